@@ -1,0 +1,33 @@
+import { formatPath, type Path } from '../fieldpath/path.js';
+
+/** One fault in a value. */
+export interface Issue {
+  /** Where it is, such as `spec.containers[name=db].image`. Empty for the value as a whole. */
+  readonly path: string;
+  /** What was expected, what was given, and a hint where one is plain. */
+  readonly message: string;
+}
+
+/** An issue at a path. */
+export function issueAt(path: Path, message: string): Issue {
+  return { path: formatPath(path), message };
+}
+
+/** An issue as one line. */
+export function formatIssue({ path, message }: Issue): string {
+  return path ? `${path}: ${message}` : message;
+}
+
+/** The input is wrong, and nothing was sent to the server. */
+export class ValidationError extends Error {
+  override readonly name = 'ValidationError';
+  /** Every fault that was found. */
+  readonly issues: readonly Issue[];
+
+  /** @param subject What was refused, such as `StatefulSet prod/db`. */
+  constructor(subject: string, issues: readonly Issue[]) {
+    const separator = issues.length > 1 ? '\n  ' : ' ';
+    super(`Invalid ${subject}:${separator}${issues.map(formatIssue).join(separator)}`);
+    this.issues = issues;
+  }
+}
