@@ -70,6 +70,8 @@ export interface StrategicRules {
 export interface Definition {
   /** The full name, such as `io.k8s.api.apps.v1.Deployment`. */
   readonly id: string;
+  /** The API that the type belongs to, such as `apps/v1`. */
+  readonly apiVersion: string;
   /** The type itself, without what a field that refers to it adds. */
   readonly schema: Schema;
 }

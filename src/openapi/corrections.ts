@@ -1,0 +1,85 @@
+import { lazy, type Schema } from '../schema/schema.js';
+
+/** What the server does with a field, where its published schema says otherwise. */
+export interface Correction {
+  /** Matches `<definition id>.<field>`. */
+  readonly field: RegExp;
+  /**
+   * `nullable`: it is returned as null when unset, and so need not be sent either.
+   * `optional`: it is published as required, yet may be left out.
+   * `unlisted`: it takes values that its enum does not list.
+   * An object: the defaults of its list's keys, which OpenAPI v2 does not publish.
+   */
+  readonly truth: 'nullable' | 'optional' | 'unlisted' | Readonly<Record<string, unknown>>;
+}
+
+const each = (truth: Correction['truth'], ...fields: string[]): Correction[] =>
+  fields.map((field) => {
+    const source = field.replaceAll('.', '\\.').replaceAll('*', '\\w*');
+    return { field: new RegExp(`^io\\.k8s\\.(.*\\.)?${source}$`), truth };
+  });
+
+/** Every correction to the built-in schemas. A test fails when one is no longer needed. */
+export const corrections: readonly Correction[] = [
+  ...each(
+    'nullable',
+    'meta.v1.ObjectMeta.creationTimestamp',
+    '*Condition.last*Time',
+    'core.v1.ContainerState(Running|Terminated).(started|finished)At',
+    'core.v1.ContainerImage.names',
+    'core.v1.Event.(firstTimestamp|lastTimestamp|eventTime)',
+    'core.v1.EventSeries.lastObservedTime',
+    'core.v1.LimitRangeSpec.limits',
+    'core.v1.ProjectedVolumeSource.sources',
+    'apiextensions.v1.CustomResourceDefinitionStatus.(conditions|storedVersions)',
+    'authentication.v1.TokenRequestSpec.(audiences|boundObjectRef)',
+    'authorization.v1.SubjectRulesReviewStatus.(resourceRules|nonResourceRules)',
+    'autoscaling.v2*.HorizontalPodAutoscalerStatus.currentMetrics',
+    'batch.v1.PodFailurePolicy.rules',
+    'discovery.v1*.EndpointSlice.(endpoints|ports)',
+    'events.v1*.Event.(eventTime|deprecated*Timestamp)',
+    'flowcontrol.v1*.ResourcePolicyRule.namespaces',
+    'rbac.v1.(Cluster)?Role.rules',
+    'resource.v1*.AllocatedDeviceStatus.conditions',
+    'resource.v1*.DeviceClaim.requests',
+    'storage.v1.CSINodeDriver.topologyKeys',
+    'storage.v1.CSINodeSpec.drivers',
+    'storage.v1.VolumeError.time',
+  ),
+  ...each('optional', 'rbac.v1.RoleRef.apiGroup'),
+  ...each({ protocol: 'TCP' }, 'core.v1.(Ephemeral)?Container.ports', 'core.v1.ServiceSpec.ports'),
+  ...each({ name: '' }, 'core.v1.PodSpec.imagePullSecrets'),
+];
+
+// Most definitions need no correction, and one expression tells that quickly.
+const anyCorrection = new RegExp(corrections.map(({ field }) => field.source).join('|'));
+
+function truthsOf(id: string, name: string): Correction['truth'][] {
+  const path = `${id}.${name}`;
+  if (!anyCorrection.test(path)) return [];
+  return corrections.filter(({ field }) => field.test(path)).map(({ truth }) => truth);
+}
+
+function correctField(field: Schema, truth: Correction['truth']): Schema {
+  if (truth === 'nullable') return { ...field, nullable: true };
+  if (truth === 'optional') return field;
+  if (truth !== 'unlisted') return field.keys ? { ...field, keyDefaults: truth } : field;
+  const { enum: listed, ...open } = field;
+  return open;
+}
+
+/** A built-in definition as the server really treats it. */
+export function correctDefinition(id: string, schema: Schema): Schema {
+  const { fields, required = [], ...rest } = schema;
+  if (!fields) return schema;
+  const stillRequired = required.filter(
+    (name) => !truthsOf(id, name).some((truth) => truth === 'nullable' || truth === 'optional'),
+  );
+  const corrected = (): [string, Schema][] =>
+    [...fields()].map(([name, field]) => [name, truthsOf(id, name).reduce(correctField, field)]);
+  return {
+    ...rest,
+    ...(stillRequired.length > 0 && { required: stillRequired }),
+    fields: lazy(() => new Map(corrected())),
+  };
+}

@@ -1,0 +1,171 @@
+import { formatPath } from '../fieldpath/path.js';
+import { getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { anySchema, lazy, type Schema, type SchemaType } from '../schema/schema.js';
+import type { WarningHandler } from './api-model.js';
+import { resourceFields } from './object-meta.js';
+import { readLimits } from './read-limits.js';
+import { soundSource } from './sound-source.js';
+import { referenceOf, type SourceSchema } from './source-schema.js';
+
+/** What a schema is read within. */
+export interface Reading {
+  /** Whether the schema is a CRD's, whose defaults and null rules can be taken at their word. */
+  readonly custom: boolean;
+  /** A named type of the same document. */
+  resolve(id: string): { schema: Schema; source: SourceSchema } | undefined;
+  readonly warn: WarningHandler;
+}
+
+type Draft = { -readonly [Key in keyof Schema]: Schema[Key] };
+
+/** Where a schema is. A branch of a combinator has no type of its own, and that is not odd. */
+interface Place {
+  readonly path: string;
+  readonly branch?: boolean;
+}
+
+function typeOf(source: SourceSchema): SchemaType {
+  if (source['x-kubernetes-int-or-string'] || source.format === 'int-or-string') {
+    return 'int-or-string';
+  }
+  if (source.type) return source.type === 'array' ? 'list' : source.type;
+  if (source.properties ?? source.additionalProperties) return 'object';
+  return source.items ? 'list' : 'any';
+}
+
+function readFields(source: SourceSchema, place: Place, reading: Reading): Map<string, Schema> {
+  const properties = source.properties ?? {};
+  // Sorted, as the server publishes them, so that a file and a cluster give one result.
+  const names = Object.keys(properties).sort();
+  return new Map(
+    names.map((name) => {
+      const path = place.path + formatPath(['', name]).slice('[""]'.length);
+      return [name, readNode(properties[name], { ...place, path }, reading)];
+    }),
+  );
+}
+
+function readObject(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+  const { additionalProperties: values, properties } = source;
+  if (source['x-kubernetes-embedded-resource']) {
+    draft.embedded = true;
+    draft.required = [...new Set([...(draft.required ?? []), 'apiVersion', 'kind'])].sort();
+    draft.fields = lazy(() => resourceFields(readFields(source, place, reading)));
+  } else if (properties && Object.keys(properties).length > 0) {
+    draft.fields = lazy(() => readFields(source, place, reading));
+  }
+  if (isObject(values))
+    draft.values = readNode(values, { ...place, path: `${place.path}.*` }, reading);
+  else if (values ?? source['x-kubernetes-preserve-unknown-fields']) draft.open = true;
+}
+
+/** Apply follows the list type. Where a built-in list has none, it follows the patch strategy. */
+function readListType(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+  const patchKey = source['x-kubernetes-patch-merge-key'];
+  const merged = !reading.custom && source['x-kubernetes-patch-strategy']?.includes('merge');
+  const listType = source['x-kubernetes-list-type'] ?? (merged && (patchKey ? 'map' : 'set'));
+  if (listType === 'set') draft.listType = 'set';
+  if (listType !== 'map') return;
+
+  const keys = source['x-kubernetes-list-map-keys'] ?? (patchKey ? [patchKey] : []);
+  const written = soundSource(source.items, () => undefined);
+  const item = reading.resolve(referenceOf(written) ?? '')?.source ?? written;
+  const fields = keys.map((key) => getEntry(item.properties ?? {}, key));
+  if (keys.length === 0 || !fields.every(isObject)) {
+    reading.warn(`${place.path}: the list is taken as atomic, since its items lack its keys`);
+    return;
+  }
+  draft.listType = 'map';
+  draft.keys = keys;
+  let keyDefaults: JsonObject | undefined;
+  keys.forEach((key, index) => {
+    const value = fields[index]?.default ?? undefined;
+    // The default that a built-in publishes for a required key is only Go's zero value.
+    if (value !== undefined && (reading.custom || !item.required?.includes(key))) {
+      setEntry((keyDefaults ??= {}), key, value);
+    }
+  });
+  if (keyDefaults) draft.keyDefaults = keyDefaults;
+}
+
+function readList(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+  if (!source.items) return;
+  // The server keeps the unknown fields of the items of such a list.
+  const items = source['x-kubernetes-preserve-unknown-fields']
+    ? { ...source.items, 'x-kubernetes-preserve-unknown-fields': true }
+    : source.items;
+  draft.items = readNode(items, { ...place, path: `${place.path}[]` }, reading);
+  readListType(draft, source, place, reading);
+}
+
+/** The two branches that spell out int-or-string, which the server adds where a CRD has none. */
+function spellsIntOrString(branches: readonly SourceSchema[] | undefined): boolean {
+  return branches?.length === 2 && branches.every(({ type }) => type !== undefined);
+}
+
+function readBranches(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+  const read = (branch: SourceSchema): Schema =>
+    readNode(branch, { ...place, branch: true }, reading);
+  const spelled = (branches: SourceSchema[] | undefined): boolean =>
+    draft.type === 'int-or-string' && spellsIntOrString(branches);
+  for (const keyword of ['allOf', 'anyOf', 'oneOf'] as const) {
+    const branches = source[keyword]?.filter(({ anyOf }) => !spelled(anyOf));
+    if (branches?.length && !spelled(branches)) draft[keyword] = branches.map(read);
+  }
+  if (source.not) draft.not = read(source.not);
+}
+
+function readShape(source: SourceSchema, place: Place, reading: Reading): Draft {
+  const warn = (message: string): void => reading.warn(`${place.path}: ${message}`);
+  const draft: Draft = { type: typeOf(source), ...readLimits(source, warn) };
+  if (source.format && draft.type !== 'int-or-string') draft.format = source.format;
+  if (draft.type === 'object') readObject(draft, source, place, reading);
+  if (draft.type === 'list') readList(draft, source, place, reading);
+  readBranches(draft, source, place, reading);
+  if (source.type ?? draft.type === 'int-or-string') return draft;
+  if (place.branch) draft.type = 'any';
+  else if (!source['x-kubernetes-preserve-unknown-fields']) {
+    warn(
+      `the schema has no type, so it is taken as ${draft.type === 'any' ? 'any value' : `type ${draft.type}`}`,
+    );
+  }
+  return draft;
+}
+
+function readReference(id: string, place: Place, reading: Reading): Draft {
+  const target = reading.resolve(id);
+  if (!target) reading.warn(`${place.path}: ${id} cannot be resolved, so any value is allowed`);
+  const { description, ...shape } = target?.schema ?? anySchema;
+  return shape;
+}
+
+function readNode(value: unknown, place: Place, reading: Reading): Schema {
+  const source = soundSource(value, (message) => reading.warn(`${place.path}: ${message}`));
+  const id = referenceOf(source);
+  const draft = id ? readReference(id, place, reading) : readShape(source, place, reading);
+
+  // What stands beside a reference overrides its target.
+  const mapType = source['x-kubernetes-map-type'];
+  if (mapType === 'atomic' && draft.type !== 'list') draft.atomic = true;
+  if (mapType === 'granular') delete draft.atomic;
+  if (source.description) draft.description = source.description;
+  if (source.nullable) draft.nullable = true;
+  if (reading.custom) {
+    if (source.default !== undefined) draft.default = source.default as unknown;
+    return draft;
+  }
+  const { 'x-kubernetes-patch-strategy': strategy, 'x-kubernetes-patch-merge-key': key } = source;
+  if (strategy) draft.patchStrategy = strategy;
+  if (key) draft.patchKey = key;
+  return draft;
+}
+
+/**
+ * Reads a schema into the model. An object's fields are read on first use, and that is when odd
+ * ones are reported.
+ *
+ * @param path What warnings call the schema.
+ */
+export function readSchema(source: unknown, path: string, reading: Reading): Schema {
+  return readNode(source, { path }, reading);
+}

@@ -1,0 +1,78 @@
+import { isList, isObject } from '../schema/json.js';
+import type { SourceSchema } from './source-schema.js';
+
+type Expectation = readonly [what: string, test: (value: unknown) => boolean];
+
+const oneOf = (...values: string[]): Expectation => [
+  `one of ${values.join(', ')}`,
+  (value) => values.includes(value as string),
+];
+const text: Expectation = ['a string', (value) => typeof value === 'string'];
+const flag: Expectation = ['a boolean', (value) => typeof value === 'boolean'];
+const number: Expectation = [
+  'a number',
+  (value) => Number.isFinite(value) || typeof value === 'bigint',
+];
+const names: Expectation = ['a list of strings', (value) => isList(value) && value.every(text[1])];
+const schema: Expectation = ['one schema', isObject];
+const schemas: Expectation = [
+  'a list of schemas',
+  (value) => isList(value) && value.every(isObject),
+];
+
+const expectations = new Map<string, Expectation>([
+  ['type', oneOf('array', 'boolean', 'integer', 'number', 'object', 'string')],
+  ['$ref', text],
+  ['description', text],
+  ['format', text],
+  ['pattern', text],
+  ['enum', ['a list', isList]],
+  ['nullable', flag],
+  ['exclusiveMinimum', flag],
+  ['exclusiveMaximum', flag],
+  ['minimum', number],
+  ['maximum', number],
+  ['multipleOf', number],
+  ['minLength', number],
+  ['maxLength', number],
+  ['minItems', number],
+  ['maxItems', number],
+  ['minProperties', number],
+  ['maxProperties', number],
+  ['required', names],
+  ['properties', ['an object', isObject]],
+  ['additionalProperties', ['a schema or a boolean', (value) => isObject(value) || flag[1](value)]],
+  ['items', schema],
+  ['not', schema],
+  ['allOf', schemas],
+  ['anyOf', schemas],
+  ['oneOf', schemas],
+  ['x-kubernetes-embedded-resource', flag],
+  ['x-kubernetes-int-or-string', flag],
+  ['x-kubernetes-preserve-unknown-fields', flag],
+  ['x-kubernetes-list-map-keys', names],
+  ['x-kubernetes-list-type', oneOf('atomic', 'map', 'set')],
+  ['x-kubernetes-map-type', oneOf('atomic', 'granular')],
+  ['x-kubernetes-patch-merge-key', text],
+  ['x-kubernetes-patch-strategy', text],
+]);
+
+/**
+ * One level of a schema without its malformed keywords, each of which is reported. A null keyword
+ * is an absent one, as it is for the server.
+ */
+export function soundSource(value: unknown, warn: (message: string) => void): SourceSchema {
+  if (!isObject(value)) {
+    warn('the schema is not an object, so any value is allowed');
+    return {};
+  }
+  let sound = value;
+  for (const keyword of Object.keys(value)) {
+    const entry = value[keyword];
+    const expectation = expectations.get(keyword);
+    if (entry !== null && (!expectation || expectation[1](entry))) continue;
+    if (entry !== null) warn(`"${keyword}" is ignored, since it is not ${expectation?.[0] ?? ''}`);
+    sound = { ...sound, [keyword]: undefined };
+  }
+  return sound;
+}

@@ -1,0 +1,45 @@
+import type { OpenAPIV3 } from 'openapi-types';
+
+/** The value of `x-kubernetes-group-version-kind`. */
+export interface GroupVersionKind {
+  group: string;
+  version: string;
+  kind: string;
+}
+
+type Nested = 'properties' | 'additionalProperties' | 'allOf' | 'anyOf' | 'oneOf' | 'not';
+
+/** A schema as OpenAPI v2, OpenAPI v3 and CRDs write it, with Kubernetes' extensions. */
+export interface SourceSchema
+  extends
+    Omit<OpenAPIV3.NonArraySchemaObject, 'type' | Nested>,
+    Partial<Pick<OpenAPIV3.ReferenceObject, '$ref'>> {
+  type?: OpenAPIV3.NonArraySchemaObjectType | OpenAPIV3.ArraySchemaObjectType;
+  properties?: Record<string, SourceSchema>;
+  additionalProperties?: SourceSchema | boolean;
+  items?: SourceSchema;
+  allOf?: SourceSchema[];
+  anyOf?: SourceSchema[];
+  oneOf?: SourceSchema[];
+  not?: SourceSchema;
+  'x-kubernetes-embedded-resource'?: boolean;
+  'x-kubernetes-group-version-kind'?: GroupVersionKind[];
+  'x-kubernetes-int-or-string'?: boolean;
+  'x-kubernetes-list-map-keys'?: string[];
+  'x-kubernetes-list-type'?: string;
+  'x-kubernetes-map-type'?: string;
+  'x-kubernetes-patch-merge-key'?: string;
+  'x-kubernetes-patch-strategy'?: string;
+  'x-kubernetes-preserve-unknown-fields'?: boolean;
+}
+
+/** The id of the definition that a schema refers to. v3 wraps most references in an `allOf`. */
+export function referenceOf(source: SourceSchema): string | undefined {
+  const reference = source.$ref ?? (source.allOf?.length === 1 ? source.allOf[0]?.$ref : undefined);
+  return reference?.slice(reference.lastIndexOf('/') + 1);
+}
+
+/** The `apiVersion` of a group and version. */
+export function apiVersionOf({ group, version }: Omit<GroupVersionKind, 'kind'>): string {
+  return group ? `${group}/${version}` : version;
+}
