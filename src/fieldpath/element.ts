@@ -1,0 +1,53 @@
+import { isList, isObject, type JsonObject } from '../schema/json.js';
+import type { Schema } from '../schema/schema.js';
+import { itemKey } from './list-item.js';
+import type { PathSegment } from './path.js';
+
+/**
+ * A path segment as FieldsV1 spells it, in one canonical form so that it can key a `Map`:
+ * `f:name`, `k:{"port":53,"protocol":"TCP"}`, `v:"member"` or `i:0`.
+ */
+export type Element = string;
+
+function sortedJson(value: unknown): string {
+  if (typeof value === 'bigint') return String(value);
+  if (isList(value)) return `[${value.map(sortedJson).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  const entries = Object.keys(value)
+    .sort()
+    .map((name) => `${JSON.stringify(name)}:${sortedJson(value[name])}`);
+  return `{${entries.join(',')}}`;
+}
+
+/** The element of a path segment. */
+export function elementOf(segment: PathSegment): Element {
+  if (typeof segment === 'string') return `f:${segment}`;
+  if (typeof segment === 'number') return `i:${segment}`;
+  return 'key' in segment ? `k:${sortedJson(segment.key)}` : `v:${sortedJson(segment.value)}`;
+}
+
+/** The path segment of an element. The fields of a key come in alphabetical order. */
+export function segmentOf(element: Element): PathSegment {
+  const text = element.slice(2);
+  if (element.startsWith('f:')) return text;
+  if (element.startsWith('i:')) return Number(text);
+  const value: unknown = JSON.parse(text);
+  return element.startsWith('k:') ? { key: value as JsonObject } : { value };
+}
+
+/** The element of an item of a `set` or `map` list. Items without a key all share one. */
+export function itemElement(list: Schema, item: unknown): Element {
+  return elementOf(list.keys ? { key: itemKey(list, item) ?? {} } : { value: item });
+}
+
+/** The items of a `set` or `map` list by element. A live list may hold duplicates. */
+export function groupItems(list: Schema, items: readonly unknown[]): Map<Element, unknown[]> {
+  const groups = new Map<Element, unknown[]>();
+  for (const item of items) {
+    const element = itemElement(list, item);
+    const group = groups.get(element);
+    if (group) group.push(item);
+    else groups.set(element, [item]);
+  }
+  return groups;
+}
