@@ -1,0 +1,50 @@
+import type { Command } from 'commander';
+import type { Session } from '../client/session.js';
+import { printWarning } from './output.js';
+
+/** The flags that choose a cluster, and `--field-manager` where a command declares it. */
+export interface ClusterFlags {
+  readonly kubeconfig?: string | undefined;
+  readonly context?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly fieldManager?: string | undefined;
+}
+
+/** The manager of what the commands write, unless `--field-manager` names another. */
+export const defaultFieldManager = 'kube-apply';
+
+/** Declares `--kubeconfig`, `--context` and, unless it is turned off, `-n`. */
+export function addClusterFlags(command: Command, { namespace = true } = {}): Command {
+  command
+    .option('--kubeconfig <file>', 'the kubeconfig file to use')
+    .option('--context <name>', 'the kubeconfig context to use');
+  return namespace
+    ? command.option('-n, --namespace <name>', "the namespace, instead of the context's")
+    : command;
+}
+
+/** Connects as the flags say. The caller closes the session. */
+export async function sessionFrom(flags: ClusterFlags): Promise<Session> {
+  const { openSession } = await import('../client/open-session.js');
+  const { kubeconfig, context, namespace, fieldManager = defaultFieldManager } = flags;
+  return openSession({
+    fieldManager,
+    onWarning: printWarning,
+    ...(kubeconfig !== undefined && { kubeconfig }),
+    ...(context !== undefined && { context }),
+    ...(namespace !== undefined && { namespace }),
+  });
+}
+
+/** Runs some work with a session, and closes it. */
+export async function withSession<Result>(
+  flags: ClusterFlags,
+  work: (session: Session) => Promise<Result>,
+): Promise<Result> {
+  const session = await sessionFrom(flags);
+  try {
+    return await work(session);
+  } finally {
+    await session.close();
+  }
+}

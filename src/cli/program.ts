@@ -1,0 +1,38 @@
+import { createRequire } from 'node:module';
+import { Command, CommanderError } from 'commander';
+import { addApplyCommand } from './apply-command.js';
+import { addGenerateCommand } from './generate-command.js';
+import { addOwnersCommand } from './owners-command.js';
+import { printError, UsageError } from './output.js';
+import { addPatchCommand } from './patch-command.js';
+import { addValidateCommand } from './validate-command.js';
+
+/** Commands only declare their flags here; each imports its work when it runs. */
+function createProgram(): Command {
+  const manifest = createRequire(import.meta.url)('kube-apply/package.json') as { version: string };
+  const program = new Command('kube-apply')
+    .description('Generate types for Kubernetes APIs, and validate, apply and patch objects.')
+    .version(manifest.version)
+    .exitOverride();
+  addGenerateCommand(program);
+  addValidateCommand(program);
+  addApplyCommand(program);
+  addPatchCommand(program);
+  addOwnersCommand(program);
+  return program;
+}
+
+/** Runs a command line. The exit code is 1 after a finding or a failure, and 2 on wrong usage. */
+export async function runProgram(args: readonly string[]): Promise<void> {
+  try {
+    await createProgram().parseAsync(args, { from: 'user' });
+  } catch (error) {
+    if (error instanceof CommanderError) {
+      // Commander has printed its message, or the help or version that was asked for.
+      process.exitCode = error.exitCode === 0 ? 0 : 2;
+      return;
+    }
+    printError(error);
+    if (error instanceof UsageError) process.exitCode = 2;
+  }
+}

@@ -1,0 +1,9 @@
+import { randomUUID } from 'node:crypto';
+
+/** Indented JSON with a final line break, in which bigints keep all their digits. */
+export function formatJson(value: unknown): string {
+  const marker = randomUUID();
+  const mark = (_: string, entry: unknown): unknown =>
+    typeof entry === 'bigint' ? marker + String(entry) : entry;
+  return `${JSON.stringify(value, mark, 2).replace(new RegExp(`"${marker}(-?\\d+)"`, 'g'), '$1')}\n`;
+}
