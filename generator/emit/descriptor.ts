@@ -1,0 +1,120 @@
+import * as scalars from '../../src/schema/scalars.js';
+import type { Schema } from '../../src/schema/schema.js';
+import { literal, objectLiteral, quote } from './literal.js';
+import { fieldsOf, type Struct, type StructLookup } from './struct.js';
+
+/** What printing needs to know of the module that it prints into. */
+export interface Scope {
+  readonly structOf: StructLookup;
+  /** How the module spells a name that a struct's module declares. */
+  qualify(struct: Struct, name: string): string;
+  /** Notes that the module needs the pattern engine. */
+  usePattern(): void;
+}
+
+type Entry = [rule: string, code: string];
+
+/** The rules that belong to the field that holds a type, and not to the type. */
+const siteRules = ['nullable', 'default', 'patchStrategy', 'patchKey'] as const;
+
+const dataRules = [
+  'required',
+  'atomic',
+  'open',
+  'embedded',
+  'listType',
+  'keys',
+  'keyDefaults',
+  'enum',
+  'minimum',
+  'maximum',
+  'exclusiveMinimum',
+  'exclusiveMaximum',
+  'multipleOf',
+  'minLength',
+  'maxLength',
+  'minItems',
+  'maxItems',
+  'minProperties',
+  'maxProperties',
+] as const;
+
+const scalarNames = new Map(
+  Object.entries(scalars).map(([name, { type, format }]) => [`${type} ${format ?? ''}`, name]),
+);
+
+function dataEntries(schema: Schema, rules: readonly (keyof Schema)[]): Entry[] {
+  return rules
+    .filter((rule) => schema[rule] !== undefined)
+    .map((rule) => [rule, literal(schema[rule])]);
+}
+
+/** Code that evaluates to a schema, where a descriptor may also be a builder function. */
+function schemaCode(schema: Schema, scope: Scope): string {
+  const code = descriptor(schema, scope);
+  return scope.structOf(schema) && !code.startsWith('k.') ? `k.refine(${code})` : code;
+}
+
+/** A type's own rules, apart from its fields, items and values. */
+function ruleEntries(schema: Schema, scope: Scope): Entry[] {
+  const entries = dataEntries(schema, dataRules);
+  if (schema.pattern) {
+    scope.usePattern();
+    entries.push(['pattern', `pattern(${quote(schema.pattern.source)})`]);
+  }
+  for (const keyword of ['allOf', 'anyOf', 'oneOf'] as const) {
+    const branches = schema[keyword]?.map((branch) => schemaCode(branch, scope));
+    if (branches) entries.push([keyword, `[${branches.join(', ')}]`]);
+  }
+  if (schema.not) entries.push(['not', schemaCode(schema.not, scope)]);
+  return entries;
+}
+
+function call(name: string, first: string, rules: Entry[]): string {
+  if (rules.length > 0) return `k.${name}(${first}, ${objectLiteral(rules)})`;
+  return name === 'refine' ? first : `k.${name}(${first})`;
+}
+
+/** The code that describes the type of a field, an item or a branch. */
+export function descriptor(schema: Schema, scope: Scope): string {
+  const site = dataEntries(schema, siteRules);
+  const struct = scope.structOf(schema);
+  if (struct) {
+    const atomic = Boolean(schema.atomic);
+    if (atomic !== Boolean(struct.schema.atomic)) site.push(['atomic', String(atomic)]);
+    return call('refine', scope.qualify(struct, `Apply${struct.name}`), site);
+  }
+
+  const { type, format, fields, items, values } = schema;
+  const rules = [...ruleEntries(schema, scope), ...site];
+  const scalar = scalarNames.get(`${type} ${format ?? ''}`);
+  if (!scalar && format) rules.unshift(['format', quote(format)]);
+  if (type === 'list' && items) return call('list', descriptor(items, scope), rules);
+  if (type === 'object' && values && !fields) return call('map', descriptor(values, scope), rules);
+  if (fields) rules.push(['fields', `k.fields(${fieldsCode(schema, scope, false)})`]);
+  if (items) rules.push(['items', schemaCode(items, scope)]);
+  if (values) rules.push(['values', schemaCode(values, scope)]);
+  const base = scalar ?? scalarNames.get(`${type} `);
+  if (base) return call('refine', `k.${base}`, rules);
+  return objectLiteral([['type', quote(type)], ...rules]);
+}
+
+function fieldsCode(schema: Schema, scope: Scope, multiline: boolean): string {
+  const entries = fieldsOf(schema).map(([name, field]): Entry => [name, descriptor(field, scope)]);
+  return `() => (${objectLiteral(entries, multiline)})`;
+}
+
+/**
+ * The arguments that describe a struct: its fields, then its rules if it has any.
+ *
+ * @param setters The setters whose names the runtime cannot work out, by field.
+ */
+export function structArguments(schema: Schema, scope: Scope, setters: Entry[] = []): string {
+  const rules = ruleEntries(schema, scope);
+  if (schema.values) rules.push(['values', schemaCode(schema.values, scope)]);
+  if (setters.length > 0) {
+    rules.push(['setters', objectLiteral(setters.map(([field, name]) => [field, quote(name)]))]);
+  }
+  const fields = fieldsCode(schema, scope, true);
+  return rules.length > 0 ? `${fields}, () => (${objectLiteral(rules)})` : fields;
+}

@@ -1,0 +1,125 @@
+import { type StatementStructures, StructureKind, VariableDeclarationKind } from 'ts-morph';
+import { plainSetterName } from '../../src/builder/setter-names.js';
+import type { DynamicResource } from '../../src/schema/resource.js';
+import { anySchema } from '../../src/schema/schema.js';
+import { builderInterface } from './builder-interface.js';
+import { dataInterface } from './data-interface.js';
+import { type Scope, structArguments } from './descriptor.js';
+import { fieldDocs, typeDocs } from './docs.js';
+import { literal, objectLiteral, quote } from './literal.js';
+import { fieldsOf, type Struct } from './struct.js';
+import { typeText } from './type-text.js';
+import { identifier, numbered, pascalCase } from './words.js';
+
+const pure = '/* @__PURE__ */';
+
+// Valid as fields, but not as the names of parameters.
+const reservedWords = new Set(
+  `arguments await break case catch class const continue debugger default delete do else enum eval
+  export extends false finally for function if implements import in instanceof interface let new
+  null package private protected public return static super switch this throw true try typeof var
+  void while with yield`.split(/\s+/),
+);
+
+function constant(name: string, type: string, code: string, docs: string[]): StatementStructures {
+  return {
+    kind: StructureKind.VariableStatement,
+    isExported: true,
+    declarationKind: VariableDeclarationKind.Const,
+    declarations: [{ name, type, initializer: code }],
+    docs,
+  };
+}
+
+function describe(struct: Struct, scope: Scope): string {
+  const exceptions = [...struct.setters].filter(([field, name]) => name !== plainSetterName(field));
+  return structArguments(struct.schema, scope, exceptions);
+}
+
+function kindValues(
+  struct: Struct,
+  resource: DynamicResource,
+  scope: Scope,
+): StatementStructures[] {
+  const { name, builder, schema } = struct;
+  const { apiVersion, kind, plural, scope: reach, verbs, subresources, custom } = resource;
+  const strategic = verbs.includes('patch') && !custom ? ['strategic'] : [];
+  const features = [...verbs, ...subresources, ...strategic].map(quote).join(' | ') || 'never';
+  const types = [
+    `full: ${name}`,
+    `apply: Apply${name}`,
+    `builder: ${builder}`,
+    `scope: ${quote(reach)}`,
+    `supports: k.Supports<${features}>`,
+  ];
+  const identity = { apiVersion, kind, plural, scope: reach, verbs, subresources, custom };
+  const entries = Object.entries(identity).map(([key, value]) => [key, literal(value)] as const);
+  const parameters = reach === 'Cluster' ? 'name: string' : 'name: string, namespace?: string';
+  return [
+    constant(
+      name,
+      `k.Resource<{\n  ${types.join(';\n  ')};\n}>`,
+      `${pure} k.resource(${objectLiteral(entries, true)}, ${describe(struct, scope)})`,
+      typeDocs(schema, 'As a value, it names the kind in calls such as `client.get`.'),
+    ),
+    constant(`Apply${name}`, `(${parameters}) => ${builder}`, `${pure} k.kind(${name})`, [
+      `Starts an apply configuration of a {@link ${name}}.`,
+    ]),
+  ];
+}
+
+/** The type of the function that starts a builder, whose parameters are the struct's keys. */
+function startType({ schema, keys }: Struct, builder: string, scope: Scope): string {
+  const taken = new Set(reservedWords);
+  const parameters = [...keys].map((key) => {
+    const wanted = /^[a-z]\w*$/i.test(key) ? key : identifier(pascalCase(key));
+    const name = numbered(
+      reservedWords.has(wanted) ? `${wanted}Key` : wanted,
+      (n) => !taken.has(n),
+    );
+    taken.add(name);
+    return `${name}: ${typeText(schema.fields?.().get(key) ?? anySchema, 'apply', scope)}`;
+  });
+  return `k.Start<${builder}${parameters.length > 0 ? `, [${parameters.join(', ')}]` : ''}>`;
+}
+
+function nestedValues(struct: Struct, scope: Scope): StatementStructures[] {
+  const { name, builder, keys, aliases } = struct;
+  const docs = [`Starts a builder of an {@link Apply${name}}.`];
+  const code = `${pure} k.struct(${literal([...keys])}, ${describe(struct, scope)})`;
+  const alias = (as: string, type: string): StatementStructures => ({
+    kind: StructureKind.TypeAlias,
+    isExported: true,
+    name: as,
+    type,
+    docs: [`Another name for {@link ${type}}.`],
+  });
+  return [
+    constant(`Apply${name}`, startType(struct, builder, scope), code, docs),
+    ...aliases.flatMap((other) => [
+      alias(other.name, name),
+      alias(`Apply${other.name}`, `Apply${name}`),
+      alias(other.builder, builder),
+      constant(`Apply${other.name}`, startType(struct, builder, scope), `Apply${name}`, docs),
+    ]),
+  ];
+}
+
+/** Everything that a module declares for one struct. */
+export function structStatements(struct: Struct, scope: Scope): StatementStructures[] {
+  const { resource } = struct;
+  const fields = fieldsOf(struct.schema).map(([name, schema]) => ({
+    name,
+    schema,
+    docs: fieldDocs(schema),
+  }));
+  const interfaces = [
+    dataInterface(struct, fields, 'full', scope),
+    dataInterface(struct, fields, 'apply', scope),
+    builderInterface(struct, fields, scope),
+  ];
+  return [
+    ...interfaces.map((declared) => ({ ...declared, kind: StructureKind.Interface as const })),
+    ...(resource ? kindValues(struct, resource, scope) : nestedValues(struct, scope)),
+  ];
+}

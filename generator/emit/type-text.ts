@@ -1,0 +1,95 @@
+import { isList, isObject } from '../../src/schema/json.js';
+import { itemSchema, type Schema } from '../../src/schema/schema.js';
+import type { Scope } from './descriptor.js';
+import { literal, propertyName } from './literal.js';
+import { requiredKeys } from './struct.js';
+
+/** Which of the two parallel types is meant. */
+export type Flavour = 'full' | 'apply';
+
+const stringTypes = new Map([
+  ['time', 'k.Time'],
+  ['micro-time', 'k.MicroTime'],
+  ['byte', 'k.Base64'],
+]);
+
+/** A JSON value as the type that has only that value. */
+function literalType(value: unknown): string {
+  if (isList(value)) return `[${value.map(literalType).join(', ')}]`;
+  if (!isObject(value)) return typeof value === 'bigint' ? 'number' : literal(value);
+  const members = Object.keys(value)
+    .sort()
+    .map((key) => `${propertyName(key)}: ${literalType(value[key])}`);
+  return `{ ${members.join('; ') || '[key: string]: never'} }`;
+}
+
+/** The type of what an object holds beside its declared fields, if it may hold anything. */
+export function restType(schema: Schema, flavour: Flavour, scope: Scope): string | undefined {
+  const hasFields = Boolean(schema.fields?.().size);
+  if (schema.values && !hasFields) return typeText(schema.values, flavour, scope);
+  if (schema.values ?? schema.open) return 'unknown';
+  return hasFields ? undefined : 'never';
+}
+
+/** The members that make some fields of an `Apply*` type required: `{ name: string }`. */
+export function keyMembers(item: Schema, keys: Iterable<string>, scope: Scope): string[] {
+  return [...keys].map((key) => {
+    const field = item.fields?.().get(key);
+    return `${propertyName(key)}: ${field ? typeText(field, 'apply', scope) : 'unknown'}`;
+  });
+}
+
+/** The type of a list's items. In an apply configuration, they must have their required keys. */
+export function itemText(list: Schema, flavour: Flavour, scope: Scope): string {
+  const item = itemSchema(list);
+  const text = typeText(item, flavour, scope);
+  const keys = flavour === 'apply' ? keyMembers(item, requiredKeys(list), scope) : [];
+  return keys.length > 0 ? `${grouped(text)} & { ${keys.join('; ')} }` : text;
+}
+
+/** A type in parentheses, unless it is plainly one term. */
+export function grouped(text: string): string {
+  return /[|&]/.test(text) ? `(${text})` : text;
+}
+
+/** A schema's type, leaving aside that it may be null. */
+export function valueText(schema: Schema, flavour: Flavour, scope: Scope): string {
+  const struct = scope.structOf(schema);
+  if (struct)
+    return scope.qualify(struct, flavour === 'full' ? struct.name : `Apply${struct.name}`);
+  if (schema.type === 'list') return `${grouped(itemText(schema, flavour, scope))}[]`;
+  if (schema.type === 'object') {
+    return `{ [key: string]: ${restType(schema, flavour, scope) ?? 'unknown'} }`;
+  }
+  const members = schema.enum?.filter((member) => member !== null).map(literalType);
+  if (members?.length) return [...new Set(members)].join(' | ');
+  switch (schema.type) {
+    case 'any':
+      return (
+        schema
+          .alternatives?.()
+          .map((other) => typeText(other, flavour, scope))
+          .join(' | ') ?? 'unknown'
+      );
+    case 'string':
+      return stringTypes.get(schema.format ?? '') ?? 'string';
+    case 'quantity':
+      return flavour === 'full' ? 'k.Quantity' : 'k.Quantity | number';
+    case 'int-or-string':
+      return 'k.IntOrString';
+    case 'boolean':
+      return 'boolean';
+    default:
+      return 'number';
+  }
+}
+
+/** A type that may also be `null` or `undefined`. */
+export function orElse(text: string, other: 'null' | 'undefined' | false | undefined): string {
+  return other && text !== 'unknown' ? `${text} | ${other}` : text;
+}
+
+/** A schema's type as TypeScript. */
+export function typeText(schema: Schema, flavour: Flavour, scope: Scope): string {
+  return orElse(valueText(schema, flavour, scope), schema.nullable && 'null');
+}

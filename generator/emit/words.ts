@@ -1,0 +1,33 @@
+/** Any text as one capitalised identifier part: `x-list_type` gives `XListType`. It may be empty. */
+export function pascalCase(text: string): string {
+  return text
+    .split(/[\P{ID_Continue}_]+/u)
+    .map((word) => word.replace(/^./u, (initial) => initial.toUpperCase()))
+    .join('');
+}
+
+/** A word as a whole identifier, which cannot be empty or start with a digit. */
+export function identifier(word: string): string {
+  return /^\p{ID_Start}/u.test(word) ? word : `_${word}`;
+}
+
+const singulars: readonly (readonly [RegExp, string])[] = [
+  [/(series|ss|us|is|tls|dns|cors|alias|kubernetes)$/i, '$1'],
+  [/(cookie|cache)s$/i, '$1'],
+  [/(ss|sh|ch|x|status|alias)es$/i, '$1'],
+  [/([^aeiou])ies$/, '$1y'],
+  [/(..)s$/, '$1'],
+];
+
+/** The name of one item of a list or map: `Containers` gives `Container`. */
+export function singular(word: string): string {
+  const rule = singulars.find(([ending]) => ending.test(word));
+  return rule ? word.replace(...rule) : word;
+}
+
+/** The first of `name`, `name2`, `name3` and so on that is free. */
+export function numbered(name: string, isFree: (name: string) => boolean): string {
+  let candidate = name;
+  for (let count = 2; !isFree(candidate); count++) candidate = `${name}${count}`;
+  return candidate;
+}

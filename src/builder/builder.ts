@@ -1,0 +1,148 @@
+import { mergeValues } from '../merge/merge.js';
+import { cloneJson, getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import type { BuilderOf, Resource } from '../schema/resource.js';
+import { anySchema, entrySchema, type Schema } from '../schema/schema.js';
+import { ValidationError } from '../validate/validation-error.js';
+import type { Owner } from './builder-types.js';
+import { controllerReference } from './controller-reference.js';
+import { removeItem } from './remove-item.js';
+import { hasObjectMeta, plainSetterName, shortcutFields } from './setter-names.js';
+
+/** The one runtime behind every generated builder interface. Builders share data and never change it. */
+class BaseBuilder {
+  declare readonly schema: Schema;
+  declare readonly resource: Resource | undefined;
+  declare readonly ['constructor']: BuilderClass;
+  readonly #data: JsonObject;
+
+  constructor(data: JsonObject) {
+    this.#data = data;
+  }
+
+  build(): JsonObject {
+    return cloneJson(this.#data);
+  }
+
+  toJSON(): JsonObject {
+    return this.#data;
+  }
+
+  with(fields: unknown): BaseBuilder {
+    const data = dataOf(fields);
+    if (!isObject(data)) throw new TypeError('with() takes an object of fields.');
+    return Object.keys(data).reduce<BaseBuilder>(
+      (builder, name) => merge(builder, name, fieldSchema(this, name), data[name]),
+      this,
+    );
+  }
+
+  without(...fields: string[]): BaseBuilder {
+    return fields.reduce<BaseBuilder>((builder, name) => replace(builder, name, undefined), this);
+  }
+
+  withoutItem(name: string, item: unknown): BaseBuilder {
+    const value = getEntry(this.#data, name);
+    return replace(this, name, removeItem(fieldSchema(this, name), name, value, item));
+  }
+}
+
+type BuilderClass = new (data: JsonObject) => BaseBuilder;
+type Setter = (this: BaseBuilder, ...values: unknown[]) => BaseBuilder;
+
+function fieldSchema(builder: BaseBuilder, name: string): Schema {
+  return entrySchema(builder.schema, name) ?? anySchema;
+}
+
+/** A builder's data is safe to share. Anything else is copied, since its owner may change it. */
+function dataOf(value: unknown): unknown {
+  return value instanceof BaseBuilder ? value.toJSON() : cloneJson(value);
+}
+
+function replace(builder: BaseBuilder, name: string, value: unknown): BaseBuilder {
+  const data = { ...builder.toJSON() };
+  if (value === undefined) delete data[name];
+  else setEntry(data, name, value);
+  return new builder.constructor(data);
+}
+
+function merge(builder: BaseBuilder, name: string, schema: Schema, value: unknown): BaseBuilder {
+  if (value === undefined) return builder;
+  // The server would keep a map's entries under a null, but here the caller asks for null itself.
+  if (value === null) return replace(builder, name, null);
+  return replace(builder, name, mergeValues(schema, getEntry(builder.toJSON(), name), value));
+}
+
+function edit(builder: BaseBuilder, name: string, Nested: BuilderClass, change: unknown): unknown {
+  const current = getEntry(builder.toJSON(), name);
+  const start = new Nested(isObject(current) ? current : {});
+  const result = (change as (nested: BaseBuilder) => unknown)(start);
+  if (result instanceof BaseBuilder) return result.toJSON();
+  const message = 'expected the callback to return its builder; builders never change in place';
+  throw new ValidationError('builder callback', [{ path: name, message }]);
+}
+
+function setterFor(name: string, schema: Schema): Setter {
+  if (schema.type === 'list') {
+    return function (...items) {
+      const isNull = schema.nullable && items.length === 1 && items[0] === null;
+      return merge(this, name, schema, isNull ? null : items.map(dataOf));
+    };
+  }
+  let Nested: BuilderClass | undefined;
+  return function (value) {
+    if (typeof value !== 'function') return merge(this, name, schema, dataOf(value));
+    return replace(this, name, edit(this, name, (Nested ??= builderClass(schema)), value));
+  };
+}
+
+function shortcuts(metadata: Schema): Record<string, Setter> {
+  const Metadata = builderClass(metadata);
+  const setters = Metadata.prototype as Record<string, Setter>;
+  const shortcut = (setter: string): Setter =>
+    function (...values) {
+      const current = this.toJSON().metadata;
+      const before = new Metadata(isObject(current) ? current : {});
+      const after = setters[setter]?.apply(before, values) ?? before;
+      return after === before ? this : replace(this, 'metadata', after.toJSON());
+    };
+  const addReferences = shortcut('withOwnerReferences');
+  const withController: Setter = function (owner) {
+    const { metadata: own } = this.toJSON();
+    const namespace = isObject(own) ? own.namespace : undefined;
+    return addReferences.call(this, controllerReference(owner as Owner, namespace));
+  };
+  const names = shortcutFields.map(plainSetterName);
+  return { ...Object.fromEntries(names.map((name) => [name, shortcut(name)])), withController };
+}
+
+function defineClass(schema: Schema, resource?: Resource): BuilderClass {
+  const Builder = class extends BaseBuilder {};
+  const prototype = Builder.prototype as unknown as Record<PropertyKey, unknown>;
+  for (const [name, field] of schema.fields?.() ?? []) {
+    const exception = schema.setters && (getEntry(schema.setters, name) as string | undefined);
+    prototype[exception ?? plainSetterName(name)] = setterFor(name, field);
+  }
+  const metadata = hasObjectMeta(schema) && entrySchema(schema, 'metadata');
+  Object.assign(prototype, metadata && shortcuts(metadata), { schema, resource });
+  // With a tag, a builder that is nested in a literal is not copied as if it were an empty object.
+  prototype[Symbol.toStringTag] = 'Builder';
+  return Builder;
+}
+
+const classes = new WeakMap<object, BuilderClass>();
+
+function cachedClass(key: object, schema: Schema, resource?: Resource): BuilderClass {
+  let found = classes.get(key);
+  if (!found) classes.set(key, (found = defineClass(schema, resource)));
+  return found;
+}
+
+/** The class of a type's builders. Fields that refer to one type have its `fields` in common. */
+export function builderClass(schema: Schema): BuilderClass {
+  return cachedClass(schema.fields ?? schema, schema);
+}
+
+/** A builder of a kind that holds `data`, which the caller must not change afterwards. */
+export function builderFor<R extends Resource>(resource: R, data: JsonObject): BuilderOf<R> {
+  return new (cachedClass(resource, resource.schema, resource))(data);
+}

@@ -1,0 +1,26 @@
+import type { OwnerReference } from '../schema/resource.js';
+import { ValidationError } from '../validate/validation-error.js';
+import type { Owner } from './builder-types.js';
+
+/**
+ * The reference that makes `owner` the controller of an object in the given namespace. It refuses
+ * what the server would store and the garbage collector would then answer by deleting the object.
+ */
+export function controllerReference(owner: Owner, namespace: unknown): OwnerReference {
+  const { apiVersion, kind, metadata } = owner;
+  const refuse = (path: string, message: string): never => {
+    throw new ValidationError(`owner ${kind} ${metadata.name ?? ''}`, [{ path, message }]);
+  };
+  const missing = 'it is missing; pass the owner as the server returned it';
+  if (metadata.namespace && typeof namespace === 'string' && metadata.namespace !== namespace) {
+    refuse('metadata.namespace', `an owner must be in its object's namespace, "${namespace}"`);
+  }
+  return {
+    apiVersion,
+    kind,
+    name: metadata.name ?? refuse('metadata.name', missing),
+    uid: metadata.uid ?? refuse('metadata.uid', missing),
+    controller: true,
+    blockOwnerDeletion: true,
+  };
+}
