@@ -1,6 +1,9 @@
 import { randomUUID } from 'node:crypto';
 
-/** Indented JSON with a final line break, in which bigints keep all their digits. */
+/**
+ * Indented JSON with a final line break, in which bigints keep all their digits. Their marker is
+ * random so that no string can be taken for one.
+ */
 export function formatJson(value: unknown): string {
   const marker = randomUUID();
   const mark = (_: string, entry: unknown): unknown =>
