@@ -5,7 +5,8 @@ import tseslint from 'typescript-eslint';
 /** The layers of `src`, lowest first. A layer may import only from the rows above it. */
 const layers = [
   ['schema'],
-  ['openapi', 'fieldpath'],
+  ['fieldpath'],
+  ['openapi'],
   ['manifest', 'validate', 'merge'],
   ['builder', 'patch'],
   ['ownership'],

@@ -1,4 +1,4 @@
-import { formatPath } from '../../src/fieldpath/path.js';
+import { extendPath } from '../../src/fieldpath/path.js';
 import type { ApiModel } from '../../src/openapi/api-model.js';
 import { modulePath } from '../../src/schema/resource.js';
 import type { Definition, Schema } from '../../src/schema/schema.js';
@@ -21,9 +21,7 @@ function safeModule(apiVersion: string): string {
 }
 
 function fieldSite({ path, words }: Site, name: string): Site {
-  const step = formatPath([name]);
-  const word = pascalCase(name) || 'Field';
-  return { path: step.startsWith('[') ? path + step : `${path}.${step}`, words: [...words, word] };
+  return { path: extendPath(path, name), words: [...words, pascalCase(name) || 'Field'] };
 }
 
 function itemSite({ path, words }: Site, step: string): Site {
@@ -92,7 +90,9 @@ class Collector implements Scope {
   #visitInside(schema: Schema, module: string, site?: Site): void {
     const { items, values, allOf = [], anyOf = [], oneOf = [], not } = schema;
     for (const [name, field] of fieldsOf(schema)) {
-      this.#visit(field, module, site && fieldSite(site, name));
+      // Most fields are scalars, which need no site.
+      const isNested = field.fields ?? field.items ?? field.values;
+      this.#visit(field, module, isNested && site && fieldSite(site, name));
     }
     if (values) this.#visit(values, module, site && itemSite(site, '.*'));
     if (items) this.#visit(items, module, site && itemSite(site, '[]'), requiredKeys(schema));

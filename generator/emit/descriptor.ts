@@ -15,9 +15,9 @@ export interface Scope {
 type Entry = [rule: string, code: string];
 
 /** The rules that belong to the field that holds a type, and not to the type. */
-const siteRules = ['nullable', 'default', 'patchStrategy', 'patchKey'] as const;
+const siteRules = new Set<keyof Schema>(['nullable', 'default', 'patchStrategy', 'patchKey']);
 
-const dataRules = [
+const dataRules = new Set<keyof Schema>([
   'required',
   'atomic',
   'open',
@@ -37,16 +37,15 @@ const dataRules = [
   'maxItems',
   'minProperties',
   'maxProperties',
-] as const;
+]);
 
 const scalarNames = new Map(
   Object.entries(scalars).map(([name, { type, format }]) => [`${type} ${format ?? ''}`, name]),
 );
 
-function dataEntries(schema: Schema, rules: readonly (keyof Schema)[]): Entry[] {
-  return rules
-    .filter((rule) => schema[rule] !== undefined)
-    .map((rule) => [rule, literal(schema[rule])]);
+function dataEntries(schema: Schema, rules: ReadonlySet<string>): Entry[] {
+  const set = Object.keys(schema).filter((rule) => rules.has(rule)) as (keyof Schema)[];
+  return set.sort().map((rule) => [rule, literal(schema[rule])]);
 }
 
 /** Code that evaluates to a schema, where a descriptor may also be a builder function. */

@@ -1,21 +1,32 @@
 import type { Schema } from '../../src/schema/schema.js';
 
 const width = 94;
-const overlongLine = new RegExp(`(?=.{${width + 1}})(.{1,${width}}|\\S+) +`, 'g');
 
 // A sentence that starts with the word, or that says it of the thing itself.
 const deprecation =
   /(?:^|[.\n]\s*)deprecated\b|\bthis (?:api|field|property|type) (?:is|has been) (?:now )?deprecated/i;
 
+function wrap(line: string): string {
+  let wrapped = '';
+  let start = 0;
+  while (line.length - start > width) {
+    const before = line.lastIndexOf(' ', start + width);
+    const space = before > start ? before : line.indexOf(' ', start + width);
+    if (space < 0) break;
+    wrapped += `${line.slice(start, space).trimEnd()}\n`;
+    for (start = space; line[start] === ' ';) start++;
+  }
+  return wrapped + line.slice(start);
+}
+
 /** Text that stays a comment: it cannot end one, start a tag or hide what follows. */
 function commentText(text: string): string {
   return text
-    .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
-    .replace(/[^\P{Cc}\n]|\p{Bidi_Control}|\p{Cs}/gu, ' ')
     .replaceAll('*/', '*\\/')
-    .replace(/(?<![A-Za-z\d])@/g, '\\@')
-    .replace(overlongLine, '$1\n')
-    .replace(/(?<! ) +$/gm, '')
+    .replace(/@(?<![A-Za-z\d]@)/g, '\\@')
+    .split(/\r\n|[\n\r\u0085\u2028\u2029]/)
+    .map((line) => wrap(line.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, ' ').trimEnd()))
+    .join('\n')
     .trim();
 }
 
@@ -43,7 +54,7 @@ function mergeNote({
 }
 
 function comment(description = '', notes: readonly string[]): string[] {
-  const paragraphs = [description, ...notes].map(commentText).filter(Boolean);
+  const paragraphs = [description, ...notes].filter(Boolean).map(commentText);
   if (deprecation.test(description)) paragraphs.push('@deprecated');
   return paragraphs.length > 0 ? [paragraphs.join('\n\n')] : [];
 }

@@ -1,10 +1,13 @@
 import { posix } from 'node:path';
-import { printStructure, type StatementStructures, StructureKind } from 'ts-morph';
+import type { StatementStructures } from 'ts-morph';
 import type { Scope } from './descriptor.js';
 import { generatedHeader } from './header.js';
 import { structStatements } from './struct-statements.js';
 import type { Struct, StructLookup } from './struct.js';
+import { tsMorph } from './ts-morph.js';
 import { numbered, pascalCase } from './words.js';
+
+const { printStructure, StructureKind } = tsMorph;
 
 function print(structure: StatementStructures): string {
   const text = printStructure(structure, {

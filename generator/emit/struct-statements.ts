@@ -1,4 +1,4 @@
-import { type StatementStructures, StructureKind, VariableDeclarationKind } from 'ts-morph';
+import type { StatementStructures } from 'ts-morph';
 import { plainSetterName } from '../../src/builder/setter-names.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { anySchema } from '../../src/schema/schema.js';
@@ -9,7 +9,10 @@ import { fieldDocs, typeDocs } from './docs.js';
 import { literal, objectLiteral, quote } from './literal.js';
 import { fieldsOf, type Struct } from './struct.js';
 import { typeText } from './type-text.js';
+import { tsMorph } from './ts-morph.js';
 import { identifier, numbered, pascalCase } from './words.js';
+
+const { StructureKind, VariableDeclarationKind } = tsMorph;
 
 const pure = '/* @__PURE__ */';
 
@@ -119,7 +122,10 @@ export function structStatements(struct: Struct, scope: Scope): StatementStructu
     builderInterface(struct, fields, scope),
   ];
   return [
-    ...interfaces.map((declared) => ({ ...declared, kind: StructureKind.Interface as const })),
+    ...interfaces.map((declared): StatementStructures => ({
+      ...declared,
+      kind: StructureKind.Interface,
+    })),
     ...(resource ? kindValues(struct, resource, scope) : nestedValues(struct, scope)),
   ];
 }

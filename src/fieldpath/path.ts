@@ -37,3 +37,8 @@ function formatSegment(segment: PathSegment, index: number): string {
 export function formatPath(path: Path): string {
   return path.map(formatSegment).join('');
 }
+
+/** A formatted path, which must not be the root's, with one more step. */
+export function extendPath(formatted: string, segment: PathSegment): string {
+  return formatted + formatSegment(segment, 1);
+}

@@ -6,11 +6,13 @@ export interface Correction {
   readonly field: RegExp;
   /**
    * `nullable`: it is returned as null when unset, and so need not be sent either.
+   * `nullable-values`: the values of its map may be null.
    * `optional`: it is published as required, yet may be left out.
    * `unlisted`: it takes values that its enum does not list.
    * An object: the defaults of its list's keys, which OpenAPI v2 does not publish.
    */
-  readonly truth: 'nullable' | 'optional' | 'unlisted' | Readonly<Record<string, unknown>>;
+  readonly truth:
+    'nullable' | 'nullable-values' | 'optional' | 'unlisted' | Readonly<Record<string, unknown>>;
 }
 
 const each = (truth: Correction['truth'], ...fields: string[]): Correction[] =>
@@ -46,6 +48,7 @@ export const corrections: readonly Correction[] = [
     'storage.v1.CSINodeSpec.drivers',
     'storage.v1.VolumeError.time',
   ),
+  ...each('nullable-values', 'policy.v1*.PodDisruptionBudgetStatus.disruptedPods'),
   ...each('optional', 'rbac.v1.RoleRef.apiGroup'),
   ...each({ protocol: 'TCP' }, 'core.v1.(Ephemeral)?Container.ports', 'core.v1.ServiceSpec.ports'),
   ...each({ name: '' }, 'core.v1.PodSpec.imagePullSecrets'),
@@ -62,6 +65,9 @@ function truthsOf(id: string, name: string): Correction['truth'][] {
 
 function correctField(field: Schema, truth: Correction['truth']): Schema {
   if (truth === 'nullable') return { ...field, nullable: true };
+  if (truth === 'nullable-values') {
+    return field.values ? { ...field, values: { ...field.values, nullable: true } } : field;
+  }
   if (truth === 'optional') return field;
   if (truth !== 'unlisted') return field.keys ? { ...field, keyDefaults: truth } : field;
   const { enum: listed, ...open } = field;

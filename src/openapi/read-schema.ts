@@ -1,4 +1,4 @@
-import { formatPath } from '../fieldpath/path.js';
+import { extendPath } from '../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
 import { anySchema, lazy, type Schema, type SchemaType } from '../schema/schema.js';
 import type { WarningHandler } from './api-model.js';
@@ -39,7 +39,7 @@ function readFields(source: SourceSchema, place: Place, reading: Reading): Map<s
   const names = Object.keys(properties).sort();
   return new Map(
     names.map((name) => {
-      const path = place.path + formatPath(['', name]).slice('[""]'.length);
+      const path = extendPath(place.path, name);
       return [name, readNode(properties[name], { ...place, path }, reading)];
     }),
   );

@@ -19,7 +19,13 @@ export function rawRequest(
   body?: unknown,
   contentType = 'application/json',
 ): Promise<RawResponse> {
-  const headers = { authorization: `Bearer ${token}`, 'content-type': contentType };
+  const sent = (typeof body === 'string' ? body : JSON.stringify(body)) ?? '';
+  const headers = {
+    authorization: `Bearer ${token}`,
+    'content-type': contentType,
+    // Without it, Node sends the body of a DELETE unframed.
+    'content-length': Buffer.byteLength(sent),
+  };
   return new Promise((resolve, reject) => {
     request(server + path, { method, headers, ca, agent }, (response) => {
       const isJson = response.headers['content-type']?.startsWith('application/json');
@@ -29,6 +35,6 @@ export function rawRequest(
       }, reject);
     })
       .on('error', reject)
-      .end(typeof body === 'string' ? body : JSON.stringify(body));
+      .end(sent);
   });
 }
