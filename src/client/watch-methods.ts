@@ -1,0 +1,95 @@
+import { cloneJson } from '../schema/json.js';
+import type { KubeObject, Ref, Resource, ResourceWith, Stored } from '../schema/resource.js';
+import { ValidationError } from '../validate/validation-error.js';
+import type { ListOptions } from './list-pages.js';
+import type { CallOptions, Session } from './session.js';
+import type { WatchEvent } from './watch/mirror.js';
+import { subscribe, type WatchTuning } from './watch/subscription.js';
+import { checkPositive } from './watch/timers.js';
+
+/** What to watch. */
+export type WatchOptions<R extends Resource = Resource> = ListOptions<R> &
+  WatchTuning & {
+    /**
+     * Gives only the changes after this version of a list or an event. If the server no longer has
+     * them, the loop throws an `ApiError` with code 410.
+     */
+    readonly resourceVersion?: string | undefined;
+  };
+
+/** Options of `waitFor`. */
+export interface WaitOptions extends CallOptions {
+  /** How long to wait before rejecting with a `TimeoutError`. 5 minutes by default. */
+  readonly timeoutMs?: number | undefined;
+}
+
+/** The calls of a client that follow changes. */
+export interface WatchMethods {
+  /**
+   * Gives an `ADDED` event for each object that exists, then every change, until you leave the loop.
+   * It reconnects by itself, and after a long gap gives the difference, deletions included. It
+   * throws a failure that will not pass, such as a 403. The objects are frozen.
+   *
+   * @example
+   * ```ts
+   * for await (const { type, object } of client.watch(Pod, { labelSelector: { app: 'db' } })) {
+   *   console.log(type, object.metadata.name);
+   * }
+   * ```
+   */
+  watch<R extends ResourceWith<'list' | 'watch'>>(
+    resource: R,
+    options?: WatchOptions<NoInfer<R>>,
+  ): AsyncIterable<WatchEvent<Stored<R>>>;
+
+  /**
+   * Resolves to the object once it exists and meets a condition, which may be at once.
+   *
+   * @example
+   * ```ts
+   * await client.waitFor(StatefulSet, { name: 'db' }, (db) => db.status?.readyReplicas === 3);
+   * ```
+   */
+  waitFor<R extends ResourceWith<'list' | 'watch'>>(
+    resource: R,
+    ref: Ref<NoInfer<R>>,
+    until: (object: Stored<NoInfer<R>>) => boolean | undefined,
+    options?: WaitOptions,
+  ): Promise<Stored<R>>;
+  /** Resolves once the object is gone, even if another then takes its name. */
+  waitFor<R extends ResourceWith<'list' | 'watch'>>(
+    resource: R,
+    ref: Ref<NoInfer<R>>,
+    until: 'deleted',
+    options?: WaitOptions,
+  ): Promise<undefined>;
+}
+
+export function watchMethods(session: Session): WatchMethods {
+  const methods = {
+    async *watch(resource: Resource, options: WatchOptions = {}): AsyncIterable<WatchEvent> {
+      const subscription = subscribe(session, resource, options);
+      const { watchChanges } = await import('./watch/watch-changes.js');
+      yield* watchChanges(subscription, options.signal, options.resourceVersion || undefined);
+    },
+    async waitFor(
+      resource: Resource,
+      ref: Ref<Resource>,
+      until: 'deleted' | ((object: KubeObject) => unknown),
+      { signal, timeoutMs = 300_000 }: WaitOptions = {},
+    ): Promise<KubeObject | undefined> {
+      checkPositive({ timeoutMs });
+      if (typeof until !== 'function' && (until as unknown) !== 'deleted') {
+        const message = 'expected a function or "deleted"';
+        throw new ValidationError('condition', [{ path: '', message }]);
+      }
+      const { name, namespace } = session.target(resource, 'watch', ref);
+      // On an object's own URL, the server ignores `watch`.
+      const fieldSelector = { 'metadata.name': name };
+      const subscription = subscribe(session, resource, { namespace, fieldSelector });
+      const { waitForChange } = await import('./watch/watch-changes.js');
+      return cloneJson(await waitForChange(subscription, name, until, { signal, timeoutMs }));
+    },
+  };
+  return methods as WatchMethods;
+}

@@ -1,0 +1,130 @@
+import type { Session } from '../client/session.js';
+import { describeTarget } from '../client/target.js';
+import { linkedAbort } from '../client/watch/linked-abort.js';
+import { Mirror, objectKey, type WatchEvent } from '../client/watch/mirror.js';
+import { subscribe } from '../client/watch/subscription.js';
+import type { Resource, Stored } from '../schema/resource.js';
+import { ValidationError } from '../validate/validation-error.js';
+import { Handlers } from './handlers.js';
+import type { Indexer, Informer, InformerOptions } from './informer.js';
+import { ObjectIndex } from './object-index.js';
+
+/** One stretch from `start` to `stop`. */
+interface Run {
+  readonly stopping: AbortController;
+  /** Settles when the first list is in, or when the run ends without one. */
+  readonly listed: Promise<void>;
+  readonly ended: Promise<void>;
+}
+
+/** Waits for work that a signal does not stop. */
+async function waitUnlessAborted(work: Promise<void>, signal?: AbortSignal): Promise<void> {
+  const waiting = linkedAbort(signal);
+  try {
+    await new Promise((resolve, reject) => {
+      work.then(resolve, reject);
+      waiting.signal.throwIfAborted();
+      waiting.signal.addEventListener('abort', () => reject(waiting.signal.reason as Error));
+    });
+  } finally {
+    waiting.abort();
+  }
+}
+
+/** See `client.informer`. */
+export function createInformer(
+  session: Session,
+  resource: Resource,
+  options: InformerOptions<Resource, string> = {},
+): Informer<Resource, string> {
+  const subscription = subscribe(session, resource, options);
+  const subject = `The informer for ${describeTarget(subscription.target)}`;
+  const mirror = new Mirror();
+  const objects = mirror.objects as Map<string, Stored<Resource>>;
+  const handlers = new Handlers((error) => session.warn(`${subject}: ${error.message}`));
+  const indexers = Object.entries(options.indexes ?? {}) as [string, Indexer<unknown>][];
+  const indexes = new Map(indexers.map(([name, indexer]) => [name, new ObjectIndex(indexer)]));
+  let run: Run | undefined;
+  let syncedRun: AbortSignal | undefined;
+
+  function updateIndexes(changes: readonly WatchEvent[]): void {
+    for (const index of indexes.values()) {
+      for (const { type, object } of changes) {
+        try {
+          index.update(objectKey(object.metadata), type === 'DELETED' ? undefined : object);
+        } catch (error) {
+          handlers.report(error);
+        }
+      }
+    }
+  }
+
+  function announce(change: WatchEvent): void {
+    if (change.previous) handlers.emit('update', change.object, change.previous);
+    else handlers.emit(change.type === 'DELETED' ? 'delete' : 'add', change.object);
+    handlers.emit('change', change);
+  }
+
+  /** A function of its own, so that the suspended loop holds no replaced objects. */
+  function absorb(changes: readonly WatchEvent[], signal: AbortSignal): void {
+    updateIndexes(changes);
+    for (const change of changes) if (!signal.aborted) announce(change);
+  }
+
+  async function keepInStep(signal: AbortSignal, onListed: () => void): Promise<void> {
+    const { follow } = await import('../client/watch/follow.js');
+    for await (const progress of follow(subscription, mirror, signal)) {
+      signal.throwIfAborted();
+      if (progress.step === 'listed') {
+        syncedRun = signal;
+        onListed();
+      }
+      if (progress.step !== 'failed') absorb(progress.commit(), signal);
+      else if (progress.permanent && syncedRun !== signal) throw progress.error;
+      else handlers.report(progress.error);
+    }
+  }
+
+  function begin(): Run {
+    const stopping = linkedAbort(options.signal, session.closed);
+    stopping.signal.addEventListener('abort', () => handlers.emit('stop', stopping.signal.reason));
+    let ended = Promise.resolve();
+    const listed = new Promise<void>((resolve, reject) => {
+      ended = keepInStep(stopping.signal, resolve).catch((error: unknown) => {
+        stopping.abort(error);
+        reject(error as Error);
+      });
+    });
+    return { stopping, listed, ended };
+  }
+
+  return {
+    resource,
+    get running() {
+      return run?.stopping.signal.aborted === false;
+    },
+    get synced() {
+      return syncedRun?.aborted === false;
+    },
+    async start({ signal } = {}) {
+      signal?.throwIfAborted();
+      if (!run || run.stopping.signal.aborted) run = begin();
+      await waitUnlessAborted(run.listed, signal);
+    },
+    async stop() {
+      run?.stopping.abort(new DOMException(`${subject} was stopped.`, 'AbortError'));
+      await run?.ended;
+    },
+    get({ name, namespace = subscription.target.namespace ?? session.namespace }) {
+      return objects.get(resource.scope === 'Cluster' ? name : objectKey({ name, namespace }));
+    },
+    list: () => [...objects.values()],
+    byIndex(name, value) {
+      const keys = indexes.get(name)?.keys(value);
+      if (keys) return [...keys].flatMap((key) => objects.get(key) ?? []);
+      const message = `there is no index "${name}"; name it in the informer's indexes`;
+      throw new ValidationError('index', [{ path: '', message }]);
+    },
+    on: (event, handler) => handlers.add(event, handler as (...args: unknown[]) => unknown),
+  };
+}
