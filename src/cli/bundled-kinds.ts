@@ -1,6 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { isObject } from '../schema/json.js';
 import { type DynamicResource, modulePath, splitApiVersion } from '../schema/resource.js';
+import { generatedFolder } from './schema-flags.js';
 
 /** `.ts` when the program runs from its source, `.js` when it is built. */
 const extension = import.meta.url.slice(import.meta.url.lastIndexOf('.'));
@@ -18,7 +19,7 @@ export async function bundledKinds(
   apiVersion: string,
 ): Promise<DynamicResource[]> {
   const { group, version } = splitApiVersion(modulePath(apiVersion));
-  const tree = new URL(`../../generated/v${kubernetesVersion}/`, import.meta.url);
+  const tree = new URL(`v${kubernetesVersion}/`, generatedFolder);
   const groups = await readdir(tree, { withFileTypes: true });
   if (!groups.some((entry) => entry.isDirectory() && entry.name === group)) return [];
   const folder = new URL(`${group}/`, tree);

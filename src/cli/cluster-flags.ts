@@ -30,7 +30,7 @@ export async function sessionFrom(flags: ClusterFlags): Promise<Session> {
   return openSession({
     fieldManager,
     onWarning: printWarning,
-    ...(kubeconfig !== undefined && { kubeconfig }),
+    ...(kubeconfig !== undefined && { kubeconfigPath: kubeconfig }),
     ...(context !== undefined && { context }),
     ...(namespace !== undefined && { namespace }),
   });

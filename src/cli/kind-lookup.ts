@@ -1,7 +1,6 @@
 import { kindResolver, UnknownKindError } from '../client/discovery.js';
 import type { Session } from '../client/session.js';
 import type { DynamicResource } from '../schema/resource.js';
-import { loadSources } from '../sources/load-sources.js';
 import { nearestName } from '../validate/nearest-name.js';
 import { bundledKinds } from './bundled-kinds.js';
 import { printWarning } from './output.js';
@@ -10,22 +9,31 @@ import { newestVersion, type SchemaFlags } from './schema-flags.js';
 /** Finds a kind, or rejects with an `UnknownKindError` that says what to do. */
 export type KindLookup = (apiVersion: string, kind: string) => Promise<DynamicResource>;
 
-/** Looks in the `--schema` sources, then in the cluster or else the bundled Kubernetes version. */
-export async function kindLookup(flags: SchemaFlags, session?: Session): Promise<KindLookup> {
-  const { schema = [], kubernetesVersion = newestVersion } = flags;
-  const given = schema.length ? (await loadSources(schema, { warn: printWarning })).resources : [];
-  const bundled = new Map<string, Promise<DynamicResource[]>>();
+async function sourceKinds(sources: readonly string[]): Promise<readonly DynamicResource[]> {
+  if (sources.length === 0) return [];
+  const { loadSources } = await import('../sources/load-sources.js');
+  return (await loadSources(sources, { warn: printWarning })).resources;
+}
 
-  return async (apiVersion, kind) => {
-    const inVersion = given.filter((resource) => resource.apiVersion === apiVersion);
-    const own = inVersion.find((resource) => resource.kind === kind);
-    if (own) return own;
-    if (session) return kindResolver(session).byKind(apiVersion, kind);
+/**
+ * Looks in the `--schema` sources, then among the kinds that the input itself defines, and then in
+ * the cluster or, without a session, the bundled Kubernetes version.
+ */
+export async function kindLookup(
+  { schema = [], kubernetesVersion = newestVersion }: SchemaFlags,
+  session?: Session,
+  defined: readonly DynamicResource[] = [],
+): Promise<KindLookup> {
+  const given = [...(await sourceKinds(schema)), ...defined];
 
-    const loading = bundled.get(apiVersion) ?? bundledKinds(kubernetesVersion, apiVersion);
-    bundled.set(apiVersion, loading);
-    const known = [...inVersion, ...(await loading)];
-    const found = known.find((resource) => resource.kind === kind);
+  const find: KindLookup = async (apiVersion, kind) => {
+    const known = given.filter((resource) => resource.apiVersion === apiVersion);
+    const named = (): DynamicResource | undefined => known.find((one) => one.kind === kind);
+    if (!named()) {
+      if (session) return kindResolver(session).byKind(apiVersion, kind);
+      known.push(...(await bundledKinds(kubernetesVersion, apiVersion)));
+    }
+    const found = named();
     if (found) return found;
     const nearest = nearestName(
       kind,
@@ -33,9 +41,19 @@ export async function kindLookup(flags: SchemaFlags, session?: Session): Promise
     );
     const hint = nearest
       ? `did you mean "${nearest}"?`
-      : 'if it is a custom kind, give its CRD to --schema';
+      : 'check the apiVersion, or give its CRD to --schema';
+    const wanted = `${JSON.stringify(kind)} in ${JSON.stringify(apiVersion)}`;
     throw new UnknownKindError(
-      `no schema for ${apiVersion} ${kind} in Kubernetes ${kubernetesVersion}; ${hint}`,
+      `Kubernetes ${kubernetesVersion} has no schema for ${wanted}; ${hint}`,
     );
+  };
+
+  // Failures are kept too: finding that a cluster lacks a kind takes several requests.
+  const answers = new Map<string, Promise<DynamicResource>>();
+  return (apiVersion, kind) => {
+    const key = JSON.stringify([apiVersion, kind]);
+    const answer = answers.get(key) ?? find(apiVersion, kind);
+    answers.set(key, answer);
+    return answer;
   };
 }

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
 
 /** The flags that say where schemas come from when no cluster is asked. */
@@ -6,9 +7,13 @@ export interface SchemaFlags {
   readonly schema?: readonly string[] | undefined;
 }
 
-export const newestVersion = '1.34';
-/** The Kubernetes versions in `generated/`. */
-export const bundledVersions: readonly string[] = ['1.32', '1.33', newestVersion];
+/** Holds a folder of generated modules for each bundled version, in the source and in `dist`. */
+export const generatedFolder: URL = new URL('../../generated/', import.meta.url);
+
+const bundledVersions = readdirSync(generatedFolder)
+  .flatMap((name) => /^v(1\.\d+)$/.exec(name)?.[1] ?? [])
+  .sort((left, right) => Number(left.slice(2)) - Number(right.slice(2)));
+export const newestVersion: string = bundledVersions.at(-1) ?? '';
 
 /** Parses a flag that may be given several times. */
 export function repeatable(value: string, earlier: readonly string[] = []): string[] {

@@ -6,7 +6,7 @@ export const maxBytes: number = 64 * 2 ** 20;
 export const maxDepth = 256;
 /** The keys and values in one YAML document. */
 export const maxNodes = 5_000_000;
-/** The values that the aliases of one file may repeat. Their text may take `maxBytes`. */
+/** The values that the aliases and merges of one file may repeat. Their text may take `maxBytes`. */
 export const maxAliasedValues = 1_000_000;
 
 export const tooLarge: string = `larger than the limit of ${maxBytes / 2 ** 20} MiB`;

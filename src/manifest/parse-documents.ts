@@ -1,11 +1,11 @@
 import type { Path } from '../fieldpath/path.js';
 import { cloneJson, isList, isObject, type JsonObject } from '../schema/json.js';
+import { likelyCause } from './likely-cause.js';
 import { type AliasBudget, aliasBudget, maxBytes, tooLarge, walk } from './limits.js';
 import { offsetFinder, positionFinder } from './locate.js';
 import { ManifestError, type Position, TextFault } from './manifest-error.js';
 import { parseYaml } from './parse-yaml.js';
 import { splitJson, splitYaml, type TextRange } from './split-documents.js';
-import { templateFault } from './template.js';
 
 /** The YAML or JSON document in which a value was written. */
 export interface DocumentOrigin {
@@ -111,7 +111,7 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
       documents.push({ value: root, source, origin, locate: (path) => at(offsetOf(path)) });
     } catch (error) {
       if (!(error instanceof TextFault)) throw error;
-      const { message, offset } = templateFault(own, error) ?? error;
+      const { message, offset } = likelyCause(own, error);
       throw new ManifestError(source, message, at(Math.min(offset, own.length)));
     }
   }

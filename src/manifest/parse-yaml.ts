@@ -9,6 +9,7 @@ export type Offsets = Map<unknown, Map<string | number, number>>;
 
 /** What a caller wants to learn besides the value. */
 export interface YamlObserver {
+  /** Hears of each value that an alias or a merge repeats. */
   readonly onAlias?: AliasBudget;
   /** Hears of a key that an object gives again. The later value wins. */
   readonly onRepeatedKey?: (object: JsonObject, key: string, offset: number) => void;
@@ -27,12 +28,13 @@ interface Node {
 
 type Entry = readonly [key: Node, value: unknown];
 
-const blanks = /\s*(?:#[^\n\r]*\s*)*/y;
+const blankOrComment = /\s+|#[^\n\r]*/y;
 
 /** The first offset from `start` on that is neither blank nor in a comment. */
 export function skipBlanks(text: string, start: number): number {
-  blanks.lastIndex = start;
-  return blanks.test(text) ? blanks.lastIndex : start;
+  let offset = (blankOrComment.lastIndex = start);
+  while (blankOrComment.test(text)) offset = blankOrComment.lastIndex;
+  return offset;
 }
 
 function entriesOf(text: string, children: readonly Node[]): Entry[] {
@@ -74,6 +76,7 @@ function refill(text: string, object: JsonObject, entries: Entry[], observer: Ya
     }
     for (const merged of isList(value) ? value.toReversed() : [value]) {
       if (!isObject(merged)) throw new TextFault('"<<" merges only objects', offset);
+      observer.onAlias?.(merged, offset);
       for (const [name, entry] of Object.entries(merged)) {
         setEntry(object, name, entry);
         places.set(name, observer.offsets?.get(merged)?.get(name) ?? offset);
@@ -163,7 +166,7 @@ export function parseYaml(text: string, observer: YamlObserver): unknown {
     json: true,
     // The parser counts a scalar, and its try at reading that as a key, as levels.
     maxDepth: maxDepth + 2,
-    // Whatever is merged more than once comes through an alias, and those are counted.
+    // Merges count as aliases do, over the whole file.
     maxTotalMergeKeys: -1,
   };
   try {

@@ -175,6 +175,14 @@ describe('refusals', () => {
     expect(failure(text)).toContain(`a.yaml:${place}: this is a Helm template`);
   });
 
+  test.each([
+    ['```yaml\na: 1\n```\n', '1:1: a Markdown code fence'],
+    ['a:\u00a01\nb: 2\n', '1:3: a no-break space'],
+    ['// a\n{\n  "b": 1\n}', '1:1: comments start with "#"'],
+  ])('the slip in %j is named', (text, message) => {
+    expect(failure(text)).toContain(`a.yaml:${message}`);
+  });
+
   test('braces in a string do not make a template', () => {
     expect(failure('a: "{{ $labels.pod }}"\nb: c: d\n')).toContain('a.yaml:2:5: invalid YAML');
   });
@@ -207,6 +215,15 @@ describe('limits', () => {
 
   test('aliases that repeat a long text', () => {
     expect(failure(`[&a ${'x'.repeat(2 ** 20)}${', *a'.repeat(100)}]`)).toContain('aliases expand');
+  });
+
+  test('merges within merges', () => {
+    const wide = `{a: [${'1,'.repeat(10_000)}]}`;
+    expect(failure('{<<: '.repeat(200) + wide + '}'.repeat(200))).toContain('aliases expand');
+  });
+
+  test('a long run of comments is no nesting', () => {
+    expect(parse(`${'#\n'.repeat(4_000_000)}1: a`)).toHaveLength(1);
   });
 
   test('size', () => {
