@@ -1,0 +1,46 @@
+import type { JsonObject } from '../schema/json.js';
+import { ConflictError } from './api-error.js';
+import type { ApiResponse, Session, Target, WriteOptions } from './session.js';
+import { describeTarget } from './target.js';
+import { writeQuery } from './write-query.js';
+
+/** Options that every apply takes. */
+export interface ForceOptions extends WriteOptions {
+  /** Takes fields from the managers that own them, instead of failing with a `ConflictError`. */
+  readonly force?: boolean;
+}
+
+/** A validated body, and where it goes. */
+export interface PreparedApply {
+  readonly target: Target;
+  readonly body: JsonObject;
+}
+
+/** Sends a body that is ready. */
+export async function sendApply(
+  session: Session,
+  target: Target,
+  body: JsonObject,
+  options: ForceOptions,
+): Promise<ApiResponse> {
+  try {
+    return await session.request({
+      method: 'PATCH',
+      target,
+      query: { ...writeQuery(session, options), force: options.force ? 'true' : undefined },
+      body,
+      contentType: 'application/apply-patch+yaml',
+      idempotent: true,
+      signal: options.signal,
+    });
+  } catch (error) {
+    if (!(error instanceof ConflictError)) throw error;
+    const { describeConflicts, resolveConflicts } = await import('../ownership/conflicts.js');
+    const conflicts = resolveConflicts(target.resource, error.conflicts, body);
+    throw new ConflictError(
+      error.status,
+      conflicts,
+      describeConflicts(describeTarget(target), conflicts),
+    );
+  }
+}

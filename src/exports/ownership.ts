@@ -1,0 +1,14 @@
+export type { ApplyOptions, ManifestOptions } from '../client/apply-methods.js';
+export type { ForceOptions } from '../client/apply-request.js';
+export type {
+  ConditionOf,
+  DiffOptions,
+  MigrateOptions,
+  Migration,
+} from '../client/ownership-methods.js';
+export type { FieldChange } from '../ownership/changes.js';
+export { conditionFor } from '../ownership/condition.js';
+export type { Diff } from '../ownership/diff.js';
+export { extract, type ExtractOptions } from '../ownership/extract.js';
+export { type FieldOwner, type OwnedField, owners } from '../ownership/owners.js';
+export { OwnershipError } from '../ownership/ownership-error.js';

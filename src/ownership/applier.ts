@@ -1,0 +1,35 @@
+import type { FieldSet } from '../fieldpath/field-set.js';
+import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import type { KubeObject, ManagedFieldsEntry } from '../schema/resource.js';
+
+/** Who applies, and to what. */
+export interface Applier {
+  readonly manager: string;
+  readonly subresource?: string | undefined;
+}
+
+export function isEntryOf(entry: ManagedFieldsEntry, applier: Applier): boolean {
+  return (
+    entry.operation === 'Apply' &&
+    entry.manager === applier.manager &&
+    (entry.subresource ?? '') === (applier.subresource ?? '')
+  );
+}
+
+/** An applier's entry in `managedFields`. It has none if it owns nothing. */
+export function entryOf(
+  object: KubeObject | undefined,
+  applier: Applier,
+): ManagedFieldsEntry | undefined {
+  return object?.metadata.managedFields?.find((entry) => isEntryOf(entry, applier));
+}
+
+/** Everyone else's entries, the same manager's updates among them. */
+export function otherEntries(object: KubeObject, applier: Applier): ManagedFieldsEntry[] {
+  return object.metadata.managedFields?.filter((entry) => !isEntryOf(entry, applier)) ?? [];
+}
+
+/** The fields that an applier owns. */
+export function fieldsOf(object: KubeObject | undefined, applier: Applier): FieldSet {
+  return readFieldsV1(entryOf(object, applier)?.fieldsV1);
+}

@@ -1,0 +1,70 @@
+import { itemKey } from '../fieldpath/list-item.js';
+import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
+import { isList, isObject } from '../schema/json.js';
+import type { Resource } from '../schema/resource.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+
+/** Go's `%q` and JSON agree on printable text. */
+function serverValue(value: unknown): string {
+  return typeof value === 'string' ? JSON.stringify(value) : String(value);
+}
+
+/** A step as the server spells it: `.name`, `[port=53,protocol="TCP"]` or `[="member"]`. */
+function serverSegment(segment: Exclude<PathSegment, number>): string {
+  if (typeof segment === 'string') return `.${segment}`;
+  if ('value' in segment) return `[=${serverValue(segment.value)}]`;
+  const names = Object.keys(segment.key).sort();
+  return `[${names.map((name) => `${name}=${serverValue(segment.key[name])}`).join(',')}]`;
+}
+
+/** Every path of a configuration by the server's text for it. Two paths may share a text. */
+function pathsByText(schema: Schema, config: unknown): Map<string, Path[]> {
+  const paths = new Map<string, Path[]>();
+  const visit = (schema: Schema, value: unknown, path: Path, text: string): void => {
+    paths.set(text, [...(paths.get(text) ?? []), path]);
+    const step = (segment: Exclude<PathSegment, number>, below: Schema, child: unknown): void =>
+      visit(below, child, [...path, segment], text + serverSegment(segment));
+    if (isList(value) && schema.listType) {
+      for (const item of value) {
+        const key = itemKey(schema, item);
+        step(key ? { key } : { value: item }, itemSchema(schema), item);
+      }
+    } else if (isObject(value) && !schema.atomic) {
+      for (const name of Object.keys(value)) {
+        step(name, entrySchema(schema, name) ?? anySchema, value[name]);
+      }
+    }
+  };
+  visit(schema, config, [], '');
+  return paths;
+}
+
+/**
+ * Rewrites the server's paths in the library's notation. The server does not escape dots, so
+ * `.data.x.y` can be read only against the configuration. A path that is not in it, as from a
+ * manager at another API version, keeps the server's text.
+ */
+export function resolveConflicts<Conflict extends { readonly path: string }>(
+  resource: Resource,
+  conflicts: readonly Conflict[],
+  config: unknown,
+): Conflict[] {
+  const paths = pathsByText(resource.schema, config);
+  return conflicts.map((conflict) => {
+    const [path, ambiguous] = paths.get(conflict.path) ?? [];
+    const text = path && !ambiguous ? formatPath(path) : conflict.path.replace(/^\./, '');
+    return { ...conflict, path: text };
+  });
+}
+
+/** The message of a `ConflictError`. */
+export function describeConflicts(
+  subject: string,
+  conflicts: readonly { readonly manager: string; readonly path: string }[],
+): string {
+  const lines = conflicts.map(
+    ({ manager, path }) => `\n  ${path}: owned by ${JSON.stringify(manager)}`,
+  );
+  const advice = 'leave these fields out, or force the apply to take them';
+  return `Conflict in ${subject} (409); ${advice}:${lines.join('')}`;
+}

@@ -1,0 +1,77 @@
+import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
+import type { PathSegment } from '../fieldpath/path.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+
+/** A place where an object does not hold, letter for letter, what a configuration sets. */
+export interface Difference {
+  readonly path: PathSegment[];
+  readonly schema: Schema;
+  readonly sent: unknown;
+  readonly stored: unknown;
+}
+
+/**
+ * Where merging a configuration into an object would change it. What the configuration does not
+ * mention is no difference. It runs after every apply, so a path is made only for what differs.
+ */
+export function differences(schema: Schema, sent: unknown, stored: unknown): Difference[] {
+  const found: Difference[] = [];
+  compare(found, schema, sent, stored);
+  return found;
+}
+
+function compare(found: Difference[], schema: Schema, sent: unknown, stored: unknown): void {
+  if (sent === stored || sent === undefined) return;
+  if (isObject(stored) && !schema.atomic) {
+    if (isObject(sent)) return compareEntries(found, schema, sent, stored);
+    // Null leaves the contents of a granular container alone.
+    if (sent === null && Object.keys(stored).length > 0) return;
+  } else if (isList(stored) && schema.listType) {
+    if (isList(sent)) return compareItems(found, schema, sent, stored);
+    if (sent === null && stored.length > 0) return;
+  }
+  if (!equalJson(sent, stored)) found.push({ path: [], schema, sent, stored });
+}
+
+function prefix(found: Difference[], start: number, segment: PathSegment): void {
+  for (let index = start; index < found.length; index++) found[index]?.path.unshift(segment);
+}
+
+function compareEntries(
+  found: Difference[],
+  schema: Schema,
+  sent: JsonObject,
+  stored: JsonObject,
+): void {
+  for (const name of Object.keys(sent)) {
+    const storedEntry = getEntry(stored, name);
+    if (sent[name] === storedEntry) continue;
+    const start = found.length;
+    compare(found, entrySchema(schema, name) ?? anySchema, sent[name], storedEntry);
+    prefix(found, start, name);
+  }
+}
+
+function compareItems(
+  found: Difference[],
+  schema: Schema,
+  sent: unknown[],
+  stored: unknown[],
+): void {
+  const sentIds = sent.map((item) => itemIdentity(schema, item));
+  const isSent = new Set(sentIds);
+  const matches = stored.filter((item) => isSent.has(itemIdentity(schema, item)));
+  // An apply also adds missing items, collapses duplicates and puts its items in its own order.
+  const isAligned =
+    matches.length === sent.length &&
+    matches.every((item, index) => itemIdentity(schema, item) === sentIds[index]);
+  if (!isAligned) found.push({ path: [], schema, sent, stored: matches });
+  else {
+    sent.forEach((item, index) => {
+      const start = found.length;
+      compare(found, itemSchema(schema), item, matches[index]);
+      if (found.length > start) prefix(found, start, itemSegment(schema, item, index));
+    });
+  }
+}

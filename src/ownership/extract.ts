@@ -1,0 +1,77 @@
+import { builderFor } from '../builder/builder.js';
+import { FieldSet } from '../fieldpath/field-set.js';
+import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { ignoredFields } from '../merge/untracked.js';
+import { cloneJson, type JsonObject } from '../schema/json.js';
+import type { BuilderOf, FeatureOf, FullOf, KubeObject, Resource } from '../schema/resource.js';
+import { isSecret } from '../validate/secrets.js';
+import { type Applier, entryOf } from './applier.js';
+import { checkKind } from './check-kind.js';
+import { ownedPart } from './owned-part.js';
+import { OwnershipError } from './ownership-error.js';
+
+/** Options of `extract`. */
+export interface ExtractOptions<R extends Resource = Resource> {
+  /** Extracts what the manager applied to this subresource, rather than to the main resource. */
+  readonly subresource?: Extract<FeatureOf<R>, 'status' | 'scale'>;
+  /** Hears of owned fields that cannot be read back. The default is `process.emitWarning`. */
+  readonly onWarning?: (message: string) => void;
+}
+
+/** The configuration that an applier last applied, as far as the object shows it. */
+export function extractData(resource: Resource, live: KubeObject, applier: Applier): JsonObject {
+  const { apiVersion, kind } = resource;
+  const { name, namespace, uid } = live.metadata;
+  const entry = entryOf(live, applier);
+  if (entry && entry.apiVersion !== apiVersion) {
+    throw new OwnershipError(
+      `"${applier.manager}" applied ${kind} ${name ?? ''} as ${entry.apiVersion ?? ''}, whose ` +
+        `fields may differ from those of ${apiVersion}. Read it and extract at that version.`,
+    );
+  }
+  let fields = readFieldsV1(entry?.fieldsV1).outside(ignoredFields(resource, applier.subresource));
+  // The status of a custom resource records owners for metadata that it never stores.
+  if (applier.subresource && resource.custom) fields = fields.outside(FieldSet.of(['metadata']));
+  if (isSecret(resource)) fields = fields.outside(FieldSet.of(['stringData']));
+  const { metadata, ...rest } = ownedPart(resource, live, fields);
+  return cloneJson({
+    apiVersion,
+    kind,
+    metadata: { name, namespace, uid, ...(metadata as JsonObject | undefined) },
+    ...rest,
+  });
+}
+
+/**
+ * A builder that holds only what one manager has applied to an object. Applying it unchanged changes
+ * nothing. It carries the object's `uid`, so it cannot bring a deleted object back.
+ *
+ * @throws `OwnershipError` if the object has no `managedFields`, or the manager applied it at another
+ * API version.
+ * @example
+ * ```ts
+ * await client.apply(extract(StatefulSet, live, 'db-operator').withLabels({ tier: 'gold' }));
+ * ```
+ */
+export function extract<R extends Resource>(
+  resource: R,
+  live: FullOf<NoInfer<R>>,
+  manager: string,
+  options: ExtractOptions<NoInfer<R>> = {},
+): BuilderOf<R> {
+  checkKind(resource, live);
+  const subject = `${resource.kind} ${live.metadata.name ?? ''}`;
+  if (!manager) throw new OwnershipError('Name the field manager whose fields to extract.');
+  if (!live.metadata.managedFields?.length) {
+    throw new OwnershipError(
+      `${subject} has no managedFields, so what "${manager}" owns is unknown. ` +
+        'Pass the object as the server returns it.',
+    );
+  }
+  const applier = { manager, subresource: options.subresource };
+  if (isSecret(resource) && entryOf(live, applier)?.fieldsV1?.['f:stringData']) {
+    const warn = options.onWarning ?? ((message: string) => process.emitWarning(message));
+    warn(`"${manager}" applied stringData to ${subject}, which cannot be recovered; apply data.`);
+  }
+  return builderFor(resource, extractData(resource, live, applier));
+}

@@ -1,0 +1,32 @@
+import { FieldSet } from '../fieldpath/field-set.js';
+import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
+import type { KubeObject, ManagedFieldsEntry } from '../schema/resource.js';
+import { type Applier, entryOf } from './applier.js';
+import { OwnershipError } from './ownership-error.js';
+
+/** The `managedFields` with the Update entries of some managers folded into an applier's entry. */
+export function migrateEntries(
+  live: KubeObject,
+  from: readonly string[],
+  to: Applier,
+): { managedFields: ManagedFieldsEntry[]; moved: FieldSet } | undefined {
+  const entries = live.metadata.managedFields ?? [];
+  const sources = entries.filter(
+    ({ manager = '', operation, subresource = '' }) =>
+      operation === 'Update' && from.includes(manager) && subresource === (to.subresource ?? ''),
+  );
+  if (sources.length === 0) return undefined;
+  const own = entryOf(live, to);
+  const folded = own ? [own, ...sources] : sources;
+  const versions = new Set(folded.map(({ apiVersion }) => apiVersion));
+  if (versions.size > 1) {
+    throw new OwnershipError(
+      `The fields of ${live.kind} ${live.metadata.name ?? ''} are recorded at different API ` +
+        `versions (${[...versions].join(', ')}), whose field names may differ, so they cannot be joined.`,
+    );
+  }
+  const moved = FieldSet.unionOf(sources.map(({ fieldsV1 }) => readFieldsV1(fieldsV1)));
+  const fieldsV1 = writeFieldsV1(moved.union(readFieldsV1(own?.fieldsV1)));
+  const entry = { ...folded[0], manager: to.manager, operation: 'Apply', fieldsV1 };
+  return { managedFields: [entry, ...entries.filter((other) => !folded.includes(other))], moved };
+}
