@@ -77,10 +77,15 @@ export async function validateFiles(
   const faults = findings.filter((finding) => !isExcused(finding));
   const valid = faults.length === 0;
   if (!valid) markFailed();
-  if (flags.output === 'json') return printData(formatJson({ valid, objects, findings }));
+  if (flags.output === 'json') {
+    printData(formatJson({ valid, objects, findings }));
+    return;
+  }
 
-  for (const finding of findings)
-    (isExcused(finding) ? printWarning : print)(formatFinding(finding));
+  for (const finding of findings) {
+    const write = isExcused(finding) ? printWarning : print;
+    write(formatFinding(finding));
+  }
   const unchecked = findings.filter(({ type }) => type === 'no-schema').length;
   const checked = `${counted(objects - unchecked, 'object')} checked`;
   const rest = unchecked > 0 ? `, ${unchecked} without a schema` : '';
