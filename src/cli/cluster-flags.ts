@@ -14,7 +14,10 @@ export interface ClusterFlags {
 export const defaultFieldManager = 'kube-apply';
 
 /** Declares `--kubeconfig`, `--context` and, unless it is turned off, `-n`. */
-export function addClusterFlags(command: Command, { namespace = true } = {}): Command {
+export function addClusterFlags(
+  command: Command,
+  { namespace = true }: { namespace?: boolean } = {},
+): Command {
   command
     .option('--kubeconfig <file>', 'the kubeconfig file to use')
     .option('--context <name>', 'the kubeconfig context to use');
