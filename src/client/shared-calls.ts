@@ -1,0 +1,22 @@
+/** Lets concurrent callers share one call. Nothing is kept once it settles, not even a failure. */
+export class SharedCalls {
+  readonly #pending = new Map<string, Promise<unknown>>();
+
+  /** Joins the call with this key, or starts it. A signal releases only its own caller. */
+  async share<Result>(
+    key: string,
+    start: () => Promise<Result>,
+    signal: AbortSignal | undefined,
+  ): Promise<Result> {
+    signal?.throwIfAborted();
+    return new Promise((resolve, reject) => {
+      const abort = (): void => reject(signal?.reason as Error);
+      signal?.addEventListener('abort', abort, { once: true });
+      const call = this.#pending.get(key) ?? start().finally(() => this.#pending.delete(key));
+      this.#pending.set(key, call);
+      void (call as Promise<Result>)
+        .then(resolve, reject)
+        .finally(() => signal?.removeEventListener('abort', abort));
+    });
+  }
+}

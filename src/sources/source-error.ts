@@ -1,0 +1,11 @@
+/** A source of schemas is malformed, unreachable, empty or at odds with another. */
+export class SourceError extends Error {
+  override readonly name = 'SourceError';
+}
+
+/** Puts the source's name before whatever went wrong in reading it, on one line. */
+export function sourceFailure(source: string, cause: unknown): SourceError {
+  const text = cause instanceof Error ? cause.message : String(cause);
+  const line = text.replaceAll(/\s+/g, ' ').trim();
+  return new SourceError(line.startsWith(source) ? line : `${source}: ${line}`, { cause });
+}

@@ -1,0 +1,186 @@
+import { expect, test } from 'vitest';
+import { kindResolver, UnknownKindError } from '../../src/client/discovery.js';
+import { KindReader } from '../../src/client/kind-reader.js';
+import type { DynamicResource } from '../../src/schema/resource.js';
+import { crdOf, observedSession, refuse } from '../sources/support.js';
+import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
+import { rawRequest } from '../support/raw-request.js';
+
+const crds = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
+const observe = (intercept?: Parameters<typeof observedSession>[1]) =>
+  observedSession(sharedServer().access, intercept);
+const newGroup = () => `${uniqueName('discovery')}.example.com`;
+const specFields = ({ schema }: DynamicResource) => schema.fields!().get('spec')!.fields!();
+const withoutV3 = (path: string) => (path.startsWith('/openapi/v3') ? refuse(404) : undefined);
+const withoutCrds = (path: string) => (path.startsWith(crds) ? refuse(403) : undefined);
+
+describeCluster('byKind', () => {
+  test('reads one group-version once, however many callers ask', async () => {
+    const { session, paths } = await observe();
+    const [set, deployment] = await Promise.all(
+      ['StatefulSet', 'Deployment'].map((kind) => kindResolver(session).byKind('apps/v1', kind)),
+    );
+    await kindResolver(session).byKind('apps/v1', 'DaemonSet');
+    expect(await kindResolver(session).byKind('apps/v1', 'StatefulSet')).toBe(set);
+    expect(paths).toEqual(['/openapi/v3/apis/apps/v1']);
+    expect(deployment).toMatchObject({ plural: 'deployments', subresources: ['scale', 'status'] });
+    expect(specFields(set!).get('replicas')).toMatchObject({ type: 'integer' });
+  });
+
+  test('does not keep a failure', async () => {
+    let calls = 0;
+    const { session } = await observe(() => (calls++ === 0 ? refuse(500) : undefined));
+    await expect(kindResolver(session).byKind('batch/v1', 'Job')).rejects.toThrow('500');
+    expect((await kindResolver(session).byKind('batch/v1', 'Job')).plural).toBe('jobs');
+  });
+
+  test("one caller's signal leaves a shared fetch to the others", async () => {
+    const controller = new AbortController();
+    const { session } = await observe(() => void controller.abort(new Error('mine')));
+    const resolver = kindResolver(session);
+    const leaving = resolver.byKind('batch/v1', 'Job', { signal: controller.signal });
+    const staying = resolver.byKind('batch/v1', 'Job');
+    await expect(leaving).rejects.toThrow('mine');
+    expect((await staying).kind).toBe('Job');
+  });
+
+  test('finds a kind straight after its CRD is created', async () => {
+    const { session } = await observe();
+    const group = newGroup();
+    await rawRequest(sharedServer().access, 'POST', crds, crdOf(group, 'Widget'));
+    const widget = await kindResolver(session).byKind(`${group}/v1`, 'Widget');
+    expect(widget).toMatchObject({ custom: true, plural: 'widgets' });
+  });
+
+  test.each([
+    ['may', () => undefined],
+    ['may not', withoutCrds],
+  ])('waits for discovery and OpenAPI, for a user who %s read CRDs', async (_, rights) => {
+    const group = newGroup();
+    await installCrd(crdOf(group, 'Widget'));
+    const lag = new Map([
+      [`/apis/${group}/v1`, 2],
+      [`/openapi/v3/apis/${group}/v1`, 3],
+    ]);
+    const { session } = await observe((path) => {
+      const left = lag.get(path) ?? 0;
+      lag.set(path, left - 1);
+      return left > 0 ? refuse(404) : rights(path);
+    });
+    const widget = await kindResolver(session).byKind(`${group}/v1`, 'Widget');
+    expect([...specFields(widget).keys()]).toEqual(['size']);
+  });
+
+  test('stops waiting for a CRD that is never served', async () => {
+    const group = newGroup();
+    await installCrd(crdOf(group, 'Widget'));
+    const { session } = await observe((path) =>
+      path.includes('/' + group) ? refuse(404) : undefined,
+    );
+    const reader = new KindReader(session, { lag: 200, doubt: 0 });
+    await expect(reader.read(`${group}/v1`, 'Widget', {})).rejects.toThrow(UnknownKindError);
+  });
+
+  test.each([
+    ['apps/v1', 'Deploymnet', 'has no kind "Deploymnet" in apps/v1; did you mean "Deployment"?'],
+    ['apps/v9', 'Deployment', 'does not serve that apiVersion'],
+    ['nowhere.example.com/v1', 'Widget', 'install the CRD first'],
+    ['../secrets?x', 'Secret', '"../secrets?x" is not an apiVersion'],
+  ])('refuses %s %s without polling', async (apiVersion, kind, message) => {
+    const { session, paths } = await observe();
+    const error = await kindResolver(session)
+      .byKind(apiVersion, kind)
+      .catch((error) => error);
+    expect(error).toBeInstanceOf(UnknownKindError);
+    expect(error.message).toContain(message);
+    expect(paths).toEqual([...new Set(paths)]);
+  });
+
+  test('sees a changed CRD on refresh, and keeps the new schema', async () => {
+    const { session } = await observe();
+    const crd = crdOf(newGroup(), 'Widget');
+    await installCrd(crd);
+    const read = async (refresh = false) => {
+      const resolver = kindResolver(session);
+      const widget = await resolver.byKind(`${crd.spec.group}/v1`, 'Widget', { refresh });
+      return [...specFields(widget).keys()];
+    };
+    await read();
+    const { spec } = crdOf(crd.spec.group, 'Widget', { colour: { type: 'string' } });
+    const path = `${crds}/${crd.metadata.name}`;
+    await rawRequest(
+      sharedServer().access,
+      'PATCH',
+      path,
+      { spec },
+      'application/merge-patch+json',
+    );
+    expect([await read(), await read(true), await read()]).toEqual([
+      ['size'],
+      ['colour'],
+      ['colour'],
+    ]);
+  });
+
+  test('without v3, reads built-in kinds from v2 once and custom kinds from their CRD', async () => {
+    const group = newGroup();
+    await installCrd(crdOf(group, 'Widget', { size: { type: 'integer', nullable: true } }));
+    const { session, paths } = await observe(withoutV3);
+    const resolver = kindResolver(session);
+    expect((await resolver.byKind('v1', 'Node')).scope).toBe('Cluster');
+    expect(specFields(await resolver.byKind('batch/v1', 'Job')).has('template')).toBe(true);
+    const widget = await resolver.byKind(`${group}/v1`, 'Widget');
+    expect(specFields(widget).get('size')).toMatchObject({ type: 'integer', nullable: true });
+    expect(paths.filter((path) => path === '/openapi/v2')).toHaveLength(1);
+  });
+
+  test('a served kind without any schema is open, with a warning', async () => {
+    const { session, warnings } = await observe((path) =>
+      path.startsWith('/openapi/') ? refuse(404) : undefined,
+    );
+    const job = await kindResolver(session).byKind('batch/v1', 'Job');
+    expect(job).toMatchObject({ plural: 'jobs', subresources: ['status'], schema: { open: true } });
+    expect(warnings).toEqual([expect.stringContaining('no schema for batch/v1 Job')]);
+  });
+});
+
+describeCluster('byName', () => {
+  test.each([
+    ['sts', 'apps/v1 StatefulSet'],
+    ['Deployment', 'apps/v1 Deployment'],
+    ['DEPLOYMENTS.apps', 'apps/v1 Deployment'],
+    ['hpa', 'autoscaling/v2 HorizontalPodAutoscaler'],
+    ['horizontalpodautoscalers.v1.autoscaling', 'autoscaling/v1 HorizontalPodAutoscaler'],
+    ['events', 'v1 Event'],
+    ['event.events.k8s.io', 'events.k8s.io/v1 Event'],
+  ])('%s is %s', async (name, expected) => {
+    const { session, warnings } = await observe();
+    const { apiVersion, kind } = await kindResolver(session).byName(name);
+    expect(`${apiVersion} ${kind}`).toBe(expected);
+    expect(warnings).toEqual([]);
+  });
+
+  test('warns of a name that two groups use', async () => {
+    const kind = `K${uniqueName('').slice(1)}`;
+    await Promise.all([installCrd(crdOf(newGroup(), kind)), installCrd(crdOf(newGroup(), kind))]);
+    const { session, warnings } = await observe();
+    await expect
+      .poll(
+        () =>
+          kindResolver(session)
+            .byName(kind)
+            .then(() => warnings.join()),
+        { timeout: 20_000 },
+      )
+      .toContain('it also matches');
+  });
+
+  test('an unknown name gets the nearest one, and the groups that could not be asked', async () => {
+    const { session } = await observe((path) =>
+      path === '/apis/batch/v1' ? refuse(503) : undefined,
+    );
+    await expect(kindResolver(session).byName('deploymets')).rejects.toThrow(
+      /no resource type "deploymets" \(unavailable: .*batch\/v1.*\); did you mean "deployments"\?/,
+    );
+  });
+});
