@@ -18,25 +18,32 @@ export interface Manager extends ManagerId {
 }
 
 /** An applier has one entry whatever version it writes; an updater has one for each version. */
-export function isSameManager(left: ManagerId, right: ManagerId): boolean {
-  return (
-    left.manager === right.manager &&
-    left.operation === right.operation &&
-    left.subresource === right.subresource &&
-    (left.operation === 'Apply' || left.apiVersion === right.apiVersion)
-  );
+function keyOf({ manager, operation, apiVersion, subresource }: ManagerId): string {
+  return `${operation} ${operation === 'Apply' ? '' : apiVersion} ${subresource} ${manager}`;
 }
 
-/** Reads `metadata.managedFields`. */
+export function isSameManager(left: ManagerId, right: ManagerId): boolean {
+  return left.manager === right.manager && keyOf(left) === keyOf(right);
+}
+
+/**
+ * Reads `metadata.managedFields`. A write to `/scale` can leave one manager with two entries, of
+ * which the server heeds only the last.
+ */
 export function readManagers(entries: readonly ManagedFieldsEntry[] | undefined): Manager[] {
-  return (entries ?? []).map((entry) => ({
-    manager: entry.manager ?? '',
-    operation: entry.operation === 'Apply' ? 'Apply' : 'Update',
-    apiVersion: entry.apiVersion ?? '',
-    subresource: entry.subresource ?? '',
-    time: entry.time,
-    fields: readFieldsV1(entry.fieldsV1),
-  }));
+  const managers = new Map<string, Manager>();
+  for (const entry of entries ?? []) {
+    const manager: Manager = {
+      manager: entry.manager ?? '',
+      operation: entry.operation === 'Apply' ? 'Apply' : 'Update',
+      apiVersion: entry.apiVersion ?? '',
+      subresource: entry.subresource ?? '',
+      time: entry.time,
+      fields: readFieldsV1(entry.fieldsV1),
+    };
+    managers.set(keyOf(manager), manager);
+  }
+  return [...managers.values()];
 }
 
 const sortKeys = ['operation', 'time', 'manager', 'apiVersion', 'subresource'] as const;

@@ -1,0 +1,115 @@
+import { groupItems } from '../fieldpath/element.js';
+import type { Path } from '../fieldpath/path.js';
+import { isGranularList } from '../merge/field-set-of.js';
+import { isList, isObject, type JsonObject } from '../schema/json.js';
+import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import { validate } from '../validate/validate.js';
+import { formatIssue, type Issue, issueAt } from '../validate/validation-error.js';
+import type { Route } from './route.js';
+import { badRequest, invalid, refusal } from './status.js';
+import type { AnyObject } from './store.js';
+
+/** A request's body with the name and namespace of its URL. Throws a 400 if it has others. */
+export function addressed(route: Route, body: unknown): AnyObject {
+  if (!isObject(body)) throw badRequest('the body is not an object');
+  const { apiVersion = route.apiVersion, kind = route.kind } = body;
+  if (apiVersion !== route.apiVersion || kind !== route.kind) {
+    throw badRequest(`the body is not of the kind ${route.kind} in ${route.apiVersion}`);
+  }
+  const { namespace, ...metadata } = isObject(body.metadata) ? body.metadata : ({} as JsonObject);
+  if (route.name !== undefined && metadata.name !== route.name) {
+    const given = JSON.stringify(metadata.name ?? '');
+    throw badRequest(`the name of the object (${given}) does not match the name on the URL`);
+  }
+  if (route.namespace !== undefined) {
+    if (namespace && namespace !== route.namespace) {
+      throw badRequest('the namespace of the object does not match the namespace on the URL');
+    }
+    metadata.namespace = route.namespace;
+  }
+  return { ...body, apiVersion: route.apiVersion, kind: route.kind, metadata };
+}
+
+/** The faults that a test finds in a value and in every value below it. */
+function findEverywhere(
+  test: (schema: Schema, value: unknown, inMetadata: boolean) => string | undefined,
+  schema: Schema | undefined,
+  value: unknown,
+  path: Path = [],
+  inMetadata = false,
+): Issue[] {
+  if (!schema) return [];
+  const message = test(schema, value, inMetadata);
+  if (message) return [issueAt(path, message)];
+  if (isList(value)) {
+    return value.flatMap((item, index) =>
+      findEverywhere(test, itemSchema(schema), item, [...path, index], inMetadata),
+    );
+  }
+  const isResource = path.length === 0 || schema.embedded === true;
+  return Object.entries(isObject(value) ? value : {}).flatMap(([name, entry]) => {
+    const isMetadata = inMetadata || (isResource && name === 'metadata');
+    return findEverywhere(test, entrySchema(schema, name), entry, [...path, name], isMetadata);
+  });
+}
+
+/** Pruning leaves null where it empties a container, and a custom resource may not hold that. */
+function nullFault(
+  { nullable, type }: Schema,
+  value: unknown,
+  inMetadata: boolean,
+): string | undefined {
+  const isAllowed = nullable === true || type === 'any' || inMetadata;
+  return value === null && !isAllowed ? `must be of type ${type}: "null"` : undefined;
+}
+
+function duplicateFault(schema: Schema, value: unknown): string | undefined {
+  const hasDuplicates =
+    isGranularList(schema, value) && groupItems(schema, value).size < value.length;
+  return hasDuplicates ? 'duplicate entries' : undefined;
+}
+
+/** Throws, with the server's 500, if a configuration has two list items with one key. */
+export function checkUniqueItems(schema: Schema, config: JsonObject): void {
+  const [issue] = findEverywhere(duplicateFault, schema, config);
+  if (issue)
+    throw refusal(
+      500,
+      'InternalError',
+      `failed to create typed patch object: ${formatIssue(issue)}`,
+    );
+}
+
+/** A built-in kind is not checked: only Go's own validation knows what it needs. */
+function schemaIssues(
+  { resource, subresource }: Route,
+  next: AnyObject,
+  live?: AnyObject,
+): Issue[] {
+  if (!resource.custom) return [];
+  const nulls = findEverywhere(nullFault, resource.schema, next);
+  if (nulls.length > 0) return nulls;
+  const part = subresource === 'status' ? 'status' : 'main';
+  return validate(resource, next, { as: 'full', part, previous: live });
+}
+
+function metadataIssues(live: AnyObject, next: AnyObject): Issue[] {
+  const issues: Issue[] = [];
+  for (const field of ['uid', 'deletionTimestamp'] as const) {
+    if (next.metadata[field] === live.metadata[field]) continue;
+    issues.push(issueAt(['metadata', field], 'field is immutable'));
+  }
+  const held = new Set(live.metadata.finalizers);
+  if (live.metadata.deletionTimestamp && next.metadata.finalizers?.some((one) => !held.has(one))) {
+    const message = 'no new finalizers can be added if the object is being deleted';
+    issues.push(issueAt(['metadata', 'finalizers'], message));
+  }
+  return issues;
+}
+
+/** Throws a 422 unless an object may be stored. Faults that the live object has already pass. */
+export function checkObject(route: Route, next: AnyObject, live?: AnyObject): void {
+  const issues = [...schemaIssues(route, next, live), ...(live ? metadataIssues(live, next) : [])];
+  const subject = { resource: route.resource, name: next.metadata.name ?? '' };
+  if (issues.length > 0) throw invalid(subject, issues);
+}

@@ -1,0 +1,97 @@
+import { createSession } from '../client/create-session.js';
+import { kindResolver } from '../client/discovery.js';
+import type { ClientOptions } from '../client/session.js';
+import { leaseResource } from '../controller/lease.js';
+import { type Client, createClient } from '../create-client.js';
+import { cloneJson, type JsonObject } from '../schema/json.js';
+import type { KubeObject, Resource, Stored } from '../schema/resource.js';
+import { toTime } from '../schema/time.js';
+import { atVersion, type ClusterState } from './cluster-state.js';
+import type { Failure, RequestFilter } from './failures.js';
+import { fakeTransport } from './fake-transport.js';
+import type { RecordedRequest } from './route.js';
+import { seedObject } from './seed.js';
+import { FakeServer } from './server.js';
+import { Store } from './store.js';
+
+/** How an in-memory cluster starts and behaves. */
+export interface FakeClusterOptions {
+  /** What the cluster holds at first; see {@link FakeCluster.seed}. */
+  readonly objects?: readonly object[];
+  /** The clock for `creationTimestamp`, `deletionTimestamp` and the times in `managedFields`. */
+  readonly now?: () => Date;
+  /**
+   * Stands in for the defaults that Go code gives built-in kinds. It changes each written object in
+   * place, at the point where the server would.
+   */
+  readonly defaults?: (object: KubeObject & JsonObject) => void;
+}
+
+/** A cluster in memory, with server-side apply as a real API server does it. */
+export interface FakeCluster {
+  /** A client of this cluster, of the type that `connect` gives. All clients see the same objects. */
+  client(options: ClientOptions): Client;
+  /**
+   * Stores objects or builders as they are, with their status and server-set metadata, in place of
+   * any of the same name. One without `managedFields` is owned by the Update manager `seed`.
+   */
+  seed(...objects: object[]): void;
+  /** Copies of the objects of a kind, in all namespaces. Reading them is not a request. */
+  objects<R extends Resource>(resource: R): Stored<R>[];
+  /** Every request so far, oldest first. */
+  readonly requests: readonly RecordedRequest[];
+  clearRequests(): void;
+  /**
+   * Makes the next request that a filter picks fail. Returns a function that withdraws the failure.
+   *
+   * @example
+   * cluster.fail({ verb: 'apply', kind: 'Service' }, { code: 403, times: 2 });
+   */
+  fail(filter: RequestFilter, failure: Failure): () => void;
+  /** Ends every open watch, as a server does when it times them out or restarts. */
+  endWatches(): void;
+  /** Forgets the past: a watch or a page from any resource version seen so far gets a 410. */
+  compact(): void;
+}
+
+/**
+ * Makes an in-memory cluster that serves the given kinds to the real client.
+ *
+ * @example
+ * const cluster = fakeCluster([StatefulSet]);
+ * const client = cluster.client({ fieldManager: 'test' });
+ * await client.apply(ApplyStatefulSet('db', 'prod').withSpec({ replicas: 3 }));
+ * cluster.objects(StatefulSet)[0]?.spec?.replicas; // 3
+ */
+export function fakeCluster(
+  resources: readonly Resource[],
+  { objects = [], now = () => new Date(), defaults = () => undefined }: FakeClusterOptions = {},
+): FakeCluster {
+  const store = new Store();
+  const state: ClusterState = { store, now: () => toTime(now()), defaults };
+  // Leader election needs Leases. The generated kind, if given, is found first.
+  const server = new FakeServer([...resources, leaseResource], state);
+  const seed = (object: object): void => seedObject(state, server.resources, object);
+  // Each collection exists from the start, so that `compact` reaches it.
+  for (const resource of server.resources) store.collection(resource);
+  objects.forEach(seed);
+  return {
+    client(options) {
+      const session = createSession(fakeTransport(server), options);
+      // There is no OpenAPI for `applyManifest` to read the kinds from.
+      kindResolver(session).register(resources);
+      return createClient(session);
+    },
+    seed: (...seeds) => seeds.forEach(seed),
+    objects: <R extends Resource>(resource: R) =>
+      store
+        .collection(resource)
+        .list()
+        .map((object) => cloneJson(atVersion(resource, object)) as unknown as Stored<R>),
+    requests: server.requests,
+    clearRequests: () => void server.requests.splice(0),
+    fail: (filter, failure) => server.failures.add(filter, failure),
+    endWatches: () => server.watches.forEach((watch) => watch.end()),
+    compact: () => store.compact(),
+  };
+}

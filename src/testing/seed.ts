@@ -1,0 +1,64 @@
+import { randomUUID } from 'node:crypto';
+import { readManagers } from '../merge/managers.js';
+import { trackUpdate } from '../merge/update.js';
+import { isObject } from '../schema/json.js';
+import type { Resource } from '../schema/resource.js';
+import { assertValid } from '../validate/validate.js';
+import { issueAt, ValidationError } from '../validate/validation-error.js';
+import { type ClusterState, readObject } from './cluster-state.js';
+import { withManagers } from './commit.js';
+import { type AnyObject, withMetadata } from './store.js';
+import { blankObject, firstGeneration } from './strategy.js';
+
+function resourceOf(resources: readonly Resource[], object: unknown): Resource {
+  const { apiVersion, kind, metadata } = isObject(object) ? object : ({} as AnyObject);
+  const resource = resources.find((one) => one.apiVersion === apiVersion && one.kind === kind);
+  if (!resource) {
+    const message = `fakeCluster was not given the kind ${String(kind)} in ${String(apiVersion)}`;
+    throw new ValidationError('seed', [issueAt(['kind'], message)]);
+  }
+  if (!isObject(metadata) || !metadata.name) {
+    throw new ValidationError('seed', [issueAt(['metadata', 'name'], 'is required')]);
+  }
+  return resource;
+}
+
+/** The owners of an object that names none: an updater, with an entry of its own for the status. */
+function seedManagers(resource: Resource, object: AnyObject, time: string): AnyObject {
+  const write = { resource, manager: 'seed', time };
+  const blank = blankObject(resource);
+  let managers = trackUpdate({ object: blank, managers: [] }, object, write);
+  if (resource.subresources.includes('status')) {
+    const before = { object: { ...object, status: blank.status }, managers };
+    managers = trackUpdate(before, object, { ...write, subresource: 'status' });
+  }
+  return withManagers(object, managers);
+}
+
+/** Stores an object as it is given, with its status and any metadata that a server would set. */
+export function seedObject(
+  state: ClusterState,
+  resources: readonly Resource[],
+  seed: object,
+): void {
+  const given = ('toJSON' in seed ? (seed as { toJSON(): unknown }).toJSON() : seed) as AnyObject;
+  const resource = resourceOf(resources, given);
+  const collection = state.store.collection(resource);
+  // As with writes, only a custom resource has to be complete.
+  assertValid(resource, given, { as: resource.custom ? 'full' : 'partial' });
+
+  const decoded = readObject(state, resource, given);
+  const { metadata } = decoded;
+  const namespace = resource.scope === 'Cluster' ? undefined : (metadata.namespace ?? 'default');
+  const previous = collection.get({ name: metadata.name, namespace })?.metadata;
+  let object = withMetadata(decoded, {
+    namespace,
+    uid: metadata.uid ?? previous?.uid ?? randomUUID(),
+    generation: metadata.generation ?? firstGeneration(resource),
+    creationTimestamp: metadata.creationTimestamp ?? previous?.creationTimestamp ?? state.now(),
+  });
+  object = given.metadata.managedFields
+    ? withManagers(object, readManagers(metadata.managedFields))
+    : seedManagers(resource, object, state.now());
+  collection.put(object, object);
+}

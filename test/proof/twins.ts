@@ -1,0 +1,74 @@
+import { createSession } from '../../src/client/create-session.js';
+import type { Transport, TransportRequest } from '../../src/client/transport.js';
+import { type Client, createClient } from '../../src/create-client.js';
+import type { Resource } from '../../src/schema/resource.js';
+import { toTime } from '../../src/schema/time.js';
+import { fakeTransport } from '../../src/testing/fake-transport.js';
+import { FakeServer } from '../../src/testing/server.js';
+import { Store } from '../../src/testing/store.js';
+import type { ServerAccess } from '../support/api-server.js';
+import { rawRequest, type RawResponse } from '../support/raw-request.js';
+import { goDefaults } from './go-defaults.js';
+
+export type Reply = Pick<RawResponse, 'status' | 'json'>;
+
+export type Json = Reply['json'];
+
+/** A request that the real server has answered. */
+export interface Sent {
+  request: TransportRequest;
+  reply: Reply;
+  /** The second in which the server handled it, as nearly as it matters. */
+  time: string;
+}
+
+/** A real server and a fake one that are given the same requests, below the client's checks. */
+export class Twins {
+  /** A client of the real server. What it sent last is in `lastSent`. */
+  readonly client: Client;
+  lastSent: Sent | undefined;
+  readonly #access: ServerAccess;
+  readonly #fake: Transport;
+  #time = '';
+
+  constructor(access: ServerAccess, resource: Resource) {
+    this.#access = access;
+    const state = { store: new Store(), now: () => this.#time, defaults: goDefaults };
+    this.#fake = fakeTransport(new FakeServer([resource], state));
+    const respond = async (request: TransportRequest) => {
+      const { status, json } = (this.lastSent = await this.toReal(request)).reply;
+      const text = async () => JSON.stringify(json);
+      return {
+        status,
+        header: () => [],
+        text,
+        stream: async function* () {
+          yield await text();
+        },
+      };
+    };
+    const send = (request: TransportRequest) => ({ response: respond(request), abort() {} });
+    this.client = createClient(
+      createSession(
+        { send, close() {} },
+        { fieldManager: 'proof', maxRetries: 0, timeoutMs: Infinity },
+      ),
+    );
+  }
+
+  async toReal(request: TransportRequest): Promise<Sent> {
+    const { method, path, body, headers } = request;
+    const start = toTime(new Date());
+    const reply = await rawRequest(this.#access, method, path, body, headers['content-type']);
+    const entries: { time?: string }[] = reply.json?.metadata?.managedFields ?? [];
+    const time = entries.reduce((latest, { time = '' }) => (time > latest ? time : latest), start);
+    return { request, reply, time };
+  }
+
+  /** The order of managedFields goes by the second, so the fake runs on the server's clock. */
+  async toFake(request: TransportRequest, time: string = this.#time): Promise<Reply> {
+    this.#time = time;
+    const response = await this.#fake.send(request).response;
+    return { status: response.status, json: JSON.parse(await response.text()) };
+  }
+}
