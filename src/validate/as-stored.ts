@@ -1,0 +1,31 @@
+import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { itemSchema, type Schema } from '../schema/schema.js';
+import type { Mode } from './rules.js';
+
+/**
+ * A custom resource's value as the server validates it: without the nulls that it prunes, and with
+ * defaults. A partial value gets no defaults, since the stored object may have those fields.
+ */
+export function asStored(schema: Schema, value: unknown, mode: Mode): unknown {
+  if (schema.type === 'any') return value;
+  if (isList(value)) {
+    const items = itemSchema(schema);
+    const itemMode = mode === 'merge' ? 'full' : mode;
+    return value.map((item) => storedEntry(items, item, itemMode) ?? null);
+  }
+  if (!isObject(value)) return value;
+  const fields = schema.fields?.();
+  const stored: JsonObject = {};
+  for (const name of new Set([...Object.keys(value), ...(fields?.keys() ?? [])])) {
+    const entry = storedEntry(fields?.get(name) ?? schema.values, getEntry(value, name), mode);
+    if (entry !== undefined) setEntry(stored, name, entry);
+  }
+  return stored;
+}
+
+function storedEntry(schema: Schema | undefined, value: unknown, mode: Mode): unknown {
+  if (value === null && (mode === 'merge' || mode === 'partial')) return undefined;
+  if (!schema || (value === null && schema.nullable)) return value;
+  const given = value ?? (mode === 'full' ? schema.default : undefined);
+  return given === undefined ? undefined : asStored(schema, given, mode);
+}

@@ -1,0 +1,113 @@
+import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
+import type { Schema } from '../schema/schema.js';
+import { planFor } from './plan.js';
+import type { Mode } from './rules.js';
+import { type Finding, type Run, startRun } from './run.js';
+import { showAt } from './secrets.js';
+import type { Issue } from './validation-error.js';
+import { visit } from './walk.js';
+import { describeValue, shorten } from './wording.js';
+
+/** How many faults are reported. One more entry then says that the list was cut. */
+export const maxFaults = 100;
+
+/** One fault, with its path still in steps. */
+export interface Fault {
+  readonly path: Path;
+  readonly message: string;
+}
+
+/** What every search for faults can be told. */
+export interface SearchOptions {
+  /** Lets unknown fields and enum values pass, for a value from a server newer than the schema. */
+  readonly allowUnknown?: boolean | undefined;
+  /**
+   * The stored value that this one was made from. The faults that it has too are not reported, so
+   * a field newer than the schema passes while a new misspelling does not.
+   */
+  readonly previous?: unknown;
+}
+
+export interface FaultOptions extends SearchOptions {
+  /** `apply` by default. */
+  readonly mode?: Mode | undefined;
+  /** Whether the schema is part of a custom resource: `resource.custom`, but not in `metadata`. */
+  readonly custom?: boolean | undefined;
+  /** Where the value lies. Every fault's path starts with it. */
+  readonly path?: Path | undefined;
+  /** Keeps values out of the messages. */
+  readonly secret?: boolean | undefined;
+}
+
+function toFault({ steps, parents, message }: Finding, base: Path, secret: boolean): Fault {
+  const path = [...base, ...steps.toReversed()];
+  // A cycle shows as a fault, if only the depth limit, on a path that meets one parent twice.
+  const seen = new Set<unknown>();
+  const repeat = parents
+    .toReversed()
+    .findIndex((parent) => parent && seen.size === seen.add(parent).size);
+  if (repeat >= 0) {
+    const text = 'expected a JSON value, got a circular reference';
+    return { path: path.slice(0, base.length + repeat), message: text };
+  }
+  return { path, message: message(showAt(path, parents, secret)) };
+}
+
+/** Runs a walk over a value and words what it finds. */
+export function search(
+  walk: (value: unknown, run: Run) => void,
+  value: unknown,
+  { allowUnknown = false, previous, path = [], secret = false }: FaultOptions,
+): Fault[] {
+  // Excused faults must not use up the limit, and the size of a stored value bounds their number.
+  let run = startRun(maxFaults + 1, allowUnknown);
+  walk(value, run);
+  if (run.findings.length === 0) return [];
+
+  const lineOf = ({ steps, message }: Finding): string =>
+    `${formatPath(steps)} ${message(describeValue)}`;
+  let { findings } = run;
+  if (previous !== undefined) {
+    const old = startRun(Infinity, allowUnknown);
+    walk(previous, old);
+    if (run.halted)
+      walk(value, (run = startRun(maxFaults + 1 + old.findings.length, allowUnknown)));
+    const excused = new Set(old.findings.map(lineOf));
+    findings = run.findings.filter((each) => each.unsendable || !excused.has(lineOf(each)));
+  }
+
+  const faults = new Map<string, Fault>();
+  for (const finding of findings.slice(0, maxFaults)) {
+    const fault = toFault(finding, path, secret);
+    faults.set(`${formatPath(fault.path)} ${fault.message}`, fault);
+  }
+  const isCut = findings.length > maxFaults && faults.size === maxFaults;
+  const cut = { path, message: `has more faults than the ${maxFaults} that are listed` };
+  return [...faults.values(), ...(isCut ? [cut] : [])];
+}
+
+/** The faults of a value against any schema, such as that of one field. */
+export function findFaults(schema: Schema, value: unknown, options: FaultOptions = {}): Fault[] {
+  const plan = planFor(schema, { mode: options.mode ?? 'apply', custom: options.custom ?? false });
+  const walk = (each: unknown, run: Run): void => {
+    if (each !== null || !plan.nullEntry) visit(plan, each, run, 0);
+  };
+  return search(walk, value, options);
+}
+
+const maxStepLength = 320;
+
+function shortenStep(step: PathSegment): PathSegment {
+  if (typeof step === 'string') return shorten(step, maxStepLength);
+  if (typeof step === 'number' || !('key' in step)) return step;
+  const entries = Object.entries(step.key).map(([name, value]): [string, unknown] => [
+    name,
+    typeof value === 'string' ? shorten(value, maxStepLength) : value,
+  ]);
+  return { key: Object.fromEntries(entries) };
+}
+
+/** A fault as users see it. Names longer than any that Kubernetes allows are cut. */
+export function toIssue({ path, message }: Fault): Issue {
+  return { path: shorten(formatPath(path.map(shortenStep)), 2000), message };
+}

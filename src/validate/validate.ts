@@ -1,0 +1,96 @@
+import { isObject, isPlainObject } from '../schema/json.js';
+import type { Resource } from '../schema/resource.js';
+import { type Fault, search, type SearchOptions, toIssue } from './find-faults.js';
+import { checkIdentity } from './identity.js';
+import { Plan } from './plan.js';
+import type { Mode } from './rules.js';
+import type { Run } from './run.js';
+import { isSecret } from './secrets.js';
+import { type Issue, ValidationError } from './validation-error.js';
+import { visit } from './walk.js';
+import { isData, shorten } from './wording.js';
+
+/** Options of {@link validate}. */
+export interface ValidateOptions extends SearchOptions {
+  /** What the value is: an apply configuration (the default), or a whole object. */
+  readonly as?: 'apply' | 'full' | undefined;
+  /**
+   * What the write changes, for a kind with a status subresource. The server drops the other part,
+   * so only its types and field names are checked. By default a whole object is taken to write
+   * `main`, and an apply configuration is checked throughout.
+   */
+  readonly part?: 'main' | 'status' | undefined;
+}
+
+/** The same options, with the modes for patches. */
+export interface ObjectOptions extends Omit<ValidateOptions, 'as'> {
+  readonly as?: Mode | undefined;
+}
+
+type Walk = (value: unknown, run: Run) => void;
+type Part = 'main' | 'status' | 'both';
+
+const identityFields = ['apiVersion', 'kind', 'metadata'];
+const walks = new WeakMap<Resource, Partial<Record<Part, Partial<Record<Mode, Walk>>>>>();
+
+function compileWalk(resource: Resource, mode: Mode, part: Part): Walk {
+  const hasParts = part !== 'both' && resource.subresources.includes('status');
+  const drops = (name: string): boolean => hasParts && (name === 'status') === (part === 'main');
+  const required = (resource.schema.required ?? []).filter(
+    (name) => !identityFields.includes(name) && !drops(name),
+  );
+  const plan = new Plan({ ...resource.schema, required }, { mode, custom: resource.custom }, drops);
+  return (value, run) => {
+    visit(plan, value, run, 0);
+    if (isObject(value) && (value.constructor === Object || isData(value))) {
+      checkIdentity(resource, value, mode, run);
+    }
+  };
+}
+
+function dataOf(value: unknown): unknown {
+  const toJSON = isObject(value) ? value.toJSON : undefined;
+  return typeof toJSON === 'function' && isPlainObject(value) ? toJSON.call(value) : value;
+}
+
+/** The faults of an object of a kind, with their paths in steps. */
+export function findObjectFaults(
+  resource: Resource,
+  value: unknown,
+  options: ObjectOptions = {},
+): Fault[] {
+  const { as: mode = 'apply', part = mode === 'full' ? 'main' : 'both' } = options;
+  let byPart = walks.get(resource);
+  if (!byPart) walks.set(resource, (byPart = {}));
+  const walk = ((byPart[part] ??= {})[mode] ??= compileWalk(resource, mode, part));
+  const { allowUnknown, previous } = options;
+  return search(walk, dataOf(value), { allowUnknown, previous, secret: isSecret(resource) });
+}
+
+/**
+ * Checks a value or a builder against a kind's schema, and returns every fault. CEL rules and the
+ * server's own logic are not checked.
+ *
+ * @example
+ * ```ts
+ * validate(Deployment, { metadata: { name: 'web' }, spec: { replicas: '1' } });
+ * // [{ path: 'spec.replicas', message: 'expected an integer, got the string "1"; remove the quotes' }]
+ * ```
+ */
+export function validate(resource: Resource, value: unknown, options?: ValidateOptions): Issue[] {
+  return findObjectFaults(resource, value, options).map(toIssue);
+}
+
+function subjectOf({ kind }: Resource, data: unknown): string {
+  const { namespace, name } = isObject(data) && isObject(data.metadata) ? data.metadata : {};
+  if (typeof name !== 'string' || name === '') return kind;
+  const prefix = typeof namespace === 'string' && namespace ? `${namespace}/` : '';
+  return `${kind} ${shorten(prefix + name, 320)}`;
+}
+
+/** Throws a {@link ValidationError} with every fault of a value, if it has any. */
+export function assertValid(resource: Resource, value: unknown, options?: ObjectOptions): void {
+  const faults = findObjectFaults(resource, value, options);
+  if (faults.length === 0) return;
+  throw new ValidationError(subjectOf(resource, dataOf(value)), faults.map(toIssue));
+}

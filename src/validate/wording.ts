@@ -1,0 +1,52 @@
+import { isList, isPlainObject, type JsonObject } from '../schema/json.js';
+import type { Message } from './run.js';
+
+const maxEcho = 60;
+const maxListed = 12;
+
+/** Cuts a text that is too long for a message. */
+export function shorten(text: string, limit: number = maxEcho): string {
+  return text.length > limit ? `${text.slice(0, limit).replace(/\p{Cs}$/u, '')}…` : text;
+}
+
+/** Whether `JSON.stringify` writes an object as its own entries and nothing else. */
+export function isData(value: unknown): value is JsonObject {
+  return isPlainObject(value) && typeof value.toJSON !== 'function';
+}
+
+/** What kind of thing a value is, without any of its content. */
+export function describeType(value: unknown): string {
+  if (value === null || value === undefined) return String(value);
+  if (typeof value === 'number' && !Number.isFinite(value)) return String(value);
+  if (typeof value === 'bigint') return 'a number';
+  if (typeof value !== 'object') return `a ${typeof value}`;
+  if (isList(value)) return 'a list';
+  if (isPlainObject(value)) return isData(value) ? 'an object' : 'an object with a toJSON method';
+  const name = Object.prototype.toString.call(value).slice('[object '.length, -1);
+  return `${/^[AEIO]/.test(name) ? 'an' : 'a'} ${shorten(name)}`;
+}
+
+/** A value in words, such as `the string "1"`. The content of objects and lists is never shown. */
+export function describeValue(value: unknown): string {
+  if (typeof value === 'string') return `the string ${JSON.stringify(shorten(value))}`;
+  if (typeof value === 'boolean') return `the boolean ${String(value)}`;
+  const isNumber = typeof value === 'bigint' || Number.isFinite(value);
+  return isNumber ? `the number ${shorten(String(value))}` : describeType(value);
+}
+
+/** The message that most faults have. */
+export function mismatch(expected: string, given: unknown, hint?: string): Message {
+  return (show) => `expected ${expected}, got ${show(given)}${hint ? `; ${hint}` : ''}`;
+}
+
+/** The first few of some choices, with a count of the rest. */
+export function listChoices(choices: readonly string[], separator = ', '): string {
+  const listed = choices.slice(0, maxListed).join(separator);
+  return choices.length > maxListed ? `${listed} (and ${choices.length - maxListed} more)` : listed;
+}
+
+export function countOf(count: number, noun: string): string {
+  return `${count} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+export const missingField: Message = () => 'required field is missing';
