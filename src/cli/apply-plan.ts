@@ -78,6 +78,8 @@ export async function planApply(
   const namespaces = new Map(
     documents
       .filter(({ value }) => isNamespace(value))
+      // Of a namespace that is given twice, the first is the one that is applied.
+      .reverse()
       .map((one) => [identityOf(one.value).name, one]),
   );
   const lookup = await kindLookup({}, session, [...crds.keys()]);
