@@ -3,7 +3,9 @@ import type { Schema } from '../schema/schema.js';
 import type { PathSegment } from './path.js';
 
 function keyValue(list: Schema, item: JsonObject, name: string): unknown {
-  return getEntry(item, name) ?? (list.keyDefaults && getEntry(list.keyDefaults, name));
+  const value = getEntry(item, name);
+  // Null is a key like any other; only an absent field takes the default.
+  return value === undefined && list.keyDefaults ? getEntry(list.keyDefaults, name) : value;
 }
 
 /**
