@@ -1,0 +1,110 @@
+import type { Path } from '../fieldpath/path.js';
+import { cloneJson, type JsonObject } from '../schema/json.js';
+import type { Resource } from '../schema/resource.js';
+import type { Schema } from '../schema/schema.js';
+import { maxFaults, toIssue } from '../validate/find-faults.js';
+import { formatIssue, type Issue, ValidationError } from '../validate/validation-error.js';
+import type { CheckContext, UnknownFields } from './check-context.js';
+import { checkOperations } from './check-json.js';
+import { checkMergeBody } from './check-merge.js';
+import { jsonPatchBuilder } from './json-builder.js';
+import type { Step } from './json-operation.js';
+import { withMergeKeys } from './merge-keys.js';
+import { refuseDeepNesting } from './nesting.js';
+import { checkMergeKeysUse, readForm } from './patch-form.js';
+import { isPatchable, whyIgnored, writtenPaths } from './patch-scope.js';
+import type { MergeKeys } from './patch-types.js';
+import { refusalOf } from './refusal.js';
+import { scaleSchema } from './scale.js';
+
+export interface CheckOptions {
+  /** What errors call the patch. */
+  readonly subject: string;
+  readonly mergeKeys: MergeKeys | undefined;
+  readonly unknownFields: UnknownFields;
+  /** Where the patch goes, if it goes to a server. */
+  readonly endpoint?: { readonly subresource: string | undefined };
+}
+
+type PatchBody =
+  | { readonly form: 'merge' | 'strategic'; readonly body: JsonObject }
+  | { readonly form: 'json'; readonly steps: readonly Step[] };
+
+/** A private copy of a patch in which nothing is wrong that shows without the object. */
+export type CheckedPatch = PatchBody & {
+  readonly subject: string;
+  /** The schema of what is patched, with the caller's merge keys. */
+  readonly schema: Schema;
+  /** A server has to be asked for the object before the patch can be sent. */
+  readonly needsObject: boolean;
+};
+
+/** The schema of what an endpoint serves. */
+export function endpointSchema(resource: Resource, subresource: string | undefined): Schema {
+  return subresource === 'scale' ? scaleSchema() : resource.schema;
+}
+
+function pathsWrittenBy(patch: PatchBody): readonly Path[] {
+  if (patch.form !== 'json') return writtenPaths(patch.body);
+  return patch.steps.flatMap(({ op, path, from = [] }) => {
+    if (op === 'test') return [];
+    return op === 'move' ? [from, path] : [path];
+  });
+}
+
+/** Reads `{ merge }`, `{ strategic }` or `{ json }`. Throws a `ValidationError` with every fault. */
+export function checkPatch(
+  resource: Resource,
+  patch: unknown,
+  options: CheckOptions,
+): CheckedPatch {
+  const { subject, mergeKeys, unknownFields, endpoint } = options;
+  const refuse = refusalOf(subject);
+  const subresource = endpoint?.subresource;
+  if (subresource !== undefined && !isPatchable(subresource)) {
+    refuse([], `the ${subresource} subresource takes no patches`);
+  }
+  const plainSchema = endpointSchema(resource, subresource);
+  const { form, body } = readForm(plainSchema, patch, refuse);
+  if (form === 'strategic' && endpoint && resource.custom) {
+    refuse(
+      [],
+      'a custom resource takes no strategic merge patch; use a merge patch, which replaces ' +
+        'lists whole, a JSON Patch, or apply, which merges lists by their keys',
+    );
+  }
+  checkMergeKeysUse(form, mergeKeys, refuse);
+  const schema = withMergeKeys(plainSchema, mergeKeys);
+  const data =
+    typeof body === 'function' ? (body as (builder: unknown) => unknown)(jsonPatchBuilder) : body;
+  refuseDeepNesting(data, refuse);
+
+  const issues = new Map<string, Issue>();
+  let needsObject = false;
+  const context: CheckContext = {
+    resource,
+    form,
+    unknownFields,
+    report(path, message) {
+      const issue = toIssue({ path, message });
+      issues.set(formatIssue(issue), issue);
+      if (issues.size < maxFaults) return;
+      const cut = { path: '', message: `the check stopped at ${maxFaults} faults` };
+      throw new ValidationError(subject, [...issues.values(), cut]);
+    },
+    dependsOnObject() {
+      needsObject = true;
+    },
+  };
+  const read: PatchBody =
+    form === 'json'
+      ? { form, steps: checkOperations(schema, data, context) }
+      : { form, body: cloneJson(data as JsonObject) };
+  if (read.form !== 'json') checkMergeBody(schema, read.body, context);
+  for (const path of endpoint ? pathsWrittenBy(read) : []) {
+    const reason = whyIgnored(resource, subresource, path);
+    if (reason) context.report(path, reason);
+  }
+  if (issues.size > 0) throw new ValidationError(subject, [...issues.values()]);
+  return { ...read, subject, schema, needsObject };
+}

@@ -1,0 +1,58 @@
+import { cloneJson, getEntry, isObject, type JsonObject } from '../schema/json.js';
+import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
+import { isCrd } from './check-merge.js';
+import { diffJson } from './diff-json.js';
+import { diffObjects } from './diff-merge.js';
+import type { JsonPatchOperation } from './json-operation.js';
+import { withMergeKeys } from './merge-keys.js';
+import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
+import { checkObjectOf, patchSubject } from './patch-subject.js';
+import type { MergeKeys, MergePatch, StrategicPatch } from './patch-types.js';
+import { refusalOf } from './refusal.js';
+
+/** What `createPatch` returns for each form. */
+export interface CreatedPatch<R extends Resource> {
+  merge: { merge: MergePatch<ApplyOf<R>> };
+  strategic: { strategic: StrategicPatch<ApplyOf<R>> };
+  json: { json: JsonPatchOperation[] };
+}
+
+/** A strategic patch has to say that it means to replace a CRD's versions. */
+function markVersionsReplaced({ spec }: JsonObject): void {
+  const versions = isObject(spec) ? getEntry(spec, 'versions') : undefined;
+  if (Array.isArray(versions)) versions.push({ $patch: 'replace' });
+}
+
+/**
+ * The patch that turns one object into another, ready for `patchObject` or `client.patch`. Throws a
+ * `ValidationError` if the form cannot express a difference.
+ *
+ * @example
+ * createPatch(Deployment, before, after, 'merge'); // { merge: { spec: { replicas: 3 } } }
+ */
+export function createPatch<R extends Resource, Form extends PatchForm>(
+  resource: R,
+  before: NoInfer<FullOf<R> | ApplyOf<R>>,
+  after: NoInfer<FullOf<R> | ApplyOf<R>>,
+  form: Form,
+  { mergeKeys }: { readonly mergeKeys?: MergeKeys | undefined } = {},
+): CreatedPatch<R>[Form] {
+  checkObjectOf(resource, before);
+  checkObjectOf(resource, after);
+  const refuse = refusalOf(patchSubject(resource, before));
+  if (!Object.hasOwn(formNames, form)) refuse([], 'the form must be merge, strategic or json');
+  checkMergeKeysUse(form, mergeKeys, refuse);
+  if (form === 'json') return { json: cloneJson(diffJson(before, after)) } as CreatedPatch<R>[Form];
+
+  const schema = withMergeKeys(resource.schema, mergeKeys);
+  const context = {
+    form: form === 'merge' ? 'merge' : 'strategic',
+    custom: resource.custom,
+    refuse,
+  } as const;
+  const body = cloneJson(diffObjects(schema, before, after, context));
+  if (form === 'strategic' && isCrd(resource) && !mergeKeys?.['spec.versions']) {
+    markVersionsReplaced(body);
+  }
+  return { [form]: body } as CreatedPatch<R>[Form];
+}

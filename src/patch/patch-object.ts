@@ -1,0 +1,59 @@
+import { cloneJson, isObject, type JsonObject } from '../schema/json.js';
+import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
+import { type CheckedPatch, checkPatch } from './check-patch.js';
+import { applySteps } from './json-apply.js';
+import { mergePlain } from './merge-patch.js';
+import { checkObjectOf, patchSubject } from './patch-subject.js';
+import type { MergeKeys, OfflinePatch } from './patch-types.js';
+import { refusalOf } from './refusal.js';
+import { mergeStrategic } from './strategic-merge.js';
+
+/** Options of `patchObject`. */
+export interface PatchObjectOptions {
+  /** Lists that a strategic patch merges by a key of your choice: `{ 'spec.versions': 'name' }`. */
+  readonly mergeKeys?: MergeKeys | undefined;
+  /**
+   * Lets the patch hold any field that the schema does not know. Otherwise only those that start
+   * with `x-` pass. The object's own unknown fields survive either way.
+   */
+  readonly allowUnknownFields?: boolean | undefined;
+}
+
+function applyChecked(resource: Resource, object: JsonObject, patch: CheckedPatch): unknown {
+  const refuse = refusalOf(patch.subject);
+  if (patch.form === 'json') return applySteps(patch.schema, object, patch.steps, refuse).document;
+  return cloneJson(
+    patch.form === 'merge'
+      ? mergePlain(object, patch.body)
+      : mergeStrategic(patch.schema, object, patch.body, { custom: resource.custom, refuse }),
+  );
+}
+
+/**
+ * Applies a merge, strategic or JSON patch to an object in memory, and returns a copy. A strategic
+ * patch of a custom resource follows the CRD's list keys. Throws a `ValidationError` if the patch
+ * is wrong or does not fit the object.
+ *
+ * @example
+ * const patch = { spec: { versions: [{ name: 'v1', deprecated: true }] } };
+ * patchObject(CustomResourceDefinition, crd, { strategic: patch }, {
+ *   mergeKeys: { 'spec.versions': 'name' },
+ * }); // the other versions, and the rest of v1, are as they were
+ */
+export function patchObject<R extends Resource, Given extends FullOf<R> | ApplyOf<R>>(
+  resource: R,
+  object: Given,
+  patch: NoInfer<OfflinePatch<R>>,
+  options: PatchObjectOptions = {},
+): Given extends FullOf<R> ? FullOf<R> : ApplyOf<R> {
+  checkObjectOf(resource, object);
+  const subject = patchSubject(resource, object);
+  const checked = checkPatch(resource, patch, {
+    subject,
+    mergeKeys: options.mergeKeys,
+    unknownFields: options.allowUnknownFields ? 'all' : 'extensions',
+  });
+  const result = applyChecked(resource, object, checked);
+  if (!isObject(result)) refusalOf(subject)([], 'the patch leaves no object');
+  return result as Given extends FullOf<R> ? FullOf<R> : ApplyOf<R>;
+}

@@ -1,0 +1,12 @@
+import type { Path } from '../fieldpath/path.js';
+import { issueAt, ValidationError } from '../validate/validation-error.js';
+
+/** Stops a patch that cannot be applied to the object at hand. */
+export type Refuse = (path: Path, message: string) => never;
+
+/** Refuses with a `ValidationError` about a subject such as `patch for Service prod/dns`. */
+export function refusalOf(subject: string): Refuse {
+  return (path, message) => {
+    throw new ValidationError(subject, [issueAt(path, message)]);
+  };
+}
