@@ -1,0 +1,42 @@
+import { parseValues } from '../manifest/parse-documents.js';
+import { readText, sourceName } from '../manifest/read-documents.js';
+import { apparentForm, type PatchForm } from '../patch/patch-form.js';
+import { isList, isObject } from '../schema/json.js';
+import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
+import { UsageError } from './output.js';
+import type { PatchFlags } from './patch-command.js';
+
+/** The body that `-p` or `--patch-file` gives. */
+export async function readPatchBody({ patch, patchFile = '-' }: PatchFlags): Promise<unknown> {
+  const source = patch === undefined ? sourceName(patchFile) : '--patch';
+  const documents = parseValues(patch ?? (await readText(patchFile)), source);
+  if (documents.length === 1) return documents[0]?.value;
+  throw new Error(`${source}: expected one patch, found ${documents.length} documents`);
+}
+
+function holdsList(value: unknown): boolean {
+  return isList(value) || (isObject(value) && Object.values(value).some(holdsList));
+}
+
+/**
+ * The form of a patch without `--type`: JSON Patch for a list, and otherwise strategic. A server
+ * has no strategic merge for custom resources, so they get a merge patch where that means the same.
+ */
+export function formOf(body: unknown, resource: DynamicResource, flags: PatchFlags): PatchForm {
+  if (flags.type) return flags.type;
+  if (isList(body)) return 'json';
+  if (flags.local || !resource.custom || flags.mergeKey) return 'strategic';
+  if (apparentForm(body) === 'strategic') return 'strategic';
+  if (!holdsList(body)) return 'merge';
+  throw new UsageError(
+    `${resource.kind} is a custom resource, which takes no strategic merge patch; ` +
+      'give --type merge to replace each list in the patch whole, or --type json, ' +
+      'or use kube-apply apply to merge lists by their keys',
+  );
+}
+
+/** An object as kubectl names it in results: `deployment.apps/web`. */
+export function objectLabel({ apiVersion, kind }: DynamicResource, name: string): string {
+  const { group } = splitApiVersion(apiVersion);
+  return `${kind.toLowerCase()}${group ? `.${group}` : ''}/${name}`;
+}
