@@ -107,8 +107,10 @@ async function fetchOpenApi(
       }),
     ),
   );
-  const v3 = documents.filter((document) => document !== undefined);
+  // Of two copies of a type the later counts. Aggregated APIs, which are listed last, bring copies
+  // of ObjectMeta and the like from whichever release they were built with.
+  const v3 = documents.filter((document) => document !== undefined).reverse();
   if (v3.length === apis.length) return v3;
-  // Old servers have no v3, or leave groups out of it. Where both have a type, the later one counts.
+  // Old servers have no v3, or leave groups out of it.
   return [await getPath(session, '/openapi/v2', options), ...v3];
 }

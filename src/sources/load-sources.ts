@@ -40,10 +40,29 @@ export async function loadSources(
   const documents: SchemaDocument[] = [];
   for (const source of new Set(sources)) documents.push(...(await readSource(source, warn)));
 
-  const fromCrds = [...uniqueKinds(documents, warn)].filter(({ document }) => !document.openApi);
+  const kinds = uniqueKinds(documents, warn);
+  const fromCrds = [...kinds.values()].filter(({ document }) => !document.openApi);
   const custom = fromCrds.map(({ resource }) => resource);
   const openApi = documents.flatMap((document) => document.openApi ?? []);
-  return withCustomKinds(readOpenApi(openApi, warn), custom);
+  const model = withCustomKinds(readOpenApi(openApi, warn), custom);
+  if (openApi.length > 1) warnOfMixedTypes(model, kinds, warn);
+  return model;
+}
+
+/** OpenAPI documents share types by name, so one from another server can alter a kind. */
+function warnOfMixedTypes(
+  { resources }: ApiModel,
+  kinds: ReadonlyMap<string, DefinedKind>,
+  warn: WarningHandler,
+): void {
+  for (const resource of resources) {
+    const label = kindLabel(resource);
+    const own = kinds.get(label);
+    const difference = own?.document.openApi && kindDifference(own.resource, resource);
+    if (!difference) continue;
+    const origin = own.document.origin();
+    warn(`${origin}: a later source redefines a type that ${label} uses (${difference})`);
+  }
 }
 
 /** Adds kinds read from CRDs to a model, in place of what OpenAPI says about them. */
@@ -55,7 +74,10 @@ export function withCustomKinds(model: ApiModel, custom: readonly DynamicResourc
 
 async function readSource(source: string, warn: WarningHandler): Promise<SchemaDocument[]> {
   const name = sourceName(source);
-  const documents = await readDocuments([source]);
+  const documents = await readDocuments([source]).catch((cause: unknown) => {
+    // The reader's messages name the file and the line.
+    throw new SourceError((cause as Error).message, { cause });
+  });
   const found = documents.flatMap((document): SchemaDocument[] => {
     const { value } = document;
     if (!isObject(value)) return [];
@@ -80,7 +102,7 @@ async function readSource(source: string, warn: WarningHandler): Promise<SchemaD
 }
 
 /** Each kind once. Copies must agree, except that a CRD overrules its lossy form in OpenAPI. */
-function uniqueKinds(documents: SchemaDocument[], warn: WarningHandler): Iterable<DefinedKind> {
+function uniqueKinds(documents: SchemaDocument[], warn: WarningHandler): Map<string, DefinedKind> {
   const kinds = new Map<string, DefinedKind>();
   const crdsFirst = documents.toSorted((a, b) => Number(!!a.openApi) - Number(!!b.openApi));
   for (const document of crdsFirst) {
@@ -96,5 +118,5 @@ function uniqueKinds(documents: SchemaDocument[], warn: WarningHandler): Iterabl
       else throw new SourceError(`${clash}; leave one of them out`);
     }
   }
-  return kinds.values();
+  return kinds;
 }

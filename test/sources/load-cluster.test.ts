@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { loadCluster } from '../../src/sources/load-cluster.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
+import { rawRequest } from '../support/raw-request.js';
 import { crdOf, observedSession, refuse } from './support.js';
 
 async function load(groups: string[], intercept?: Parameters<typeof observedSession>[1]) {
@@ -47,6 +48,19 @@ describeCluster('loadCluster', () => {
     });
     expect(unavailable).toEqual(['policy/v1']);
     expect(warnings).toEqual([expect.stringMatching(/policy\/v1.*publishes no schema/)]);
+  });
+
+  test("a later API's own copy of a shared type does not replace the core one", async () => {
+    const path = '/openapi/v3/apis/policy/v1';
+    const body = (await rawRequest(sharedServer().access, 'GET', path)).text.replaceAll(
+      '"finalizers"',
+      '"older"',
+    );
+    const { resources } = await load(['core', 'policy'], (asked) =>
+      asked === path ? { status: 200, body: JSON.parse(body) } : undefined,
+    );
+    const pod = resources.find(({ kind }) => kind === 'Pod')!;
+    expect([...pod.schema.fields!().get('metadata')!.fields!().keys()]).toContain('finalizers');
   });
 
   test('a refusal names the cluster and the cause', async () => {

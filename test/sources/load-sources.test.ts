@@ -105,6 +105,14 @@ describe('loadSources', () => {
     expect(kindsOf(await loadSources([folder]))).toEqual(['Widget']);
   });
 
+  test('says so when a later document redefines a type that a kind uses', async () => {
+    const warnings: string[] = [];
+    const later = { swagger: '2.0', definitions: swagger('integer').definitions };
+    const folder = scratchFolder({ 'a.json': swagger('string'), 'b.json': later });
+    await loadSources([folder], { warn: (text) => warnings.push(text) });
+    expect(warnings).toEqual([expect.stringMatching(/a\.json: .* Widget uses \(spec\.size\)/)]);
+  });
+
   test('a CRD overrules OpenAPI, and says so', async () => {
     const warnings: string[] = [];
     const folder = scratchFolder({ 'a.json': swagger('string'), 'b.json': widget });

@@ -1,7 +1,7 @@
 import { type ChildProcess, spawn } from 'node:child_process';
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import { once } from 'node:events';
-import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { closeSync, mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { type AddressInfo, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -63,13 +63,26 @@ function kubeconfigFor({ server, token, ca }: ServerAccess): string {
 
 /** Starts a real kube-apiserver and etcd on loopback, with their data in a temporary folder. */
 export async function startApiServer(options: ApiServerOptions = {}): Promise<ApiServer> {
+  // Another process may take a free port before the server binds it.
+  return startOnce(options).catch((error: Error) => {
+    if (!error.message.includes('address already in use')) throw error;
+    return startOnce(options);
+  });
+}
+
+async function startOnce(options: ApiServerOptions): Promise<ApiServer> {
   const programs = serverPrograms(options.release);
   if (!programs) throw new Error('Set KUBEBUILDER_ASSETS, or install micromamba or conda.');
   const folder = mkdtempSync(join(tmpdir(), 'kube-apply-server-'));
   const file = (name: string) => join(folder, name);
   const launch = (program: string, args: string[]) => {
     const log = openSync(file(`${program}.log`), 'a');
-    return spawn(join(programs, program), args, { stdio: ['ignore', log, log] });
+    const child = spawn(join(programs, program), args, { stdio: ['ignore', log, log] });
+    closeSync(log);
+    // A run that ends without calling `stop` must not leave servers behind.
+    const abandon = () => child.kill('SIGKILL');
+    process.once('exit', abandon);
+    return child.once('exit', () => process.off('exit', abandon));
   };
 
   const port = await freePort();
@@ -121,10 +134,11 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
     apiServer = launch('kube-apiserver', flags);
     const deadline = Date.now() + 100_000;
     while (!(await isReady().catch(() => false))) {
-      if (apiServer.exitCode !== null || Date.now() > deadline) {
-        const log = readFileSync(file('kube-apiserver.log'), 'utf8').slice(-2000);
+      if ((etcd.exitCode ?? apiServer.exitCode) !== null || Date.now() > deadline) {
+        const program = etcd.exitCode === null ? 'kube-apiserver' : 'etcd';
+        const log = readFileSync(file(`${program}.log`), 'utf8').slice(-2000);
         await stop();
-        throw new Error(`kube-apiserver did not become ready:\n${log}`);
+        throw new Error(`${program} did not become ready:\n${log}`);
       }
       await sleep(100);
     }
