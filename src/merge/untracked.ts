@@ -47,3 +47,8 @@ export function ignoredFields(resource: Resource, subresource = ''): FieldSet {
   }
   return resource.subresources.includes('status') ? FieldSet.of(['status']) : FieldSet.empty;
 }
+
+/** Whether `/status` stores any metadata. Where it does not, its writer still comes to own it. */
+export function statusStoresMetadata({ custom, kind }: Resource): boolean {
+  return !custom && kind !== 'ResourceClaim';
+}

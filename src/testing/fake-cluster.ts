@@ -1,5 +1,4 @@
 import { createSession } from '../client/create-session.js';
-import { kindResolver } from '../client/discovery.js';
 import type { ClientOptions } from '../client/session.js';
 import { leaseResource } from '../controller/lease.js';
 import { type Client, createClient } from '../create-client.js';
@@ -76,12 +75,7 @@ export function fakeCluster(
   for (const resource of server.resources) store.collection(resource);
   objects.forEach(seed);
   return {
-    client(options) {
-      const session = createSession(fakeTransport(server), options);
-      // There is no OpenAPI for `applyManifest` to read the kinds from.
-      kindResolver(session).register(resources);
-      return createClient(session);
-    },
+    client: (options) => createClient(createSession(fakeTransport(server, resources), options)),
     seed: (...seeds) => seeds.forEach(seed),
     objects: <R extends Resource>(resource: R) =>
       store

@@ -9,6 +9,7 @@ import type {
   TransportResponse,
 } from '../client/transport.js';
 import { formatJson } from '../client/wire-json.js';
+import type { Resource } from '../schema/resource.js';
 import { type FakeServer, type Outcome, statusOf } from './server.js';
 import { statusBody } from './status.js';
 
@@ -46,8 +47,9 @@ function exchange(server: FakeServer, request: TransportRequest): Exchange {
 }
 
 /** Carries one client's requests to an in-memory server as JSON text, so they share no objects. */
-export function fakeTransport(server: FakeServer): Transport {
+export function fakeTransport(server: FakeServer, resources: readonly Resource[]): Transport {
   return {
+    resources,
     send: (request) => exchange(server, request),
     // The session aborts its own exchanges, and there is no connection to close.
     close: () => undefined,

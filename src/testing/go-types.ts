@@ -1,9 +1,9 @@
+import { storedQuantity } from '../ownership/stored-quantity.js';
 import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { toTime } from '../schema/time.js';
 import { isSecret } from '../validate/secrets.js';
-import { storedQuantity } from './quantity.js';
 
 // Built-in kinds and all metadata pass through Go structs. This is the part of that round trip
 // that a schema tells; it does not say which fields are pointers.

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { FieldSet } from '../fieldpath/field-set.js';
-import { ignoredFields } from '../merge/untracked.js';
+import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import { equalJson, isObject, type JsonObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { withStructs } from './go-types.js';
@@ -90,7 +90,7 @@ export function prepareUpdate(
 ): AnyObject {
   const isStatus = subresource === 'status';
   const prepared =
-    isStatus && resource.custom
+    isStatus && !statusStoresMetadata(resource)
       ? (restore(live, next, ignoredFields(resource)) as AnyObject)
       : (restore(next, live, ignoredFields(resource, subresource)) as AnyObject);
   const { uid, resourceVersion, generation, creationTimestamp, deletionTimestamp } = live.metadata;

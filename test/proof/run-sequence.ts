@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { ApiError, extract, ValidationError } from 'kube-apply';
+import { ApiError, extract, OwnershipError, ValidationError } from 'kube-apply';
 import { targetPath } from '../../src/client/target.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import type { ServerAccess } from '../support/api-server.js';
@@ -145,10 +145,17 @@ class Sequence {
     if (appliers.length === 0) return;
     const { manager, subresource } = appliers[turn % appliers.length];
     this.check = 'extract';
-    const body = extract(this.#target.resource, this.#real, manager, {
-      subresource,
-      onWarning() {},
-    }).build();
+    let body: Step['body'];
+    try {
+      body = extract(this.#target.resource, this.#real, manager, {
+        subresource,
+        onWarning() {},
+      }).build();
+    } catch (error) {
+      if (error instanceof OwnershipError)
+        return this.#count('extractions refused with an OwnershipError');
+      throw error;
+    }
     this.log.push(`  extraction for ${manager} ${subresource ?? ''}: ${JSON.stringify(body)}`);
     const request = requestOf(
       this.#target,

@@ -34,7 +34,7 @@ export class Twins {
   constructor(access: ServerAccess, resource: Resource) {
     this.#access = access;
     const state = { store: new Store(), now: () => this.#time, defaults: goDefaults };
-    this.#fake = fakeTransport(new FakeServer([resource], state));
+    this.#fake = fakeTransport(new FakeServer([resource], state), [resource]);
     const respond = async (request: TransportRequest) => {
       const { status, json } = (this.lastSent = await this.toReal(request)).reply;
       const text = async () => JSON.stringify(json);

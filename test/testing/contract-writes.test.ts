@@ -136,11 +136,11 @@ contract((as) => {
     await as.bob.patch(
       Deployment,
       ref,
-      { merge: { spec: { replicas: 0 } } },
+      { merge: { spec: { replicas: 2 } } },
       { subresource: 'scale' },
     );
     const { spec, metadata } = await as.alice.get(Deployment, ref);
-    expect([spec?.replicas, metadata.generation]).toEqual([0, 3]);
+    expect([spec?.replicas, metadata.generation]).toEqual([2, 3]);
     expect(metadata.managedFields?.at(-1)).toMatchObject({ manager: 'bob', subresource: 'scale' });
   });
 
@@ -240,7 +240,7 @@ contract((as) => {
   });
 
   it('joins the oldest updaters once there are more than ten', async () => {
-    await as.alice.create(ConfigMap, configMap('a', { k: 'v' }));
+    await as.alice.create(ConfigMap, configMap('a', { a: 'v' }));
     for (const letter of 'bcdefghijkl') {
       await as.alice.patch(
         ConfigMap,
@@ -255,7 +255,7 @@ contract((as) => {
       ...'defghijkl',
     ]);
     expect(managedFields.find(({ manager }) => manager === 'ancient-changes')?.fieldsV1).toEqual({
-      'f:data': { '.': {}, 'f:b': {}, 'f:c': {} },
+      'f:data': { '.': {}, 'f:a': {}, 'f:b': {}, 'f:c': {} },
     });
   });
 });
