@@ -10,11 +10,11 @@ import type { Check } from './run.js';
 import { enumChecks, formatChecks, numberChecks, patternChecks } from './scalar-checks.js';
 import { propertyCountChecks, requiredChecks, sizeChecks } from './size-checks.js';
 
-function formatOf({ type, format }: Schema, { custom, dropped }: Rules): Check[] {
+function formatOf({ type, format }: Schema, { custom, typesOnly }: Rules): Check[] {
   if (type === 'quantity') return formatChecks(quantityFormat);
   if (format === undefined) return [];
   if (!custom) return formatChecks(builtInFormats.get(format));
-  return dropped ? [] : formatChecks(customFormat(format));
+  return typesOnly ? [] : formatChecks(customFormat(format));
 }
 
 /** The server prunes nulls and fills in defaults before it compares or counts anything. */
@@ -35,7 +35,7 @@ export function compileChecks(
   planFor: (schema: Schema, rules: Rules) => Plan,
 ): Check[] {
   const decoding = [...formatOf(schema, rules), ...listKeyChecks(schema, rules)];
-  if (rules.dropped) return decoding;
+  if (rules.typesOnly) return decoding;
   return [
     ...decoding,
     ...numberChecks(schema),

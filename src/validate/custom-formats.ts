@@ -74,7 +74,6 @@ const isIsbn10 = checksum(/^\d{9}[\dX]$/, 11, (digit, place) => digit * (place +
 const isIsbn13 = checksum(/^\d{13}$/, 10, (digit, place) => digit * (place % 2 ? 3 : 1));
 const luhn = (digit: number, place: number): number =>
   place % 2 ? 2 * digit - (digit > 4 ? 9 : 0) : digit;
-const isLabel = matching(/^[a-z\d]([-a-z\d]*[a-z\d])?$/, 253);
 
 function isRgbColor(text: string): boolean {
   const levels = /^rgb\(\s*(\d+)\s*,\s*(\d+)\s*,\s*(\d+)\s*\)$/.exec(text)?.slice(1);
@@ -96,8 +95,6 @@ const tests: Readonly<Record<string, readonly [expected: string, test: Test]>> =
   isbn: ['an ISBN', (text) => isIsbn10(text) || isIsbn13(text)],
   isbn10: ['an ISBN-10', isIsbn10],
   isbn13: ['an ISBN-13', isIsbn13],
-  k8slongname: ['a DNS subdomain', (text) => text.length <= 253 && text.split('.').every(isLabel)],
-  k8sshortname: ['a DNS label', (text) => text.length <= 63 && isLabel(text)],
   mac: ['a MAC address', isMac],
   rgbcolor: ['a colour such as "rgb(255, 136, 0)"', isRgbColor],
   ssn: ['a social security number', matching(/^\d{3}[- ]\d\d[- ]\d{4}$/)],
@@ -111,7 +108,7 @@ const tests: Readonly<Record<string, readonly [expected: string, test: Test]>> =
 /** The format that the server checks under a name in a CRD. It ignores all other names. */
 export function customFormat(name: string): Format | undefined {
   const key = name.replaceAll('-', '');
-  if (key === 'byte') return base64;
+  if (key === 'byte') return { ...base64, test: (text) => text !== '' && base64.test(text) };
   const entry = Object.hasOwn(tests, key) ? tests[key] : undefined;
   return entry && { expected: entry[0], test: entry[1], secret: /^(ssn|creditcard)$/.test(key) };
 }

@@ -53,37 +53,39 @@ function toFault({ steps, parents, message }: Finding, base: Path, secret: boole
   return { path, message: message(showAt(path, parents, secret)) };
 }
 
+/** Adds the faults of a value to a run. */
+export type Walk = (value: unknown, run: Run) => void;
+
 /** Runs a walk over a value and words what it finds. */
-export function search(
-  walk: (value: unknown, run: Run) => void,
-  value: unknown,
-  { allowUnknown = false, previous, path = [], secret = false }: FaultOptions,
-): Fault[] {
-  // Excused faults must not use up the limit, and the size of a stored value bounds their number.
-  let run = startRun(maxFaults + 1, allowUnknown);
+export function search(walk: Walk, value: unknown, options: FaultOptions): Fault[] {
+  const run = startRun(maxFaults + 1, options.allowUnknown ?? false);
   walk(value, run);
   if (run.findings.length === 0) return [];
-
-  const lineOf = ({ steps, message }: Finding): string =>
-    `${formatPath(steps)} ${message(describeValue)}`;
-  let { findings } = run;
-  if (previous !== undefined) {
-    const old = startRun(Infinity, allowUnknown);
-    walk(previous, old);
-    if (run.halted)
-      walk(value, (run = startRun(maxFaults + 1 + old.findings.length, allowUnknown)));
-    const excused = new Set(old.findings.map(lineOf));
-    findings = run.findings.filter((each) => each.unsendable || !excused.has(lineOf(each)));
-  }
-
+  const { previous, path = [], secret = false } = options;
+  const findings = previous === undefined ? run.findings : newFindings(walk, value, previous, run);
   const faults = new Map<string, Fault>();
   for (const finding of findings.slice(0, maxFaults)) {
     const fault = toFault(finding, path, secret);
-    faults.set(`${formatPath(fault.path)} ${fault.message}`, fault);
+    faults.set(`${formatPath(fault.path.map(shortenStep))} ${fault.message}`, fault);
   }
-  const isCut = findings.length > maxFaults && faults.size === maxFaults;
-  const cut = { path, message: `has more faults than the ${maxFaults} that are listed` };
+  const isCut = findings.length > maxFaults;
+  const cut = { path, message: 'has more faults than are listed' };
   return [...faults.values(), ...(isCut ? [cut] : [])];
+}
+
+function lineOf({ steps, message }: Finding): string {
+  return `${formatPath(steps)} ${message(describeValue)}`;
+}
+
+/** The findings in `value` that `previous` does not have too. */
+function newFindings(walk: Walk, value: unknown, previous: unknown, first: Run): Finding[] {
+  const old = startRun(Infinity, first.allowUnknown);
+  walk(previous, old);
+  // Excused faults must not use up the limit.
+  const run = startRun(first.maxFindings + old.findings.length, first.allowUnknown);
+  walk(value, run);
+  const excused = new Set(old.findings.map(lineOf));
+  return run.findings.filter((each) => each.unsendable || !excused.has(lineOf(each)));
 }
 
 /** The faults of a value against any schema, such as that of one field. */

@@ -84,9 +84,9 @@ function reportUnidentified(list: Schema, items: unknown[], run: Run): void {
  * The keys of a `map` list and the members of a `set`. Apply needs them present and unique. Any
  * other write needs them unique in a custom resource, and stores duplicates in a built-in kind.
  */
-export function listKeyChecks(list: Schema, { mode, custom, dropped }: Rules): Check[] {
+export function listKeyChecks(list: Schema, { mode, custom, typesOnly }: Rules): Check[] {
   const isApply = mode === 'apply';
-  if (!list.listType || mode === 'partial' || (!isApply && (!custom || dropped))) return [];
+  if (!list.listType || mode === 'partial' || (!isApply && (!custom || typesOnly))) return [];
   const firstKey = list.keys?.[0];
   const laterKeys = requiredKeys(list).filter((name) => name !== firstKey);
   const check: Check = (value, run) => {

@@ -9,15 +9,33 @@ import { compileChecks } from './checks.js';
 import { isGranular, type Rules, rulesKey } from './rules.js';
 import type { Check } from './run.js';
 
-function allowsNullEntry(schema: Schema, { mode, custom, dropped, branch }: Rules): boolean {
+function allowsNullEntry(schema: Schema, { mode, custom, typesOnly, branch }: Rules): boolean {
   // Go reads null as the zero value, a create prunes it, and a patch deletes with it.
-  if (!custom || dropped || branch || mode !== 'apply') return true;
+  if (!custom || typesOnly || branch || mode !== 'apply') return true;
   return storesNull(schema) || isGranular(schema);
 }
 
 /** Whether a null in a custom resource is kept, or is replaced by a default. */
 function storesNull(schema: Schema): boolean {
   return schema.nullable === true || schema.default !== undefined || schema.type === 'any';
+}
+
+/**
+ * An entry of an object, linked to the entry that last came after it. Objects mostly repeat their
+ * order, so following the link saves looking the name up.
+ */
+class Slot {
+  readonly name: string | undefined;
+  /** `undefined` where the object may not hold the entry. */
+  readonly plan: Plan | undefined;
+  readonly takesAnyString: boolean;
+  next: Slot = this;
+
+  constructor(name?: string, plan?: Plan) {
+    this.name = name;
+    this.plan = plan;
+    this.takesAnyString = plan?.takesAnyString ?? false;
+  }
 }
 
 /**
@@ -29,15 +47,19 @@ export class Plan {
   readonly rules: Rules;
   readonly type: SchemaType;
   readonly checks: readonly Check[];
+  readonly takesObjects: boolean;
+  /** An object that holds only its declared fields. */
+  readonly isStruct: boolean;
+  readonly takesStrings: boolean;
   /** Any string will do. Most values end here. */
   readonly takesAnyString: boolean;
   readonly nullEntry: boolean;
   readonly nullItem: boolean;
-  /** The entry names last seen at each position, with their plans: objects repeat their order. */
-  readonly recentNames: string[] = [];
-  readonly recentPlans: (Plan | undefined)[] = [];
-  private readonly fields = new Map<string, Plan>();
-  private rest: Plan | undefined = undefined;
+  /** What comes before an object's first entry. */
+  readonly start: Slot = new Slot();
+  private readonly fields = new Map<string, Slot>();
+  /** Stands for every entry that is not a declared field. */
+  private rest: Slot | undefined = undefined;
   private items: Plan | undefined = undefined;
   private readonly drops: ((name: string) => boolean) | undefined;
   private readonly isResource: boolean;
@@ -50,25 +72,29 @@ export class Plan {
     this.drops = drops;
     this.isResource = drops !== undefined || schema.embedded === true;
     this.checks = compileChecks(schema, rules, planFor);
-    this.takesAnyString =
-      this.checks.length === 0 && ['string', 'int-or-string', 'any'].includes(schema.type);
+    this.takesObjects = ['object', 'any'].includes(schema.type);
+    this.isStruct = schema.type === 'object' && !schema.values && !schema.open;
+    this.takesStrings = ['string', 'int-or-string', 'quantity', 'any'].includes(schema.type);
+    this.takesAnyString = this.takesStrings && this.checks.length === 0;
     this.nullEntry = allowsNullEntry(schema, rules);
-    this.nullItem = !rules.custom || !!rules.dropped || !!rules.branch || storesNull(schema);
+    this.nullItem = !rules.custom || !!rules.typesOnly || !!rules.branch || storesNull(schema);
   }
 
-  /** The plan of an object's entry, or `undefined` when the object may not hold that entry. */
-  entry(name: string): Plan | undefined {
-    const known = this.fields.get(name);
-    if (known) return known;
+  /** The slot of an object's entry, which the slot before it did not foresee. */
+  slotAfter(previous: Slot, name: string): Slot {
+    if (this.rest && !this.schema.fields) return this.rest;
+    return (previous.next = this.fields.get(name) ?? this.makeSlot(name));
+  }
+
+  private makeSlot(name: string): Slot {
     const declared = this.schema.fields?.().get(name);
-    if (declared) {
-      const plan = planFor(declared, this.fieldRules(name));
-      this.fields.set(name, plan);
-      return plan;
+    if (!declared) {
+      const schema = entrySchema(this.schema, name);
+      return (this.rest ??= new Slot(undefined, schema && planFor(schema, this.rules)));
     }
-    if (this.rest) return this.rest;
-    const schema = entrySchema(this.schema, name);
-    return (this.rest = schema && planFor(schema, this.rules));
+    const slot = new Slot(name, planFor(declared, this.fieldRules(name)));
+    this.fields.set(name, slot);
+    return slot;
   }
 
   /** The plan of a list's items. A merge patch replaces a list, so its items are whole. */
@@ -88,7 +114,10 @@ export class Plan {
   private fieldRules(name: string): Rules {
     // The metadata of a custom resource is decoded into the same Go type as any other.
     if (this.isResource && name === 'metadata') return { ...this.rules, custom: false };
-    return this.drops?.(name) ? { ...this.rules, dropped: true } : this.rules;
+    // The server enforces few of the rules that it publishes for the status of a built-in kind.
+    const isBuiltInStatus =
+      name === 'status' && !this.rules.custom && this.schema.fields?.().has('metadata');
+    return isBuiltInStatus || this.drops?.(name) ? { ...this.rules, typesOnly: true } : this.rules;
   }
 }
 

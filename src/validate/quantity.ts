@@ -11,9 +11,15 @@ export interface ParsedQuantity {
   readonly notation: 'binary' | 'decimal' | 'exponent';
 }
 
+// A program uses a few quantities over and over, and a look-up costs less than the expression.
+const known = new Set<string>();
+
 /** Whether the server reads a text as a Quantity. */
 export function isQuantity(text: string): boolean {
-  return quantity.test(text);
+  if (known.has(text)) return true;
+  if (!quantity.test(text)) return false;
+  if (known.size < 256 && text.length <= 12) known.add(text);
+  return true;
 }
 
 /** Reads a Quantity such as `500m`, `1.5Gi` or `1e3`; `undefined` if the server would refuse it. */

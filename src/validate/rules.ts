@@ -15,15 +15,15 @@ export interface Rules {
   readonly mode: Mode;
   /** The server checks the value against a CRD, instead of decoding it into a Go type. */
   readonly custom: boolean;
-  /** The server reads the value and drops it, so only its types and field names count. */
-  readonly dropped?: boolean;
+  /** The server drops the value or barely looks at it, so only types, names and keys count. */
+  readonly typesOnly?: boolean;
   /** The schema is a branch of a combinator, which says nothing of what it does not name. */
   readonly branch?: boolean;
 }
 
 /** A text that two sets of rules share exactly when they are the same. */
-export function rulesKey({ mode, custom, dropped, branch }: Rules): string {
-  return `${mode}${custom ? ' custom' : ''}${dropped ? ' dropped' : ''}${branch ? ' branch' : ''}`;
+export function rulesKey({ mode, custom, typesOnly, branch }: Rules): string {
+  return `${mode}${custom ? ' custom' : ''}${typesOnly ? ' typesOnly' : ''}${branch ? ' branch' : ''}`;
 }
 
 /** Whether an apply merges a value with what is stored, instead of replacing it. */

@@ -53,7 +53,8 @@ export function enumChecks({ enum: members }: Schema, { mode, custom, branch }: 
 /** The server allows for rounding in the quotient, so 0.3 is a multiple of 0.1. */
 function isMultiple(value: number | bigint, factor: number): boolean {
   const isWhole = typeof value === 'bigint' || Number.isInteger(value);
-  if (isWhole && Number.isInteger(factor)) return BigInt(value) % BigInt(factor) === 0n;
+  // For a whole number, the server drops the factor's fraction.
+  if (isWhole && factor >= 1) return BigInt(value) % BigInt(Math.trunc(factor)) === 0n;
   const quotient = Number(value) / factor;
   return Math.abs(quotient - Math.round(quotient)) <= 2e-9 * Math.abs(quotient);
 }

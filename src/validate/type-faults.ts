@@ -1,4 +1,4 @@
-import { isList, isObject, isPlainObject } from '../schema/json.js';
+import { isList, isObject } from '../schema/json.js';
 import { itemSchema, type Schema, type SchemaType } from '../schema/schema.js';
 import type { Plan } from './plan.js';
 import { report, type Run } from './run.js';
@@ -32,7 +32,7 @@ function conversionHint(schema: Schema, value: unknown): string | undefined {
   if (value instanceof Promise) return 'await it';
   if (value instanceof Uint8Array) return "use Buffer.from(bytes).toString('base64')";
   if (value === undefined) return 'leave it out';
-  return isPlainObject(value) && 'build' in value ? 'call build() on a builder' : undefined;
+  return isObject(value) && 'build' in value ? 'call build() on a builder' : undefined;
 }
 
 function typeHint(schema: Schema, value: unknown): string | undefined {

@@ -1,10 +1,9 @@
-import { isObject, isPlainObject } from '../schema/json.js';
+import { isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
-import { type Fault, search, type SearchOptions, toIssue } from './find-faults.js';
+import { type Fault, search, type SearchOptions, toIssue, type Walk } from './find-faults.js';
 import { checkIdentity } from './identity.js';
 import { Plan } from './plan.js';
 import type { Mode } from './rules.js';
-import type { Run } from './run.js';
 import { isSecret } from './secrets.js';
 import { type Issue, ValidationError } from './validation-error.js';
 import { visit } from './walk.js';
@@ -17,7 +16,7 @@ export interface ValidateOptions extends SearchOptions {
   /**
    * What the write changes, for a kind with a status subresource. The server drops the other part,
    * so only its types and field names are checked. By default a whole object is taken to write
-   * `main`, and an apply configuration is checked throughout.
+   * `main`, and an apply configuration to write both.
    */
   readonly part?: 'main' | 'status' | undefined;
 }
@@ -27,7 +26,6 @@ export interface ObjectOptions extends Omit<ValidateOptions, 'as'> {
   readonly as?: Mode | undefined;
 }
 
-type Walk = (value: unknown, run: Run) => void;
 type Part = 'main' | 'status' | 'both';
 
 const identityFields = ['apiVersion', 'kind', 'metadata'];
@@ -42,15 +40,16 @@ function compileWalk(resource: Resource, mode: Mode, part: Part): Walk {
   const plan = new Plan({ ...resource.schema, required }, { mode, custom: resource.custom }, drops);
   return (value, run) => {
     visit(plan, value, run, 0);
-    if (isObject(value) && (value.constructor === Object || isData(value))) {
+    if (isData(value)) {
       checkIdentity(resource, value, mode, run);
     }
   };
 }
 
+/** The data of a builder. Any other value stands for itself. */
 function dataOf(value: unknown): unknown {
-  const toJSON = isObject(value) ? value.toJSON : undefined;
-  return typeof toJSON === 'function' && isPlainObject(value) ? toJSON.call(value) : value;
+  const toJSON = isObject(value) && !(value instanceof Date) ? value.toJSON : undefined;
+  return typeof toJSON === 'function' ? toJSON.call(value) : value;
 }
 
 /** The faults of an object of a kind, with their paths in steps. */

@@ -6,80 +6,68 @@ import { checkNumber, reportWrongType } from './type-faults.js';
 import { unknownField } from './unknown-field.js';
 import { isData } from './wording.js';
 
-const rememberedEntries = 32;
-
-/** Adds a value's faults to the run. Where there is none, nothing is allocated. */
+/** Adds a value's faults to the run. Paths and messages are made only for faults. */
 export function visit(plan: Plan, value: unknown, run: Run, depth: number): void {
-  const { type, checks } = plan;
-  let fits: boolean;
-  if (typeof value === 'object' && value !== null) {
-    if (isList(value)) {
-      fits = type === 'list' || type === 'any';
-      if (fits && enter(run, depth)) visitItems(plan, value, run, depth + 1);
-    } else {
-      fits =
-        (type === 'object' || type === 'any') && (value.constructor === Object || isData(value));
-      if (fits && enter(run, depth)) visitEntries(plan, value as JsonObject, run, depth + 1);
-    }
-  } else if (typeof value === 'string') {
-    fits = type === 'string' || type === 'quantity' || type === 'int-or-string' || type === 'any';
-  } else if (typeof value === 'number' || typeof value === 'bigint') {
-    if (!checkNumber(plan, value, run)) return;
-    fits = true;
-  } else {
-    fits = typeof value === 'boolean' && (type === 'boolean' || type === 'any');
-  }
-  if (!fits) return reportWrongType(plan, value, run);
-  for (let index = 0; index < checks.length && !run.halted; index++) {
-    (checks[index] as Check)(value, run);
-  }
+  if (typeof value !== 'object' || value === null) visitScalar(plan, value, run);
+  else if (depth >= maxDepth || --run.budget < 0) reportExcess(run, depth);
+  else if (isList(value)) visitList(plan, value, run, depth + 1);
+  else visitObject(plan, value as JsonObject, run, depth + 1);
 }
 
-function enter(run: Run, depth: number): boolean {
-  if (depth < maxDepth && --run.budget >= 0) return true;
+function reportExcess(run: Run, depth: number): void {
   const text =
     depth < maxDepth
       ? `the value holds more than ${maxContainers} objects and lists`
       : `nested more than ${maxDepth} levels deep`;
   report(run, () => text, true);
   run.halted = true;
-  return false;
 }
 
-function entryPlan(plan: Plan, name: string, position: number): Plan | undefined {
-  const entry = plan.entry(name);
-  if (position < rememberedEntries) {
-    plan.recentNames[position] = name;
-    plan.recentPlans[position] = entry;
+function runChecks({ checks }: Plan, value: unknown, run: Run): void {
+  for (let index = 0; index < checks.length && !run.halted; index++) {
+    (checks[index] as Check)(value, run);
   }
-  return entry;
 }
 
-function visitEntries(plan: Plan, object: JsonObject, run: Run, depth: number): void {
-  const { recentNames, recentPlans } = plan;
-  const { findings } = run;
-  let position = -1;
+function visitScalar(plan: Plan, value: unknown, run: Run): void {
+  const { type } = plan;
+  if (typeof value === 'number' || typeof value === 'bigint') {
+    if (checkNumber(plan, value, run)) runChecks(plan, value, run);
+    return;
+  }
+  const fits =
+    typeof value === 'string'
+      ? plan.takesStrings
+      : typeof value === 'boolean' && (type === 'boolean' || type === 'any');
+  if (fits) runChecks(plan, value, run);
+  else reportWrongType(plan, value, run);
+}
+
+function visitObject(plan: Plan, object: JsonObject, run: Run, depth: number): void {
+  // Telling data from a Date or a Map is slow, and needless where every entry is a declared field.
+  if (!plan.isStruct && !(plan.takesObjects && isData(object))) {
+    return reportWrongType(plan, object, run);
+  }
+  let found = run.findings.length;
+  let slot = plan.start;
   // V8 reads a `for...in` entry without a look-up, and drops this form of the ownership test.
   for (const name in object) {
     if (!Object.prototype.hasOwnProperty.call(object, name)) continue;
     const value = object[name];
-    position++;
-    const isRecent = position < recentNames.length && recentNames[position] === name;
-    const entry = isRecent ? recentPlans[position] : entryPlan(plan, name, position);
-    if (value === undefined) continue;
-    if (
-      entry &&
-      (typeof value === 'string' ? entry.takesAnyString : value === null && entry.nullEntry)
-    ) {
-      continue;
-    }
-    const first = findings.length;
-    if (entry) visit(entry, value, run, depth);
-    else visitUnknown(plan, name, value, run, depth);
-    if (findings.length === first) continue;
-    nest(run, first, object, name);
+    slot = slot.next.name === name ? slot.next : plan.slotAfter(slot, name);
+    const entry = slot.plan;
+    if (typeof value === 'string' ? slot.takesAnyString : value === undefined) continue;
+    if (entry !== undefined) {
+      if (value !== null || !entry.nullEntry) visit(entry, value, run, depth);
+    } else if (isData(object)) visitUnknown(plan, name, value, run, depth);
+    else return reportWrongType(plan, object, run);
+    if (run.findings.length === found) continue;
+    nest(run, found, object, name);
     if (run.halted) return;
+    found = run.findings.length;
   }
+  if (slot === plan.start && !isData(object)) reportWrongType(plan, object, run);
+  else runChecks(plan, object, run);
 }
 
 function visitUnknown(plan: Plan, name: string, value: unknown, run: Run, depth: number): void {
@@ -89,16 +77,17 @@ function visitUnknown(plan: Plan, name: string, value: unknown, run: Run, depth:
   if (value !== null) visit(plan.anything(), value, run, depth);
 }
 
-function visitItems(plan: Plan, items: unknown[], run: Run, depth: number): void {
+function visitList(plan: Plan, items: unknown[], run: Run, depth: number): void {
+  if (plan.type !== 'list' && plan.type !== 'any') return reportWrongType(plan, items, run);
   const each = plan.item();
-  const { findings } = run;
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
     if (typeof item === 'string' ? each.takesAnyString : item === null && each.nullItem) continue;
-    const first = findings.length;
+    const found = run.findings.length;
     visit(each, item, run, depth);
-    if (findings.length === first) continue;
-    nest(run, first, items, stepTo(plan.schema, item, index));
+    if (run.findings.length === found) continue;
+    nest(run, found, items, stepTo(plan.schema, item, index));
     if (run.halted) return;
   }
+  runChecks(plan, items, run);
 }

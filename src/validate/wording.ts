@@ -1,4 +1,4 @@
-import { isList, isPlainObject, type JsonObject } from '../schema/json.js';
+import { isList, isObject, isPlainObject, type JsonObject } from '../schema/json.js';
 import type { Message } from './run.js';
 
 const maxEcho = 60;
@@ -11,7 +11,8 @@ export function shorten(text: string, limit: number = maxEcho): string {
 
 /** Whether `JSON.stringify` writes an object as its own entries and nothing else. */
 export function isData(value: unknown): value is JsonObject {
-  return isPlainObject(value) && typeof value.toJSON !== 'function';
+  if (!isObject(value)) return false;
+  return value.constructor === Object || (isPlainObject(value) && !('toJSON' in value));
 }
 
 /** What kind of thing a value is, without any of its content. */

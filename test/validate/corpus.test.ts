@@ -1,0 +1,160 @@
+import { readdirSync } from 'node:fs';
+import fc from 'fast-check';
+import { validate } from '../../src/validate/validate.js';
+import { afterAll, beforeAll, expect, it } from 'vitest';
+import { itemSegment } from '../../src/fieldpath/list-item.js';
+import { formatPath, type Path } from '../../src/fieldpath/path.js';
+import { readDocuments } from '../../src/manifest/read-documents.js';
+import { isCrd, readCrd } from '../../src/openapi/read-crd.js';
+import { readOpenApi } from '../../src/openapi/read-openapi.js';
+import { isObject, type JsonObject } from '../../src/schema/json.js';
+import type { KubeObject, Resource } from '../../src/schema/resource.js';
+import { entrySchema, itemSchema, type Schema } from '../../src/schema/schema.js';
+import { type ApiServer, startApiServer } from '../support/api-server.js';
+import { describeCluster, installCrd } from '../support/cluster.js';
+import { corpusPath, describeCorpus } from '../support/corpus.js';
+import { rawRequest } from '../support/raw-request.js';
+import { dryRun } from './dry-run.js';
+
+interface Site {
+  parent: JsonObject;
+  name: string;
+  path: Path;
+  parentSchema: Schema;
+}
+
+/** The typed fields of a value. List keys are left out, since changing one changes the path. */
+function* sitesOf(
+  schema: Schema,
+  value: unknown,
+  path: Path,
+  keys: readonly string[] = [],
+): Generator<Site> {
+  if (Array.isArray(value)) {
+    for (const [index, item] of value.entries()) {
+      yield* sitesOf(
+        itemSchema(schema),
+        item,
+        [...path, itemSegment(schema, item, index)],
+        schema.keys,
+      );
+    }
+  } else if (isObject(value)) {
+    for (const [name, entry] of Object.entries(value)) {
+      const field = entrySchema(schema, name);
+      if (!field || field.type === 'any' || keys.includes(name)) continue;
+      yield { parent: value, name, path, parentSchema: schema };
+      yield* sitesOf(field, entry, [...path, name]);
+    }
+  }
+}
+
+const plants = {
+  'wrong type': ({ parent, name, parentSchema }: Site) => {
+    parent[name] = entrySchema(parentSchema, name)?.type === 'boolean' ? 'true' : true;
+    return name;
+  },
+  'misspelt field': ({ parent, name }: Site) => {
+    const slip = name + name.slice(-1);
+    parent[slip] = parent[name];
+    delete parent[name];
+    return slip;
+  },
+};
+
+async function inBatches<Item>(items: Item[], work: (item: Item) => Promise<void>) {
+  const queue = items.values();
+  await Promise.all(
+    Array.from({ length: 16 }, async () => {
+      for (const item of queue) await work(item);
+    }),
+  );
+}
+
+describeCorpus('the corpus manifests', () => {
+  describeCluster('on a server that has their CRDs', () => {
+    let server: ApiServer;
+    let cases: { source: string; resource: Resource; object: KubeObject }[];
+    const kindOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
+      `${apiVersion} ${kind}`;
+
+    beforeAll(async () => {
+      const starting = startApiServer().then((started) => (server = started));
+      const read = (folder: string) => {
+        const files = readdirSync(corpusPath(folder), { recursive: true, encoding: 'utf8' });
+        return readDocuments(
+          files
+            .filter((file) => /\.(ya?ml|json)$/.test(file))
+            .sort()
+            .map((file) => corpusPath(folder, file)),
+        );
+      };
+      const [manifests, crds] = await Promise.all([read('manifests'), read('crds')]).finally(
+        () => starting,
+      );
+      const builtIn = readOpenApi([
+        JSON.parse((await rawRequest(server.access, 'GET', '/openapi/v2')).text),
+      ]);
+      const kinds = new Map(builtIn.resources.map((resource) => [kindOf(resource), resource]));
+      const used = new Set(manifests.map(({ value }) => kindOf(value as unknown as KubeObject)));
+      await inBatches(crds.map(({ value }) => value).filter(isCrd), async (crd) => {
+        const resources = readCrd(crd).filter((resource) => used.has(kindOf(resource)));
+        for (const resource of resources) kinds.set(kindOf(resource), resource);
+        if (resources.length > 0) await installCrd(crd as never, server.access);
+      });
+      cases = manifests.map(({ value, source }) => {
+        const object = value as unknown as KubeObject;
+        const resource = kinds.get(kindOf(object));
+        if (!resource) throw new Error(`${source}: no schema for ${kindOf(object)}`);
+        if (object.metadata?.namespace) object.metadata.namespace = 'default';
+        return { source, resource, object };
+      });
+    }, 400_000);
+    afterAll(() => server?.stop());
+
+    it.each(['full', 'apply'] as const)(
+      'are never refused as %s when the server takes them',
+      async (as) => {
+        const falseRefusals: unknown[] = [];
+        const counts = {
+          documents: cases.length,
+          accepted: 0,
+          refusedByBoth: 0,
+          refusedByServerOnly: 0,
+        };
+        await inBatches(cases, async ({ source, resource, object }) => {
+          const { status } = await dryRun(server.access, resource, object, as);
+          const issues = validate(resource, object, { as });
+          if (status < 300 && issues.length > 0) falseRefusals.push({ source, issues });
+          counts[
+            status < 300 ? 'accepted' : issues.length > 0 ? 'refusedByBoth' : 'refusedByServerOnly'
+          ]++;
+        });
+        console.log(as, JSON.stringify(counts));
+        expect(falseRefusals).toEqual([]);
+        expect(counts.accepted).toBeGreaterThan(0.9 * cases.length);
+      },
+    );
+
+    it.each(Object.entries(plants))('have a planted %s found at its exact path', (fault, plant) => {
+      const picks = fc.sample(fc.noBias(fc.nat()), { seed: 34, numRuns: cases.length });
+      const missed = cases.filter(({ resource, object }, index) => {
+        const copy = structuredClone(object);
+        const sites = [...sitesOf(resource.schema, copy, [])].filter(
+          ({ parentSchema }) => fault === 'wrong type' || !entrySchema(parentSchema, '?'),
+        );
+        const site = sites[picks[index]! % sites.length]!;
+        const path = formatPath([...site.path, plant(site)]);
+        const wording = fault === 'wrong type' ? 'expected ' : 'unknown field; did you mean';
+        return (['full', 'apply'] as const).some(
+          (as) =>
+            !validate(resource, copy, { as }).some(
+              (issue) => issue.path === path && issue.message.startsWith(wording),
+            ),
+        );
+      });
+      console.log(fault, JSON.stringify({ planted: cases.length, missed: missed.length }));
+      expect(missed.map(({ source }) => source)).toEqual([]);
+    });
+  });
+});
