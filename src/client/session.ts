@@ -34,8 +34,16 @@ export interface ApiRequest extends CallOptions {
   readonly body?: unknown;
   /** The body's type, if it is not plain JSON. */
   readonly contentType?: string;
-  /** The write may be sent again when it is not known whether it happened. */
+  /** The `Accept` header, if it is not plain JSON. */
+  readonly accept?: string;
+  /** The write may be sent again when it is not known whether it happened. A dry run always may. */
   readonly idempotent?: boolean;
+  /** Reads the body of a 2xx answer, in place of `parseJson`. */
+  readonly parse?: ((text: string) => unknown) | undefined;
+  /** Replaces the session's timeout. */
+  readonly timeoutMs?: number | undefined;
+  /** Replaces the session's bound on retries; 0 for a caller that has a loop of its own. */
+  readonly maxRetries?: number | undefined;
 }
 
 /** A successful answer. */
@@ -49,6 +57,8 @@ export interface Session {
   readonly fieldManager: string;
   /** The namespace of objects that name none. */
   readonly namespace: string;
+  /** The kinds of an in-memory cluster, which stand in for discovery. */
+  readonly resources?: readonly Resource[] | undefined;
   /**
    * Addresses one object, in the session's namespace if it names none. Throws a `ValidationError`
    * for a missing, empty or slashed name, a namespace on a cluster-scoped kind, or a verb or
@@ -62,7 +72,28 @@ export interface Session {
   ): Target & { readonly name: string };
   /** Rejects with an `ApiError`, free of Secret values, unless the server answers 2xx. */
   request(request: ApiRequest): Promise<ApiResponse>;
+  /**
+   * Like `request`, but resolves once the headers are in, which is all that the timeout covers. The
+   * signal, `close` or leaving the loop over the pieces ends the response.
+   */
+  stream(request: ApiRequest): Promise<AsyncIterable<string>>;
   /** Passes a message to the client's warning handler. */
   warn(message: string): void;
+  /** Aborted by `close`, with the `ClientClosedError` that calls in flight reject with. */
+  readonly closed: AbortSignal;
   close(): Promise<void>;
+}
+
+/** How a client behaves, whatever it is connected to. */
+export interface ClientOptions {
+  /** The name under which the server records the fields that you write. At most 128 bytes. */
+  readonly fieldManager: string;
+  /** The namespace of calls that name none. Otherwise the Pod's, the context's, or `default`. */
+  readonly namespace?: string | undefined;
+  /** How long a call may take, retries included. 30 seconds by default; `Infinity` for no limit. */
+  readonly timeoutMs?: number | undefined;
+  /** How often a call is sent again where that is safe. 5 by default. */
+  readonly maxRetries?: number | undefined;
+  /** Gets each warning, such as of a deprecated API. By default each goes to stderr once. */
+  readonly onWarning?: ((message: string) => void) | undefined;
 }

@@ -1,3 +1,5 @@
+import type { Resource } from '../schema/resource.js';
+
 /** One HTTP request to an API server, without credentials. */
 export interface TransportRequest {
   readonly method: 'GET' | 'POST' | 'PUT' | 'PATCH' | 'DELETE';
@@ -6,6 +8,8 @@ export interface TransportRequest {
   /** By lower-case name. */
   readonly headers: Readonly<Record<string, string>>;
   readonly body?: string | undefined;
+  /** Sending it twice does no harm. */
+  readonly repeatable?: boolean;
 }
 
 /** A response whose body is still to be read, through one of its two methods. */
@@ -31,8 +35,10 @@ export interface Exchange {
 
 /** Carries requests: over the network, or to the in-memory cluster of `kube-apply/testing`. */
 export interface Transport {
+  /** The kinds of an in-memory cluster, which stand in for discovery. */
+  readonly resources?: readonly Resource[];
   send(request: TransportRequest): Exchange;
-  /** Called after a 401. Resolves to whether there are new credentials to try. */
-  refreshCredentials?(): Promise<boolean>;
+  /** Called after a request got a 401. Resolves to whether there are new credentials to try. */
+  refreshCredentials?(refused: TransportRequest): Promise<boolean>;
   close(): void;
 }

@@ -1,0 +1,68 @@
+/** One reason for a failure, often with the field at fault. */
+export interface StatusCause {
+  readonly reason?: string;
+  readonly message?: string;
+  readonly field?: string;
+}
+
+/** The API server's account of a failure. */
+export interface ApiStatus {
+  readonly code: number;
+  /** Such as `NotFound`, `AlreadyExists`, `Conflict`, `Invalid`, `Forbidden` or `Expired`. */
+  readonly reason: string;
+  readonly message: string;
+  readonly details?: {
+    readonly name?: string;
+    readonly group?: string;
+    readonly kind?: string;
+    readonly uid?: string;
+    readonly causes?: readonly StatusCause[];
+    readonly retryAfterSeconds?: number;
+  };
+}
+
+/**
+ * The server refused a request.
+ *
+ * @example
+ * if (error instanceof ApiError && error.reason === 'AlreadyExists') return;
+ */
+export class ApiError extends Error {
+  override readonly name: string = 'ApiError';
+  /** The HTTP status code. */
+  readonly code: number;
+  /** Such as `NotFound`, `AlreadyExists`, `Conflict`, `Invalid`, `Forbidden` or `Expired`. */
+  readonly reason: string;
+  /** The server's Status, without the objects and Secret values that it echoed. */
+  readonly status: ApiStatus;
+
+  constructor(status: ApiStatus, message: string = status.message) {
+    super(message);
+    this.code = status.code;
+    this.reason = status.reason;
+    this.status = status;
+  }
+}
+
+/** A field that another manager owns, with a different value. */
+export interface Conflict {
+  readonly manager: string;
+  /** Such as `spec.template.spec.containers[name=db].image`. */
+  readonly path: string;
+}
+
+/** An apply would change fields that other managers own. Leave them out, or pass `force`. */
+export class ConflictError extends ApiError {
+  override readonly name: string = 'ConflictError';
+  readonly conflicts: readonly Conflict[];
+
+  constructor(status: ApiStatus, conflicts: readonly Conflict[], message?: string) {
+    super(status, message);
+    this.conflicts = conflicts;
+  }
+}
+
+/** Whether the server said that the object is missing, rather than its whole kind. */
+export function isMissingObject(error: unknown): boolean {
+  return error instanceof ApiError && error.code === 404 && Boolean(error.status.details?.name);
+}

@@ -1,0 +1,21 @@
+export {
+  ApiError,
+  type ApiStatus,
+  type Conflict,
+  ConflictError,
+  type StatusCause,
+} from '../client/api-error.js';
+export {
+  ClientClosedError,
+  ConnectionError,
+  CredentialsError,
+  TimeoutError,
+} from '../client/client-errors.js';
+export type { ConnectOptions } from '../client/connect-options.js';
+export type { KubeConfigLike } from '../client/credentials/kube-config.js';
+export type { DeleteCollectionOptions, DeleteOptions } from '../client/delete-objects.js';
+export type { ListOptions, ObjectList } from '../client/list-pages.js';
+export type { SelectorOptions } from '../client/selectors.js';
+export type { CallOptions, ClientOptions, WriteOptions } from '../client/session.js';
+export { connect } from '../connect.js';
+export type { Client } from '../create-client.js';
