@@ -1,8 +1,10 @@
 import type { MergeKeys, Patch, PatchSubresource } from '../patch/patch-types.js';
 import type { Scale } from '../patch/scale.js';
+import { snapshotOf } from '../patch/snapshot.js';
 import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../schema/resource.js';
-import { patchTarget } from './patch-request.js';
+import { lazy } from '../schema/schema.js';
 import type { Session, WriteOptions } from './session.js';
+import { describeTarget } from './target.js';
 
 /** Options of `client.patch`. */
 export interface PatchOptions<Subresource = undefined> extends WriteOptions {
@@ -60,11 +62,17 @@ export interface PatchMethods {
   ): Promise<Stored<R>>;
 }
 
+// Many programs only apply, and need not load this.
+const loadPatching = lazy(() => import('./patch-request.js'));
+
 export function patchMethods(session: Session): PatchMethods {
   return {
     async patch(resource, ref, patch, options = {}) {
       const target = session.target(resource, 'patch', ref, options.subresource);
-      return (await patchTarget(session, target, patch, options)) as never;
+      const own = snapshotOf(patch, `patch for ${describeTarget(target)}`);
+      const ownOptions = { ...options };
+      const { patchTarget } = await loadPatching();
+      return (await patchTarget(session, target, own, ownOptions)) as never;
     },
     async update(resource, ref, change, options = {}) {
       const target = session.target(resource, 'update', ref, options.subresource);

@@ -1,6 +1,6 @@
 import { itemSegment } from '../fieldpath/list-item.js';
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { cloneJson, isList } from '../schema/json.js';
+import { isList } from '../schema/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { CheckContext } from './check-context.js';
 import { checkUnknownField, checkValue } from './check-value.js';
@@ -97,7 +97,7 @@ function checkStep(schema: Schema, step: Step, context: CheckContext): void {
   }
 }
 
-/** Checks the operations of a JSON Patch against a schema, and returns a parsed copy of them. */
+/** Checks the operations of a JSON Patch against a schema, and returns them parsed. */
 export function checkOperations(
   schema: Schema,
   operations: unknown,
@@ -116,6 +116,6 @@ export function checkOperations(
     const report: CheckContext['report'] = (path, message) =>
       context.report(path, `${describeStep(step, index)}: ${message}`);
     checkStep(schema, step, { ...context, report });
-    return [{ ...step, value: cloneJson(step.value) }];
+    return [step];
   });
 }

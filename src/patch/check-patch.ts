@@ -1,5 +1,5 @@
 import type { Path } from '../fieldpath/path.js';
-import { cloneJson, type JsonObject } from '../schema/json.js';
+import type { JsonObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
 import { maxFaults, toIssue } from '../validate/find-faults.js';
@@ -7,10 +7,8 @@ import { formatIssue, type Issue, ValidationError } from '../validate/validation
 import type { CheckContext, UnknownFields } from './check-context.js';
 import { checkOperations } from './check-json.js';
 import { checkMergeBody } from './check-merge.js';
-import { jsonPatchBuilder } from './json-builder.js';
 import type { Step } from './json-operation.js';
 import { withMergeKeys } from './merge-keys.js';
-import { refuseDeepNesting } from './nesting.js';
 import { checkMergeKeysUse, readForm } from './patch-form.js';
 import { isPatchable, whyIgnored, writtenPaths } from './patch-scope.js';
 import type { MergeKeys } from './patch-types.js';
@@ -30,7 +28,7 @@ type PatchBody =
   | { readonly form: 'merge' | 'strategic'; readonly body: JsonObject }
   | { readonly form: 'json'; readonly steps: readonly Step[] };
 
-/** A private copy of a patch in which nothing is wrong that shows without the object. */
+/** A patch in which nothing is wrong that shows without the object. */
 export type CheckedPatch = PatchBody & {
   readonly subject: string;
   /** The schema of what is patched, with the caller's merge keys. */
@@ -52,7 +50,7 @@ function pathsWrittenBy(patch: PatchBody): readonly Path[] {
   });
 }
 
-/** Reads `{ merge }`, `{ strategic }` or `{ json }`. Throws a `ValidationError` with every fault. */
+/** Reads a patch from `snapshotOf`. Throws a `ValidationError` with every fault. */
 export function checkPatch(
   resource: Resource,
   patch: unknown,
@@ -75,9 +73,6 @@ export function checkPatch(
   }
   checkMergeKeysUse(form, mergeKeys, refuse);
   const schema = withMergeKeys(plainSchema, mergeKeys);
-  const data =
-    typeof body === 'function' ? (body as (builder: unknown) => unknown)(jsonPatchBuilder) : body;
-  refuseDeepNesting(data, refuse);
 
   const issues = new Map<string, Issue>();
   let needsObject = false;
@@ -98,8 +93,8 @@ export function checkPatch(
   };
   const read: PatchBody =
     form === 'json'
-      ? { form, steps: checkOperations(schema, data, context) }
-      : { form, body: cloneJson(data as JsonObject) };
+      ? { form, steps: checkOperations(schema, body, context) }
+      : { form, body: body as JsonObject };
   if (read.form !== 'json') checkMergeBody(schema, read.body, context);
   for (const path of endpoint ? pathsWrittenBy(read) : []) {
     const reason = whyIgnored(resource, subresource, path);

@@ -1,6 +1,5 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
 import { isObject } from '../schema/json.js';
-import { accessorPaths } from './json-operation.js';
 
 declare const valueType: unique symbol;
 
@@ -83,13 +82,16 @@ function accessorFor(path: Path): unknown {
   });
 }
 
-function selectedPath(select: unknown, ...more: PathSegment[]): Path {
+/** The path that an accessor stands for, if the value is one. */
+export function accessorPath(value: unknown): Path | undefined {
+  return (value as { [pathOf]?: Path } | null | undefined)?.[pathOf];
+}
+
+function selected(select: unknown, ...more: PathSegment[]): unknown {
   const place = typeof select === 'function' ? (select as (root: unknown) => unknown) : undefined;
-  const selected = (place?.(accessorFor([])) as { [pathOf]?: Path } | undefined)?.[pathOf];
-  if (!selected) throw new TypeError('A path is a function such as (d) => d.spec.replicas.');
-  const path = [...selected, ...more];
-  accessorPaths.add(path);
-  return path;
+  const path = accessorPath(place?.(accessorFor([])));
+  if (!path) throw new TypeError('A path is a function such as (d) => d.spec.replicas.');
+  return accessorFor([...path, ...more]);
 }
 
 /** The one `JsonPatchBuilder`; its types exist only for the compiler. */
@@ -97,11 +99,11 @@ export const jsonPatchBuilder: Record<
   keyof JsonPatchBuilder<unknown>,
   (first: unknown, second: unknown) => object
 > = {
-  add: (path, value) => ({ op: 'add', path: selectedPath(path), value }),
-  append: (list, value) => ({ op: 'add', path: selectedPath(list, '-'), value }),
-  replace: (path, value) => ({ op: 'replace', path: selectedPath(path), value }),
-  remove: (path) => ({ op: 'remove', path: selectedPath(path) }),
-  test: (path, value) => ({ op: 'test', path: selectedPath(path), value }),
-  move: (from, to) => ({ op: 'move', from: selectedPath(from), path: selectedPath(to) }),
-  copy: (from, to) => ({ op: 'copy', from: selectedPath(from), path: selectedPath(to) }),
+  add: (path, value) => ({ op: 'add', path: selected(path), value }),
+  append: (list, value) => ({ op: 'add', path: selected(list, '-'), value }),
+  replace: (path, value) => ({ op: 'replace', path: selected(path), value }),
+  remove: (path) => ({ op: 'remove', path: selected(path) }),
+  test: (path, value) => ({ op: 'test', path: selected(path), value }),
+  move: (from, to) => ({ op: 'move', from: selected(from), path: selected(to) }),
+  copy: (from, to) => ({ op: 'copy', from: selected(from), path: selected(to) }),
 };

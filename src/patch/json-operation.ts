@@ -1,5 +1,6 @@
 import type { Path } from '../fieldpath/path.js';
 import { getEntry, isObject } from '../schema/json.js';
+import { accessorPath } from './json-builder.js';
 
 /** One operation of RFC 6902. */
 export type JsonPatchOperation =
@@ -28,9 +29,6 @@ const operands = {
   test: 'value',
 };
 
-/** The paths that accessor callbacks gave. No parsed JSON can pass for one. */
-export const accessorPaths: WeakSet<object> = new WeakSet();
-
 /** Whether a value has the shape of an operation, well formed or not. */
 export function looksLikeOperation(value: unknown): boolean {
   return isObject(value) && typeof value.op === 'string' && 'path' in value;
@@ -49,9 +47,7 @@ export function formatPointer(tokens: readonly (string | number)[]): string {
 }
 
 function parsePointer(pointer: unknown): Path | undefined {
-  if (typeof pointer !== 'string') {
-    return accessorPaths.has(pointer as object) ? (pointer as Path) : undefined;
-  }
+  if (typeof pointer !== 'string') return accessorPath(pointer);
   if (/^[^/]|~(?![01])/.test(pointer)) return undefined;
   const tokens = pointer.split('/').slice(1);
   return tokens.map((token) => token.replaceAll('~1', '/').replaceAll('~0', '~'));
@@ -81,4 +77,15 @@ export function readOperation(operation: unknown): Step | string {
 /** How messages name an operation: `operation 2 (remove)`. */
 export function describeStep({ op }: Step, index: number): string {
   return `operation ${index + 1} (${op})`;
+}
+
+function hasSeveralSpellings(value: unknown): boolean {
+  if (typeof value === 'string')
+    return /[<>&\b\f\u007f-\u009f\u2028\u2029\ufeff-\uffff]/.test(value);
+  return typeof value === 'object' && Object.values(value ?? {}).some(hasSeveralSpellings);
+}
+
+/** The server's `test` compares JSON text, so it finds `"a&b"` unequal to its own `"a\u0026b"`. */
+export function isUnreliableTest(operation: { op: string; value?: unknown }): boolean {
+  return operation.op === 'test' && hasSeveralSpellings(operation.value);
 }

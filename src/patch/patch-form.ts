@@ -57,7 +57,7 @@ export function readForm(
   const [form, body] = first as [PatchForm, unknown];
   const fits =
     form === 'json'
-      ? isList(body) || typeof body === 'function'
+      ? isList(body)
       : isObject(body) && (!looksLikeOperation(body) || schema.fields?.().has('op'));
   if (!fits) {
     const expected = form === 'json' ? 'a list of operations' : 'an object with the fields to set';

@@ -6,6 +6,7 @@ import { mergePlain } from './merge-patch.js';
 import { checkObjectOf, patchSubject } from './patch-subject.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';
 import { refusalOf } from './refusal.js';
+import { snapshotOf } from './snapshot.js';
 import { mergeStrategic } from './strategic-merge.js';
 
 /** Options of `patchObject`. */
@@ -48,7 +49,7 @@ export function patchObject<R extends Resource, Given extends FullOf<R> | ApplyO
 ): Given extends FullOf<R> ? FullOf<R> : ApplyOf<R> {
   checkObjectOf(resource, object);
   const subject = patchSubject(resource, object);
-  const checked = checkPatch(resource, patch, {
+  const checked = checkPatch(resource, snapshotOf(patch, subject), {
     subject,
     mergeKeys: options.mergeKeys,
     unknownFields: options.allowUnknownFields ? 'all' : 'extensions',

@@ -141,6 +141,13 @@ describeCluster('client.patch', () => {
     ]);
   });
 
+  test('a patch is sent as it was at the call', async () => {
+    const merge = { spec: { replicas: 3 } };
+    const patching = live.client.patch(Deployment, web, { merge }, { dryRun: true });
+    merge.spec.replicas = 9;
+    expect((await patching).spec!.replicas).toBe(3);
+  });
+
   test('subresources take each form', async () => {
     const { client } = live;
     const status = await client.patch(
