@@ -46,7 +46,8 @@ function visitScalar(plan: Plan, value: unknown, run: Run): void {
 function visitObject(plan: Plan, object: JsonObject, run: Run, depth: number): void {
   // Telling data from a Date or a Map is slow, and needless where every entry is a declared field.
   if (!plan.isStruct && !(plan.takesObjects && isData(object))) {
-    return reportWrongType(plan, object, run);
+    reportWrongType(plan, object, run);
+    return;
   }
   let found = run.findings.length;
   let slot = plan.start;
@@ -60,7 +61,10 @@ function visitObject(plan: Plan, object: JsonObject, run: Run, depth: number): v
     if (entry !== undefined) {
       if (value !== null || !entry.nullEntry) visit(entry, value, run, depth);
     } else if (isData(object)) visitUnknown(plan, name, value, run, depth);
-    else return reportWrongType(plan, object, run);
+    else {
+      reportWrongType(plan, object, run);
+      return;
+    }
     if (run.findings.length === found) continue;
     nest(run, found, object, name);
     if (run.halted) return;
@@ -78,7 +82,10 @@ function visitUnknown(plan: Plan, name: string, value: unknown, run: Run, depth:
 }
 
 function visitList(plan: Plan, items: unknown[], run: Run, depth: number): void {
-  if (plan.type !== 'list' && plan.type !== 'any') return reportWrongType(plan, items, run);
+  if (plan.type !== 'list' && plan.type !== 'any') {
+    reportWrongType(plan, items, run);
+    return;
+  }
   const each = plan.item();
   for (let index = 0; index < items.length; index++) {
     const item = items[index];
