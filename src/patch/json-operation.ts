@@ -78,14 +78,3 @@ export function readOperation(operation: unknown): Step | string {
 export function describeStep({ op }: Step, index: number): string {
   return `operation ${index + 1} (${op})`;
 }
-
-function hasSeveralSpellings(value: unknown): boolean {
-  if (typeof value === 'string')
-    return /[<>&\b\f\u007f-\u009f\u2028\u2029\ufeff-\uffff]/.test(value);
-  return typeof value === 'object' && Object.values(value ?? {}).some(hasSeveralSpellings);
-}
-
-/** The server's `test` compares JSON text, so it finds `"a&b"` unequal to its own `"a\u0026b"`. */
-export function isUnreliableTest(operation: { op: string; value?: unknown }): boolean {
-  return operation.op === 'test' && hasSeveralSpellings(operation.value);
-}
