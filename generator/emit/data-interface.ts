@@ -40,7 +40,9 @@ export function dataInterface(
   const { schema, resource } = struct;
   const isApply = flavour === 'apply';
   const identity = resource ? ['apiVersion', 'kind', 'metadata'] : [];
-  const required = new Set(isApply ? [] : [...identity, ...(schema.required ?? [])]);
+  const required = new Set(
+    isApply ? [] : [...identity, ...(schema.returned ?? schema.required ?? [])],
+  );
   const rest = restType(schema, flavour, scope);
   return {
     isExported: true,

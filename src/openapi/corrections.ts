@@ -8,11 +8,9 @@ export interface Correction {
    * `nullable`: it is returned as null when unset, and so need not be sent either.
    * `nullable-values`: the values of its map may be null.
    * `optional`: it is published as required, yet may be left out.
-   * `unlisted`: it takes values that its enum does not list.
    * An object: the defaults of its list's keys, which OpenAPI v2 does not publish.
    */
-  readonly truth:
-    'nullable' | 'nullable-values' | 'optional' | 'unlisted' | Readonly<Record<string, unknown>>;
+  readonly truth: 'nullable' | 'nullable-values' | 'optional' | Readonly<Record<string, unknown>>;
 }
 
 const each = (truth: Correction['truth'], ...fields: string[]): Correction[] =>
@@ -33,6 +31,7 @@ export const corrections: readonly Correction[] = [
     'core.v1.EventSeries.lastObservedTime',
     'core.v1.LimitRangeSpec.limits',
     'core.v1.ProjectedVolumeSource.sources',
+    'core.v1.ScaleIO(Persistent)?VolumeSource.secretRef',
     'apiextensions.v1.CustomResourceDefinitionStatus.(conditions|storedVersions)',
     'authentication.v1.TokenRequestSpec.(audiences|boundObjectRef)',
     'authorization.v1.SubjectRulesReviewStatus.(resourceRules|nonResourceRules)',
@@ -49,7 +48,24 @@ export const corrections: readonly Correction[] = [
     'storage.v1.VolumeError.time',
   ),
   ...each('nullable-values', 'policy.v1*.PodDisruptionBudgetStatus.disruptedPods'),
-  ...each('optional', 'rbac.v1.RoleRef.apiGroup'),
+  ...each(
+    'optional',
+    'apps.v1.ControllerRevision.revision',
+    'batch.v1.PodFailurePolicyOnPodConditionsPattern.status',
+    'core.v1.ConfigMapNodeConfigSource.(kubeletConfigKey|name|namespace)',
+    'core.v1.Event.involvedObject',
+    'core.v1.(HTTPHeader|Sysctl).value',
+    'core.v1.ISCSI(Persistent)?VolumeSource.lun',
+    'core.v1.PreferredSchedulingTerm.preference',
+    'core.v1.SleepAction.seconds',
+    'discovery.v1.ForZone.name',
+    'rbac.v1.RoleRef.apiGroup',
+    'resource.v1*.(DeviceClass|ResourceClaim|ResourceClaimTemplate|ResourceClaimTemplateSpec).spec',
+    'resource.v1*.ResourcePool.generation',
+    'scheduling.v1.PriorityClass.value',
+    'storage.v1.(CSIDriver|CSINode).spec',
+    'storage.v1.TokenRequest.audience',
+  ),
   ...each({ protocol: 'TCP' }, 'core.v1.(Ephemeral)?Container.ports', 'core.v1.ServiceSpec.ports'),
   ...each({ name: '' }, 'core.v1.PodSpec.imagePullSecrets'),
 ];
@@ -69,9 +85,7 @@ function correctField(field: Schema, truth: Correction['truth']): Schema {
     return field.values ? { ...field, values: { ...field.values, nullable: true } } : field;
   }
   if (truth === 'optional') return field;
-  if (truth !== 'unlisted') return field.keys ? { ...field, keyDefaults: truth } : field;
-  const { enum: listed, ...open } = field;
-  return open;
+  return field.keys ? { ...field, keyDefaults: truth } : field;
 }
 
 /** A built-in definition as the server really treats it. */
@@ -86,6 +100,7 @@ export function correctDefinition(id: string, schema: Schema): Schema {
   return {
     ...rest,
     ...(stillRequired.length > 0 && { required: stillRequired }),
+    returned: required,
     fields: lazy(() => new Map(corrected())),
   };
 }

@@ -80,6 +80,8 @@ export interface Definition {
 export interface Documentation {
   readonly description?: string;
   readonly definition?: Definition;
+  /** The fields that the server always returns, where a write may leave some of them out. */
+  readonly returned?: readonly string[];
   /** The shapes that an `any` value is known to take. */
   readonly alternatives?: () => readonly Schema[];
 }

@@ -128,7 +128,6 @@ describeCluster('the OpenAPI of a real server', () => {
           return !JSON.stringify(published).includes('"nullable":');
         }
         if (truth === 'optional') return required?.includes(name);
-        if (truth === 'unlisted') return published.enum ?? published.items?.enum;
         const item = definitions[published.items!.$ref!.split('/').pop()!]!;
         return Object.keys(truth).some((key) => item.properties![key]!.default === undefined);
       }),
