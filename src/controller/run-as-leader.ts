@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { pause } from '../client/watch/timers.js';
 import { type Issue, ValidationError } from '../validate/validation-error.js';
@@ -79,7 +80,8 @@ export async function runAsLeader(
     try {
       if (!signal.aborted) await work(signal);
     } catch (error) {
-      if (!signal.aborted || (error !== signal.reason && (error as Error).cause !== signal.reason))
+      // Work that ends by throwing its signal's reason has only done as it was told.
+      if (!signal.aborted || (error !== signal.reason && asError(error).cause !== signal.reason))
         throw error;
     } finally {
       done.abort();
@@ -92,9 +94,8 @@ export async function runAsLeader(
     const working = lead();
     working.catch(() => undefined);
     await holding;
-    if (!loss.signal.aborted) return await working;
-    // Work that ignores its signal must not keep the process alive into the next leader's term.
-    await pause((candidacy.leaseSeconds * 1000) / 6, done.signal);
+    // Work that ignores a loss must not keep the process alive into the next leader's term.
+    await (loss.signal.aborted ? pause((candidacy.leaseSeconds * 1000) / 6, done.signal) : working);
     loss.signal.throwIfAborted();
   } finally {
     done.abort();

@@ -52,7 +52,7 @@ async function feed(
   stopping: AbortSignal,
 ): Promise<void> {
   const disconnects = triggers.map((trigger) =>
-    connectTrigger(trigger, options.for.resource, (key) => queue.add(key)),
+    connectTrigger(trigger, options.for, (key) => queue.add(key)),
   );
   while (!stopping.aborted) {
     for (const { metadata } of options.for.list()) queue.addUnlessFailing(objectKey(metadata));

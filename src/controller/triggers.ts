@@ -48,12 +48,17 @@ export function ownedBy(owner: Resource, informer: Informer): Trigger {
 /** Passes on the key of each object that a change concerns. Returns a function that stops that. */
 export function connectTrigger(
   { informer, refsOf }: Trigger,
-  reconciled: Resource,
+  reconciled: Informer,
   enqueue: (key: string) => void,
 ): () => void {
   function enqueueFor(changed: KubeObject): void {
     for (const { name, namespace = changed.metadata.namespace } of refsOf(changed)) {
-      enqueue(reconciled.scope === 'Cluster' ? name : objectKey({ name, namespace }));
+      if (reconciled.resource.scope === 'Cluster') enqueue(name);
+      // With no namespace on either side, the informer's own is meant.
+      else
+        enqueue(
+          objectKey({ name, namespace: namespace ?? reconciled.get({ name })?.metadata.namespace }),
+        );
     }
   }
   return informer.on('change', ({ object, previous }) => {

@@ -1,5 +1,6 @@
 import type { Session } from '../client/session.js';
 import { describeTarget } from '../client/target.js';
+import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { Mirror, objectKey, type WatchEvent } from '../client/watch/mirror.js';
 import { subscribe } from '../client/watch/subscription.js';
@@ -92,7 +93,7 @@ export function createInformer(
     const listed = new Promise<void>((resolve, reject) => {
       ended = keepInStep(stopping.signal, resolve).catch((error: unknown) => {
         stopping.abort(error);
-        reject(error as Error);
+        reject(asError(error));
       });
     });
     return { stopping, listed, ended };

@@ -3,9 +3,8 @@ export const openBrace = 0x7b;
 export const closeBrace = 0x7d;
 export const openBracket = 0x5b;
 export const closeBracket = 0x5d;
+export const comma = 0x2c;
 const backslash = 0x5c;
-
-const scalar = /[\w.+-]*/y;
 
 function endOfString(text: string, start: number): number {
   let end = start;
@@ -31,11 +30,20 @@ function endOfContainer(text: string, start: number): number {
   return at;
 }
 
+/** Not with a regular expression, since V8 keeps the text of the last match: a whole page. */
+function endOfScalar(text: string, start: number): number {
+  let at = start;
+  for (; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === comma || code === closeBrace || code === closeBracket) break;
+  }
+  return at;
+}
+
 /** Where the JSON value that starts at a position ends. Whether it is valid is a parser's to say. */
 export function endOfValue(text: string, start: number): number {
   const code = text.charCodeAt(start);
   if (code === quote) return endOfString(text, start);
   if (code === openBrace || code === openBracket) return endOfContainer(text, start);
-  scalar.lastIndex = start;
-  return scalar.test(text) ? scalar.lastIndex : start;
+  return endOfScalar(text, start);
 }

@@ -15,8 +15,9 @@ export class Place {
   readonly values: TextTable<unknown> = new TextTable();
   /** The places inside an object here, by their quoted names. */
   readonly fields: TextTable<Place> = new TextTable();
-  /** The place of the items of a list here. */
-  items: Place | undefined;
+  /** The first item of a list often differs in nature from the rest, as in `managedFields`. */
+  firstItem: Place | undefined;
+  laterItems: Place | undefined;
   #credit = startingCredit;
   #probeInterval = 4;
   #skipped = 0;
@@ -50,7 +51,7 @@ export function envelopePlace(): Place {
   const envelope = new Place('', 0);
   const object = new Place('object', 0);
   const list = new Place('items', 0);
-  list.items = object;
+  list.firstItem = list.laterItems = object;
   envelope.fields.add('"object"', object);
   envelope.fields.add('"items"', list);
   return envelope;

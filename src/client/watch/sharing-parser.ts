@@ -3,6 +3,7 @@ import { parseJson } from '../wire-json.js';
 import {
   closeBrace,
   closeBracket,
+  comma,
   endOfValue,
   openBrace,
   openBracket,
@@ -10,9 +11,9 @@ import {
 } from './json-extent.js';
 import { envelopePlace, Place } from './place.js';
 
-const comma = 0x2c;
 const colon = 0x3a;
 const space = 0x20;
+const whiteSpace = [space, 0x09, 0x0a, 0x0d];
 
 /** Values this deep are shared whole or not at all; smaller parts cost more than they save. */
 const maxDepth = 6;
@@ -78,7 +79,7 @@ export class SharingParser {
   /** The next character that is not white space. */
   #peek(): number {
     let code = this.#text.charCodeAt(this.#at);
-    while (code <= space) code = this.#text.charCodeAt(++this.#at);
+    while (code <= space && whiteSpace.includes(code)) code = this.#text.charCodeAt(++this.#at);
     return code;
   }
 
@@ -124,6 +125,8 @@ export class SharingParser {
 
   #readScalar(): unknown {
     const text = this.#readText();
+    if (text === 'null') return null;
+    if (text === 'true' || text === 'false') return text === 'true';
     // `parseJson` looks for long integers inside lists and objects only.
     return text.length < 16 ? JSON.parse(text) : (parseJson(`[${text}]`) as unknown[])[0];
   }
@@ -159,9 +162,10 @@ export class SharingParser {
     const list: unknown[] = [];
     this.#at++;
     if (this.#take(closeBracket)) return list;
-    place.items ??= new Place('', place.depth + 1);
-    do list.push(this.#readValue(place.items));
-    while (this.#take(comma));
+    list.push(this.#readValue((place.firstItem ??= new Place('', place.depth + 1))));
+    while (this.#take(comma)) {
+      list.push(this.#readValue((place.laterItems ??= new Place('', place.depth + 1))));
+    }
     if (!this.#take(closeBracket)) throw new SyntaxError();
     // `push` reserves room for 16 more items, which a copy drops.
     return list.slice();

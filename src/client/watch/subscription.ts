@@ -8,6 +8,8 @@ import { checkPositive } from './timers.js';
 
 /** How a watch or an informer keeps its connection. */
 export interface WatchTuning {
+  /** For a watch or an informer, the default is 250. */
+  readonly pageSize?: number | undefined;
   /**
    * The longest that one watch request lasts before it is renewed; 45 by default. A connection that
    * stays silent for 10 seconds more than that (at most twice as long) is taken to be dead.
@@ -32,7 +34,8 @@ export function subscribe(
   resource: Resource,
   options: PageOptions & WatchTuning,
 ): Subscription {
-  const { namespace, allNamespaces, pageSize, timeoutSeconds = 45 } = options;
+  // Half the usual page, since the text of the pages is most of the peak memory of a first list.
+  const { namespace, allNamespaces, pageSize = 250, timeoutSeconds = 45 } = options;
   checkPositive({ pageSize });
   if (!(Number.isInteger(timeoutSeconds) && timeoutSeconds >= 1 && timeoutSeconds <= 3600)) {
     const message = 'must be a whole number from 1 to 3600';
