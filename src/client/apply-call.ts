@@ -45,7 +45,7 @@ export async function checkStatusMetadata(resource: Resource, body: JsonObject):
 }
 
 /** Kept, because each `import()` resolves the module's path anew. */
-const loadNoOp = lazy(() => import('../ownership/no-op.js'));
+const loadNoOp = /* @__PURE__ */ lazy(() => import('../ownership/no-op.js'));
 
 /** `apply` and `applyStatus`. */
 export async function apply(

@@ -9,8 +9,8 @@ import type {
   ResourceWith,
   Stored,
 } from '../schema/resource.js';
+import { lazy } from '../schema/schema.js';
 import { apply, type ApplyArguments } from './apply-call.js';
-import { applyScale } from './apply-scale.js';
 import type { ForceOptions } from './apply-request.js';
 import type { Session } from './session.js';
 
@@ -110,15 +110,21 @@ export interface ApplyMethods {
   ): Promise<KubeObject & Record<string, unknown>>;
 }
 
+const loadScale = /* @__PURE__ */ lazy(() => import('./apply-scale.js'));
+const loadManifest = /* @__PURE__ */ lazy(() => import('./apply-manifest.js'));
+
 export function applyMethods(session: Session): ApplyMethods {
   const methods = {
     apply: (...args: ApplyArguments) => apply(session, args),
     applyStatus: (...args: ApplyArguments) => apply(session, args, 'status'),
-    applyScale: applyScale.bind(undefined, session),
-    async applyManifest(manifest: unknown, options: ManifestOptions = {}) {
-      const { applyManifest } = await import('./apply-manifest.js');
-      return applyManifest(session, manifest, options);
-    },
+    applyScale: async (
+      resource: Resource,
+      ref: Ref<Resource>,
+      replicas: number,
+      options?: ForceOptions,
+    ) => (await loadScale()).applyScale(session, resource, ref, replicas, options),
+    applyManifest: async (manifest: unknown, options: ManifestOptions = {}) =>
+      (await loadManifest()).applyManifest(session, manifest, options),
   };
   return methods as ApplyMethods;
 }

@@ -1,5 +1,6 @@
 import type { JsonObject } from '../schema/json.js';
-import { ConflictError } from './api-error.js';
+import { ApiError, ConflictError } from './api-error.js';
+import { refuse } from './apply-body.js';
 import type { ApiResponse, Session, Target, WriteOptions } from './session.js';
 import { describeTarget } from './target.js';
 import { writeQuery } from './write-query.js';
@@ -34,6 +35,10 @@ export async function sendApply(
       signal: options.signal,
     });
   } catch (error) {
+    if (error instanceof ApiError && error.code === 400) {
+      const { findLongKeys } = await import('../ownership/long-keys.js');
+      refuse(target.resource, body, findLongKeys(body));
+    }
     if (!(error instanceof ConflictError)) throw error;
     const { describeConflicts, resolveConflicts } = await import('../ownership/conflicts.js');
     const conflicts = resolveConflicts(target.resource, error.conflicts, body);

@@ -34,7 +34,8 @@ export function targetOf(
 }
 
 /** A conflict over fields is no sign of staleness, and would only recur. */
-const isStale = (error: unknown): boolean => isConflict(error) && !(error instanceof ConflictError);
+export const isStale = (error: unknown): boolean =>
+  isConflict(error) && !(error instanceof ConflictError);
 
 /** An object of the same name with another uid is another object. */
 function replacedError(target: Target): ApiError {

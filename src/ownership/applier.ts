@@ -21,7 +21,7 @@ export function entryOf(
   object: KubeObject | undefined,
   applier: Applier,
 ): ManagedFieldsEntry | undefined {
-  return object?.metadata.managedFields?.find((entry) => isEntryOf(entry, applier));
+  return object?.metadata.managedFields?.findLast((entry) => isEntryOf(entry, applier));
 }
 
 /** Everyone else's entries, the same manager's updates among them. */

@@ -4,9 +4,19 @@ import { isList, isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 
-/** Go's `%q` and JSON agree on printable text. */
+/** What Go's `%q` escapes: quotes, backslashes and whatever is not printable. */
+const escapedByGo = /["\\]|[^ \p{L}\p{M}\p{N}\p{P}\p{S}]/gu;
+
+function goEscape(character: string): string {
+  const code = character.codePointAt(0) ?? 0;
+  if (code >= 7 && code <= 13) return `\\${'abtnvfr'.charAt(code - 7)}`;
+  if (character === '"' || character === '\\') return `\\${character}`;
+  const [letter, width] = code < 0x80 ? ['x', 2] : code <= 0xffff ? ['u', 4] : ['U', 8];
+  return `\\${letter}${code.toString(16).padStart(width, '0')}`;
+}
+
 function serverValue(value: unknown): string {
-  return typeof value === 'string' ? JSON.stringify(value) : String(value);
+  return typeof value === 'string' ? `"${value.replace(escapedByGo, goEscape)}"` : String(value);
 }
 
 /** A step as the server spells it: `.name`, `[port=53,protocol="TCP"]` or `[="member"]`. */
@@ -17,11 +27,11 @@ function serverSegment(segment: Exclude<PathSegment, number>): string {
   return `[${names.map((name) => `${name}=${serverValue(segment.key[name])}`).join(',')}]`;
 }
 
-/** Every path of a configuration by the server's text for it. Two paths may share a text. */
-function pathsByText(schema: Schema, config: unknown): Map<string, Path[]> {
-  const paths = new Map<string, Path[]>();
+/** Every path of a configuration by the server's text for it. A text that two paths share has none. */
+function pathsByText(schema: Schema, config: unknown): Map<string, Path | undefined> {
+  const paths = new Map<string, Path | undefined>();
   const visit = (schema: Schema, value: unknown, path: Path, text: string): void => {
-    paths.set(text, [...(paths.get(text) ?? []), path]);
+    paths.set(text, paths.has(text) ? undefined : path);
     const step = (segment: Exclude<PathSegment, number>, below: Schema, child: unknown): void =>
       visit(below, child, [...path, segment], text + serverSegment(segment));
     if (isList(value) && schema.listType) {
@@ -51,8 +61,8 @@ export function resolveConflicts<Conflict extends { readonly path: string }>(
 ): Conflict[] {
   const paths = pathsByText(resource.schema, config);
   return conflicts.map((conflict) => {
-    const [path, ambiguous] = paths.get(conflict.path) ?? [];
-    const text = path && !ambiguous ? formatPath(path) : conflict.path.replace(/^\./, '');
+    const path = paths.get(conflict.path);
+    const text = path ? formatPath(path) : conflict.path.replace(/^\./, '');
     return { ...conflict, path: text };
   });
 }

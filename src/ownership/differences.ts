@@ -23,15 +23,13 @@ export function differences(schema: Schema, sent: unknown, stored: unknown): Dif
 
 function compare(found: Difference[], schema: Schema, sent: unknown, stored: unknown): void {
   if (sent === stored || sent === undefined) return;
-  if (isObject(stored) && !schema.atomic) {
-    if (isObject(sent)) return compareEntries(found, schema, sent, stored);
-    // Null leaves the contents of a granular container alone.
-    if (sent === null && Object.keys(stored).length > 0) return;
-  } else if (isList(stored) && schema.listType) {
-    if (isList(sent)) return compareItems(found, schema, sent, stored);
-    if (sent === null && stored.length > 0) return;
-  }
-  if (!equalJson(sent, stored)) found.push({ path: [], schema, sent, stored });
+  const isMap = isObject(stored) && !schema.atomic;
+  const isKeyed = isList(stored) && schema.listType !== undefined;
+  // Null leaves the contents of a granular container alone.
+  if (sent === null && (isMap || isKeyed) && Object.keys(stored).length > 0) return;
+  if (isMap && isObject(sent)) compareEntries(found, schema, sent, stored);
+  else if (isKeyed && isList(sent)) compareItems(found, schema, sent, stored);
+  else if (!equalJson(sent, stored)) found.push({ path: [], schema, sent, stored });
 }
 
 function prefix(found: Difference[], start: number, segment: PathSegment): void {

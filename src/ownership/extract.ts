@@ -1,11 +1,15 @@
 import { builderFor } from '../builder/builder.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
-import { ignoredFields } from '../merge/untracked.js';
+import { formatPath } from '../fieldpath/path.js';
+import { applyConfiguration } from '../merge/apply.js';
+import { compareValues } from '../merge/compare.js';
+import { readManagers } from '../merge/managers.js';
+import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import { cloneJson, type JsonObject } from '../schema/json.js';
 import type { BuilderOf, FeatureOf, FullOf, KubeObject, Resource } from '../schema/resource.js';
 import { isSecret } from '../validate/secrets.js';
-import { type Applier, entryOf } from './applier.js';
+import { type Applier, entryOf, otherEntries } from './applier.js';
 import { checkKind } from './check-kind.js';
 import { ownedPart } from './owned-part.js';
 import { OwnershipError } from './ownership-error.js';
@@ -16,6 +20,29 @@ export interface ExtractOptions<R extends Resource = Resource> {
   readonly subresource?: Extract<FeatureOf<R>, 'status' | 'scale'>;
   /** Hears of owned fields that cannot be read back. The default is `process.emitWarning`. */
   readonly onWarning?: (message: string) => void;
+}
+
+/** The fields that can have an owner although an apply never stores them. */
+function unstoredFields(resource: Resource, { subresource }: Applier): FieldSet {
+  const paths = [
+    ...(subresource && !statusStoresMetadata(resource) ? [['metadata']] : []),
+    ...(isSecret(resource) ? [['stringData']] : []),
+  ];
+  return ignoredFields(resource, subresource).union(FieldSet.of(...paths));
+}
+
+/** What applying a configuration would remove. Ownership of some empty values cannot be restated. */
+function lostFields(
+  resource: Resource,
+  live: KubeObject,
+  applier: Applier,
+  config: JsonObject,
+): FieldSet {
+  const { managedFields, ...metadata } = live.metadata;
+  const before = { object: { ...live, metadata }, managers: readManagers(managedFields) };
+  const write = { resource, manager: applier.manager, subresource: applier.subresource ?? '' };
+  const after = applyConfiguration(before, config, write);
+  return compareValues(resource.schema, before.object, after.object).removed;
 }
 
 /** The configuration that an applier last applied, as far as the object shows it. */
@@ -29,17 +56,22 @@ export function extractData(resource: Resource, live: KubeObject, applier: Appli
         `fields may differ from those of ${apiVersion}. Read it and extract at that version.`,
     );
   }
-  let fields = readFieldsV1(entry?.fieldsV1).outside(ignoredFields(resource, applier.subresource));
-  // The status of a custom resource records owners for metadata that it never stores.
-  if (applier.subresource && resource.custom) fields = fields.outside(FieldSet.of(['metadata']));
-  if (isSecret(resource)) fields = fields.outside(FieldSet.of(['stringData']));
-  const { metadata, ...rest } = ownedPart(resource, live, fields);
-  return cloneJson({
+  const unstored = unstoredFields(resource, applier);
+  const own = readFieldsV1(entry?.fieldsV1).outside(unstored);
+  const others = otherEntries(live, applier).map(({ fieldsV1 }) => readFieldsV1(fieldsV1));
+  const { metadata, ...rest } = ownedPart(resource, live, own, FieldSet.unionOf(others));
+  const config = cloneJson({
     apiVersion,
     kind,
     metadata: { name, namespace, uid, ...(metadata as JsonObject | undefined) },
     ...rest,
   });
+  const [lost] = lostFields(resource, live, applier, config).outside(unstored).paths();
+  if (!lost) return config;
+  throw new OwnershipError(
+    `Applying what "${applier.manager}" owns in ${kind} ${name ?? ''} would delete ` +
+      `${formatPath(lost)}: no configuration can say what the manager owns there.`,
+  );
 }
 
 /**

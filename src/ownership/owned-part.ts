@@ -3,75 +3,89 @@ import type { FieldSet } from '../fieldpath/field-set.js';
 import { itemKey } from '../fieldpath/list-item.js';
 import { formatPath } from '../fieldpath/path.js';
 import { isGranularList, isGranularObject } from '../merge/field-set-of.js';
-import { getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { OwnershipError } from './ownership-error.js';
 
-/** The part of an object that a field set covers, such that applying it gives the same set. */
-export function ownedPart(resource: Resource, live: KubeObject, fields: FieldSet): JsonObject {
-  const { schema, custom } = resource;
-  const metadataSchema = entrySchema(schema, 'metadata') ?? anySchema;
-  return {
-    ...ownedEntries(schema, { ...live, metadata: undefined }, fields, !custom),
-    metadata: ownedValue(metadataSchema, live.metadata, fields.at(['metadata']), true),
-  };
+/** One place in an object. */
+interface Place {
+  readonly schema: Schema;
+  /** What the manager owns there, and what everyone else does. */
+  readonly own: FieldSet;
+  readonly others: FieldSet;
+  /** Go types hold it, as they do built-in kinds and the metadata of any resource. */
+  readonly isGoTyped: boolean;
+}
+
+/** The part of an object that a manager owns, such that applying it gives the same ownership. */
+export function ownedPart(
+  resource: Resource,
+  live: KubeObject,
+  own: FieldSet,
+  others: FieldSet,
+): JsonObject {
+  const schema = { ...resource.schema, embedded: true };
+  return ownedEntries({ schema, own, others, isGoTyped: !resource.custom }, { ...live });
 }
 
 /**
- * Go drops empty values, yet they stay owned. For a scalar or a struct only null is sure to be
- * dropped again: `false` or `0` would be stored if the field is a pointer.
+ * The server drops empty values, yet they stay owned. For a scalar or a struct only null is sure to
+ * be dropped again: `false` or `0` would be stored if the field is a pointer.
  */
-function droppedValue(schema: Schema): unknown {
+function droppedValue({ schema, own, others, isGoTyped }: Place): unknown {
+  // Sending the field counts as adding it, which would conflict with its other owners.
+  if (own.children.size > 0 || !others.isEmpty) return undefined;
+  if (!isGoTyped) return schema.type === 'any' && !schema.nullable ? null : undefined;
   if (schema.type === 'list' && !schema.listType) return [];
   return schema.values ? {} : null;
 }
 
-function ownedValue(schema: Schema, live: unknown, fields: FieldSet, isGoTyped: boolean): unknown {
-  const isLeaf = fields.children.size === 0;
-  if (live === undefined) return isGoTyped && isLeaf ? droppedValue(schema) : undefined;
-  if (isGranularObject(schema, live)) {
-    const owned = ownedEntries(schema, live, fields, isGoTyped);
-    return fields.member || Object.keys(owned).length > 0 ? owned : undefined;
-  }
-  if (!isGranularList(schema, live)) return live;
-  // An empty list owns nothing; only null owns the list itself.
-  return isLeaf ? null : ownedItems(schema, live, fields, isGoTyped);
+function ownedValue(place: Place, live: unknown): unknown {
+  if (live === undefined) return droppedValue(place);
+  if (isGranularList(place.schema, live)) return ownedItems(place, live);
+  if (!isGranularObject(place.schema, live)) return live;
+  const owned = ownedEntries(place, live);
+  return place.own.member || Object.keys(owned).length > 0 ? owned : undefined;
 }
 
-function ownedEntries(
-  schema: Schema,
-  live: JsonObject,
-  fields: FieldSet,
-  isGoTyped: boolean,
-): JsonObject {
+function ownedEntries(parent: Place, live: JsonObject): JsonObject {
   const owned: JsonObject = {};
-  for (const [element, below] of fields.children) {
+  for (const [element, own] of parent.own.children) {
     if (!element.startsWith('f:')) continue;
     const name = element.slice(2);
-    const entry = entrySchema(schema, name) ?? anySchema;
-    const value = ownedValue(entry, getEntry(live, name), below, isGoTyped);
+    const schema = entrySchema(parent.schema, name) ?? anySchema;
+    const isGoTyped = parent.isGoTyped || (name === 'metadata' && parent.schema.embedded === true);
+    const stored = getEntry(live, name);
+    let value = ownedValue(
+      { schema, own, others: parent.others.child(element), isGoTyped },
+      stored,
+    );
+    // In a declared field an empty list owns nothing. Null owns the list, and leaves its items.
+    const ownsListAlone = schema.listType && own.children.size === 0 && isList(stored);
+    if (ownsListAlone && stored.length > 0 && parent.schema.fields?.().has(name)) value = null;
     if (value !== undefined) setEntry(owned, name, value);
   }
   return owned;
 }
 
-function ownedItems(
-  list: Schema,
-  live: unknown[],
-  fields: FieldSet,
-  isGoTyped: boolean,
-): unknown[] {
+function ownedItems({ schema: list, own, others, isGoTyped }: Place, live: unknown[]): unknown[] {
   const owned: unknown[] = [];
   for (const [element, [item, ...duplicates]] of groupItems(list, live)) {
-    const below = fields.child(element);
+    const below = own.child(element);
     if (below.isEmpty) continue;
     const key = itemKey(list, item);
     if (key && duplicates.length > 0) {
       const where = formatPath([{ key }]);
       throw new OwnershipError(`The object has several items ${where}, which no apply can hold.`);
     }
-    const part = ownedValue(itemSchema(list), item, below.asMember(), isGoTyped);
+    const place = {
+      schema: itemSchema(list),
+      own: below.asMember(),
+      others: others.child(element),
+      isGoTyped,
+    };
+    const part = ownedValue(place, item);
     owned.push(key && isObject(part) ? { ...neededKey(list, key), ...part } : part);
   }
   return owned;

@@ -1,6 +1,6 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import type { Path } from '../fieldpath/path.js';
-import { ignoredFields } from '../merge/untracked.js';
+import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import type { Resource } from '../schema/resource.js';
 
 /**
@@ -11,5 +11,7 @@ export function ignoredMetadata(resource: Resource, names: readonly string[]): P
   const ignored = ignoredFields(resource, 'status');
   return names
     .map((name) => ['metadata', name])
-    .filter((path) => resource.custom || FieldSet.of(path).outside(ignored).isEmpty);
+    .filter(
+      (path) => !statusStoresMetadata(resource) || FieldSet.of(path).outside(ignored).isEmpty,
+    );
 }

@@ -1,0 +1,92 @@
+import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
+import { ApplyConfigMap, ApplySecret, ConfigMap } from 'kube-apply/v1.34/core/v1';
+import { beforeAll, expect, it } from 'vitest';
+import { describeCluster } from '../support/cluster.js';
+import { deployment, type Spied, useCluster } from './support.js';
+
+describeCluster('diff', () => {
+  const cluster = useCluster();
+  let client: Spied;
+  let other: Spied;
+  beforeAll(async () => {
+    [client, other] = [await cluster.client('operator'), await cluster.client('other')];
+  });
+  const web = (...names: string[]) =>
+    deployment('web').withSpec({
+      template: { spec: { containers: [{ name: 'app', env: names.map((name) => ({ name })) }] } },
+    });
+
+  it('lists what would be added, changed, removed, reordered and contested, and writes nothing', async () => {
+    await client.apply(web('A', 'B').withLabels({ old: 'x' }));
+    const live = await other.apply(ApplyDeployment('web').withSpec({ replicas: 3 }));
+    const diff = await client.diff(
+      web('B', 'A').withLabels({ 'a.b/c': 'y' }).withSpec({ replicas: 5, paused: false }),
+    );
+    expect(diff.changes).toContainEqual({
+      type: 'change',
+      path: 'spec.replicas',
+      before: 3,
+      after: 5,
+    });
+    expect(diff.conflicts).toEqual([{ manager: 'other', path: 'spec.replicas' }]);
+    expect(diff.released).toEqual(['metadata.labels.old']);
+    expect(diff.text.split('\n')).toEqual([
+      `Deployment ${cluster.namespace}/web`,
+      '- metadata.labels.old: "x"',
+      '+ metadata.labels["a.b/c"]: "y"',
+      '~ spec.replicas: 3 -> 5',
+      '~ spec.template.spec.containers[name=app].env: reordered as [name=B] [name=A]',
+      '= spec.paused: claimed',
+      '! spec.replicas: owned by "other"',
+    ]);
+    expect(await client.get(Deployment, { name: 'web' })).toEqual(live);
+  });
+
+  it('describes a new object, and is empty once it is applied', async () => {
+    const config = ApplyConfigMap('new').withData({ a: 'b' });
+    expect(await client.diff(config)).toMatchObject({
+      exists: false,
+      text: `ConfigMap ${cluster.namespace}/new (new)\n+ data.a: "b"`,
+    });
+    await client.apply(config);
+    const empty = { exists: true, changes: [], conflicts: [], claimed: [], released: [], text: '' };
+    expect(await client.diff(ConfigMap, config.build())).toEqual(empty);
+  });
+
+  it('still gives the conflicts when force would be refused', async () => {
+    await client.apply(deployment('fixed'));
+    const diff = await other.diff(ApplyDeployment('fixed').withSpec({ selector: {} }));
+    expect(diff.conflicts).toEqual([{ manager: 'operator', path: 'spec.selector' }]);
+    expect(diff.refusal).toContain('immutable');
+  });
+
+  it('previews a status, and leaves out what others write meanwhile', async () => {
+    await client.apply(deployment('busy'));
+    const metadata = { name: 'busy' };
+    client.before = ({ method }) => {
+      if (method !== 'PATCH') return;
+      client.before = undefined;
+      return other.apply(Deployment, { metadata, spec: { paused: true } });
+    };
+    const diff = await client.diff(
+      Deployment,
+      { metadata, status: { replicas: 2 } },
+      { subresource: 'status' },
+    );
+    expect(diff.changes).toEqual([{ type: 'add', path: 'status.replicas', after: 2 }]);
+  });
+
+  it('hides the values of a Secret in the data and in the text', async () => {
+    const secret = (data: Record<string, string>) =>
+      ApplySecret('login')
+        .withStringData(data)
+        .withAnnotations({ copy: JSON.stringify(data) });
+    const created = await client.diff(secret({ a: 'hunter1' }));
+    await client.apply(secret({ a: 'hunter1', b: 'hunter2' }));
+    const diff = await client.diff(secret({ a: 'hunter3', c: 'hunter4' }));
+    expect(diff.text).toContain(
+      '~ data.a: (hidden) -> (hidden)\n- data.b: (hidden)\n+ data.c: (hidden)',
+    );
+    expect(JSON.stringify([created, diff])).not.toMatch(/hunter|aHVudGVy/);
+  });
+});
