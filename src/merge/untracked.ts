@@ -50,5 +50,5 @@ export function ignoredFields(resource: Resource, subresource = ''): FieldSet {
 
 /** Whether `/status` stores any metadata. Where it does not, its writer still comes to own it. */
 export function statusStoresMetadata({ custom, kind }: Resource): boolean {
-  return !custom && kind !== 'ResourceClaim';
+  return !custom && kind !== 'ResourceClaim' && kind !== 'ServiceCIDR';
 }

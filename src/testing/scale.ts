@@ -82,7 +82,7 @@ function parentManagers(
 
 /** Where a server has to convert the Scale of a custom resource during an apply, it fails. */
 function customScaleFault(): Error {
-  const message = 'an apply cannot change the scale of a custom resource; patch the scale instead';
+  const message = 'failed to convert the Scale of a custom resource to proper version';
   return refusal(500, 'InternalError', message);
 }
 

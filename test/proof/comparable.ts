@@ -40,12 +40,31 @@ export function ownershipOf({ metadata }: Json): string[] {
   return readManagers(metadata.managedFields).flatMap((owner) => linesOf(owner, owner.fields));
 }
 
+/** Applying an empty keyed list owns nothing, so it is no value to read either. */
+function withoutEmptyLists(object: Json): Json {
+  return JSON.parse(JSON.stringify(object), (_, value) =>
+    Array.isArray(value) && value.length === 0 ? undefined : value,
+  );
+}
+
+/**
+ * Whether a Widget's body holds a value that the server writes but does not read back. Applying it
+ * counts a new generation every time, though nothing else changes.
+ */
+export function alwaysCountsGeneration({ spec }: Json): boolean {
+  const metadata = spec?.embedded?.metadata;
+  const isDropped = (value: Json) => value === null || JSON.stringify(value) === '{}';
+  return (
+    spec?.anything === null || metadata === null || Object.values(metadata ?? {}).some(isDropped)
+  );
+}
+
 /**
  * The lines of the owned paths that the object has no value for, such as a Secret's `stringData`,
  * and of the metadata that a custom resource's `/status` owns without ever having stored it.
  */
 export function unreadable({ schema, custom }: Resource, object: Json): string[] {
-  const present = compareValues(schema, undefined, object).added;
+  const present = compareValues(schema, undefined, withoutEmptyLists(object)).added;
   const presentInStatus = custom ? present.outside(FieldSet.of(['metadata'])) : present;
   return readManagers(object.metadata.managedFields).flatMap((owner) =>
     linesOf(

@@ -3,7 +3,14 @@ import { ApiError, extract, OwnershipError, ValidationError } from 'kube-apply';
 import { targetPath } from '../../src/client/target.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import type { ServerAccess } from '../support/api-server.js';
-import { comparable, contentOf, outcomeOf, ownershipOf, unreadable } from './comparable.js';
+import {
+  alwaysCountsGeneration,
+  comparable,
+  contentOf,
+  outcomeOf,
+  ownershipOf,
+  unreadable,
+} from './comparable.js';
 import { expectSame } from './expect-same.js';
 import { type ObjectTarget, requestOf } from './requests.js';
 import { sequenceOf, type Step } from './steps.js';
@@ -71,15 +78,24 @@ class Sequence {
     if (this.#twins.lastSent) return this.#twins.lastSent;
     const sent = await this.#twins.toReal(request);
     this.#count('skipped applies');
-    this.#expectNoChange('skip', sent.reply);
+    this.#expectNoChange('skip', sent);
     return sent;
   }
 
   /** @param mayLose Owned paths that may be given up. */
-  #expectNoChange(check: Check, { status, json }: Reply, mayLose: string[] = []) {
+  #expectNoChange(check: Check, { request, reply }: Sent, mayLose: string[] = []) {
+    const { status, json } = reply;
     this.check = check;
     assert.equal(status, 200, json.message);
-    expectSame(contentOf(json), contentOf(this.#real));
+    const content = contentOf(json);
+    if (
+      alwaysCountsGeneration(JSON.parse(request.body!)) &&
+      content.metadata.generation > this.#real.metadata.generation
+    ) {
+      content.metadata.generation--;
+      this.#count(`${check} checks in which only the generation moved`);
+    }
+    expectSame(content, contentOf(this.#real));
     const [before, after] = [ownershipOf(this.#real), ownershipOf(json)];
     const lost = before.filter((path) => !after.includes(path));
     expectSame(
@@ -164,8 +180,8 @@ class Sequence {
       '&dryRun=All',
     );
     this.#count('extractions');
-    const { reply } = await this.#twins.toReal(request);
-    this.#expectNoChange('extract', reply, unreadable(this.#target.resource, this.#real));
+    const sent = await this.#twins.toReal(request);
+    this.#expectNoChange('extract', sent, unreadable(this.#target.resource, this.#real));
     this.log.pop();
   }
 

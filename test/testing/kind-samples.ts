@@ -70,6 +70,7 @@ export const kindSamples: Record<string, Record<string, object>> = {
     Ingress: { spec: { rules: [{ host: 'example.com' }] } },
     IngressClass: { spec: { controller: 'example.com/a' } },
     NetworkPolicy: {},
+    ServiceCIDR: { spec: { cidrs: ['2001:db8::/112'] } },
   },
   'policy/v1': { PodDisruptionBudget: {} },
   'rbac.authorization.k8s.io/v1': { Role: {} },
