@@ -18,8 +18,6 @@ export interface KindResolver {
   byKind(apiVersion: string, kind: string, options?: KindOptions): Promise<DynamicResource>;
   /** Takes what kubectl takes: `sts`, `Deployment`, `deployments.apps`, `deployments.v1.apps`. */
   byName(name: string, options?: KindOptions): Promise<DynamicResource>;
-  /** Settles kinds in advance, for a cluster that publishes no schemas, as the fake one does. */
-  register(resources: Iterable<Resource>): void;
 }
 
 const resolvers = new WeakMap<Session, KindResolver>();
@@ -31,16 +29,25 @@ export function kindResolver(session: Session): KindResolver {
   return resolver;
 }
 
+/** A fake cluster publishes no schemas: it has the kinds that it was given, and no others. */
+function givenKind(given: readonly Resource[], apiVersion: string, kind: string): DynamicResource {
+  const resource = given.find((one) => one.apiVersion === apiVersion && one.kind === kind);
+  if (resource) return resource as DynamicResource;
+  throw new UnknownKindError(
+    `the cluster has no kind ${JSON.stringify(kind)} in ${apiVersion}; pass it to fakeCluster`,
+  );
+}
+
 function createResolver(session: Session): KindResolver {
   const known = new Map<string, DynamicResource>();
-  const registered = new Map<string, DynamicResource>();
   let reader: KindReader | undefined;
 
   const byKind: KindResolver['byKind'] = async (apiVersion, kind, options = {}) => {
     options.signal?.throwIfAborted();
+    if (session.resources) return givenKind(session.resources, apiVersion, kind);
     const key = `${apiVersion} ${kind}`;
-    const cached = registered.get(key) ?? (options.refresh ? undefined : known.get(key));
-    if (cached) return cached;
+    const cached = known.get(key);
+    if (cached && !options.refresh) return cached;
     // Most programs use generated kinds only, and never need the OpenAPI reader.
     const { KindReader } = await import('./kind-reader.js');
     reader ??= new KindReader(session);
@@ -55,11 +62,6 @@ function createResolver(session: Session): KindResolver {
       const { findKindByName } = await import('./kind-names.js');
       const { apiVersion, kind } = await findKindByName(session, name, options);
       return byKind(apiVersion, kind, options);
-    },
-    register(resources) {
-      for (const resource of resources) {
-        registered.set(`${resource.apiVersion} ${resource.kind}`, resource as DynamicResource);
-      }
     },
   };
 }

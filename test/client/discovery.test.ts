@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { kindResolver, UnknownKindError } from '../../src/client/discovery.js';
 import { KindReader } from '../../src/client/kind-reader.js';
+import type { Session } from '../../src/client/session.js';
+import { readCrd } from '../../src/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { crdOf, observedSession, refuse } from '../sources/support.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
@@ -13,6 +15,14 @@ const newGroup = () => `${uniqueName('discovery')}.example.com`;
 const specFields = ({ schema }: DynamicResource) => schema.fields!().get('spec')!.fields!();
 const withoutV3 = (path: string) => (path.startsWith('/openapi/v3') ? refuse(404) : undefined);
 const withoutCrds = (path: string) => (path.startsWith(crds) ? refuse(403) : undefined);
+
+test('a session that was given its kinds has those only, and asks nothing', async () => {
+  const resources = readCrd(crdOf('given.example.com', 'Widget'));
+  const resolver = kindResolver({ resources } as unknown as Session);
+  const apiVersion = 'given.example.com/v1';
+  expect(await resolver.byKind(apiVersion, 'Widget', { refresh: true })).toBe(resources[0]);
+  await expect(resolver.byKind(apiVersion, 'Gadget')).rejects.toThrow(UnknownKindError);
+});
 
 describeCluster('byKind', () => {
   test('reads one group-version once, however many callers ask', async () => {

@@ -2,7 +2,7 @@ import { cpSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { beforeAll, describe, expect, test } from 'vitest';
 import { lazy } from '../../src/schema/schema.js';
 import { crdOf, writeFiles } from '../sources/support.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
@@ -19,8 +19,14 @@ const crd = crdOf('package.example.com', 'Widget', {
   code: { type: 'string', pattern: '^a+$' },
 });
 
-beforeAll(() => snapshotRepository(origin));
-afterAll(() => rmSync(root, { recursive: true }));
+const fromGit = lazy(() => consumer('git', [`git+${pathToFileURL(origin).href}`]));
+
+beforeAll(async () => {
+  await snapshotRepository(origin);
+  // The slowest install runs beside the other tests. Its own test reports a failure.
+  const settled = fromGit().catch(() => undefined);
+  return () => settled.then(() => rmSync(root, { recursive: true }));
+});
 
 async function clone(name: string) {
   await run(root, ['git', 'clone', origin, name]);
@@ -152,6 +158,10 @@ describe('the packed package', () => {
   });
 });
 
+test('installed from a git URL, it is built and generates', async () => {
+  expect(readdirSync(join(await fromGit(), 'kinds'))).toContain(crd.spec.group);
+});
+
 describeCluster('generating and applying', () => {
   async function expectToWork(folder: string, node: string) {
     const env = { KUBECONFIG: sharedServer().kubeconfig };
@@ -181,7 +191,7 @@ describeCluster('generating and applying', () => {
   });
 
   test('from a git URL', async () => {
-    const folder = await consumer('git', [`git+${pathToFileURL(origin).href}`]);
+    const folder = await fromGit();
     await build(folder);
     await expectToWork(folder, process.execPath);
   });
