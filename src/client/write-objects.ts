@@ -1,5 +1,5 @@
 import { equalJson, isList, isObject, type JsonObject } from '../schema/json.js';
-import type { KubeMetadata, Resource, Stored } from '../schema/resource.js';
+import type { KubeMetadata, KubeObject, Resource, Stored } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
 import { ValidationError } from '../validate/validation-error.js';
 import { getObject } from './get-object.js';
@@ -65,9 +65,14 @@ export async function replaceObject<R extends Resource>(
   const { signal } = options;
   if (resource.subresources.includes('status') && Object.keys(body.status ?? {}).length > 0) {
     // A fetched object carries its status along. Only the stored one shows whether it was changed.
-    const live = (await getObject(session, resource, target, options)) as WholeObject;
+    const live: KubeObject & { status?: unknown } = await getObject(
+      session,
+      resource,
+      target,
+      options,
+    );
     const version = body.metadata?.resourceVersion;
-    const isStale = Boolean(version) && version !== live.metadata?.resourceVersion;
+    const isStale = Boolean(version) && version !== live.metadata.resourceVersion;
     const isMeant = Boolean(version) || saysSomething(body.status);
     if (!isStale && isMeant && !equalJson(body.status, live.status)) refuseStatus(target);
   }

@@ -70,6 +70,8 @@ export class HttpExchange implements Exchange {
     if (route.compress && method === 'GET' && !isWatch) headers['accept-encoding'] = 'gzip';
     const options: RequestOptions & ConnectionOptions = {
       method,
+      // Without it, a proxy's agent guesses from the call stack, and fails to reuse connections.
+      protocol: route.secure ? 'https:' : 'http:',
       host: route.host,
       port: route.port,
       path: route.prefix + path,
