@@ -40,7 +40,7 @@ const features: Record<string, (round: number) => number | Promise<number>> = {
   'merge patch': () => changes(patchObject(Pod, live, { merge: withEnv(after) })),
   'strategic patch': () => changes(patchObject(Pod, live, { strategic: withEnv(after) })),
   'JSON Patch': () => changes(patchObject(Pod, live, { json })),
-  createPatch: () => envOf(createPatch(Pod, live, changed, 'strategic')).length,
+  createPatch: () => envOf(createPatch(Pod, live, changed, 'strategic').strategic).length,
 };
 
 let handled = 0;
