@@ -178,7 +178,7 @@ describe('the connection', () => {
     const onWarning = vi.fn();
     const warning = ['299 - "a, \\"b\\""', '299 - "c"'];
     const { client } = await clientOf(
-      (response) => response.writeHead(200, { warning }).end('{}'),
+      (response) => response.setHeader('warning', warning).end('{}'),
       { onWarning },
     );
     await client.get(ConfigMap, ref);

@@ -1,6 +1,7 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
+import { isatty } from 'node:tty';
 import { CredentialsError } from '../client-errors.js';
 import { bearer, type Credentials } from './endpoint.js';
 
@@ -35,7 +36,7 @@ function statusIn(output: string): ExecStatus | undefined {
 }
 
 async function run(plugin: ExecPlugin, cluster: object, signal: AbortSignal): Promise<string> {
-  const interactive = plugin.interactiveMode !== 'Never' && process.stdin.isTTY === true;
+  const interactive = plugin.interactiveMode !== 'Never' && isatty(0);
   const info = {
     apiVersion: plugin.apiVersion,
     kind: 'ExecCredential',

@@ -74,7 +74,9 @@ function impersonationHeaders(user: JsonObject): Credentials['headers'] {
   const headers: Record<string, string[]> = {};
   for (const [name, value] of settings) {
     // Node writes a header's characters as single bytes, and the server reads UTF-8.
-    const values = [value || []].flat().map((item) => Buffer.from(String(item)).toString('latin1'));
+    const values = ([value || []].flat() as (string | number)[]).map((item) =>
+      Buffer.from(String(item)).toString('latin1'),
+    );
     if (values.length > 0) headers[`impersonate-${name}`] = values;
   }
   if (!user.as && Object.keys(headers).length > 0) {

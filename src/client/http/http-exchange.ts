@@ -94,8 +94,8 @@ export class HttpExchange implements Exchange {
   }
 
   /** Node's own errors are not passed on: those of proxies hold their options, password and all. */
-  #explain({ code = 'ERR_NETWORK', message }: NodeJS.ErrnoException, sent: boolean): unknown {
-    if (this.#aborted) return this.#aborted.reason;
+  #explain({ code = 'ERR_NETWORK', message }: NodeJS.ErrnoException, sent: boolean): Error {
+    if (this.#aborted) return this.#aborted.reason as Error;
     const what = sent ? 'Lost the connection to' : 'Cannot connect to';
     return new ConnectionError(`${what} ${this.#route.origin}: ${message || code}`, code, sent);
   }

@@ -8,10 +8,10 @@ import type { TransportResponse } from '../transport.js';
 export class HttpResponse implements TransportResponse {
   readonly status: number;
   readonly #message: IncomingMessage;
-  readonly #explain: (error: Error) => unknown;
+  readonly #explain: (error: Error) => Error;
 
   /** @param explain Gives what to reject with when reading the body fails. */
-  constructor(message: IncomingMessage, explain: (error: Error) => unknown) {
+  constructor(message: IncomingMessage, explain: (error: Error) => Error) {
     this.status = message.statusCode ?? 0;
     this.#message = message;
     this.#explain = explain;
@@ -31,7 +31,7 @@ export class HttpResponse implements TransportResponse {
       const body = this.#body();
       const chunks: Buffer[] = [];
       let size = 0;
-      const fail = (error: Error): void => reject(this.#explain(error) as Error);
+      const fail = (error: Error): void => reject(this.#explain(error));
       if (body.destroyed) fail(body.errored ?? new Error('aborted'));
       body.on('error', fail);
       body.on('end', () => resolve(Buffer.concat(chunks, size).toString()));
