@@ -1,9 +1,9 @@
-import { STATUS_CODES } from 'node:http';
 import { isObject, type JsonObject } from '../schema/json.js';
 import { ApiError, type ApiStatus, ConflictError } from './api-error.js';
 import { redactorFor, redactStatus } from './redact.js';
 import type { ApiRequest } from './session.js';
 import { describeRequest } from './target.js';
+import { http } from './http/node-http.js';
 
 /** A proxy's error page is of no use past its first lines. */
 const maxPlainText = 500;
@@ -25,7 +25,7 @@ function managerIn(message = ''): string {
 
 function statusOf(request: ApiRequest, code: number, text: string): ApiStatus {
   const redact = redactorFor(request);
-  const phrase = STATUS_CODES[code] ?? 'Unknown';
+  const phrase = http.STATUS_CODES[code] ?? 'Unknown';
   const defaults = {
     reason: code === 500 ? 'InternalError' : phrase.replaceAll(' ', ''),
     message: phrase,

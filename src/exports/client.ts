@@ -19,3 +19,4 @@ export type { SelectorOptions } from '../client/selectors.js';
 export type { CallOptions, ClientOptions, WriteOptions } from '../client/session.js';
 export { connect } from '../connect.js';
 export type { Client } from '../create-client.js';
+export { UnknownKindError } from '../client/discovery.js';

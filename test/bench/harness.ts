@@ -15,7 +15,7 @@ export const { values: flags, positionals: chosenRows } = parseArgs({
 
 export const root = join(import.meta.dirname, '../..');
 export const modules = join(import.meta.dirname, 'node_modules');
-export const cli = join(modules, 'kube-apply/dist/src/cli/bin.js');
+export const cli = join(modules, 'kube-apply/dist/node/bundle/bin.js');
 /** Where workers and their inputs go. Imports from there find the peers and the built library. */
 export const scratch = join(modules, '.scratch');
 

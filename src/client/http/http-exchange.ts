@@ -1,4 +1,4 @@
-import http, { type ClientRequest, type OutgoingHttpHeaders } from 'node:http';
+import type { ClientRequest, OutgoingHttpHeaders } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { type ConnectionOptions, TLSSocket } from 'node:tls';
 import { ConnectionError } from '../client-errors.js';
@@ -6,6 +6,7 @@ import type { Exchange, TransportRequest, TransportResponse } from '../transport
 import { HttpResponse } from './http-response.js';
 import type { Identity } from './identity.js';
 import type { Route } from './route.js';
+import { http } from './node-http.js';
 
 const watchQuery = /[?&]watch=/;
 

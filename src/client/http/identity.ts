@@ -1,9 +1,9 @@
-import { validateHeaderValue } from 'node:http';
 import { equalJson } from '../../schema/json.js';
 import { CredentialsError } from '../client-errors.js';
 import type { Credentials, Endpoint } from '../credentials/endpoint.js';
 import { createPool, type Pool, retirePool } from './pool.js';
 import type { Route } from './route.js';
+import { http } from './node-http.js';
 
 const rereadMs = 60_000;
 
@@ -23,7 +23,7 @@ function checkHeaders({ headers }: Credentials, route: Route): void {
   }
   for (const [name, value] of Object.entries(headers)) {
     try {
-      validateHeaderValue(name, String(value));
+      http.validateHeaderValue(name, String(value));
     } catch {
       throw new CredentialsError(`The value for ${name} has a character that no header may hold.`);
     }

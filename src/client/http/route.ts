@@ -1,8 +1,9 @@
-import http from 'node:http';
+import type { Agent, AgentOptions } from 'node:http';
 import https from 'node:https';
 import { CredentialsError } from '../client-errors.js';
 import type { Endpoint } from '../credentials/endpoint.js';
 import { proxyAgents, proxyFromEnvironment } from './proxy.js';
+import { http } from './node-http.js';
 
 /** The way to a server, worked out once. */
 export interface Route {
@@ -17,7 +18,7 @@ export interface Route {
   readonly verify: boolean;
   readonly servername: string | undefined;
   readonly compress: boolean;
-  createAgent(options: http.AgentOptions): http.Agent;
+  createAgent(options: AgentOptions): Agent;
 }
 
 export async function routeTo(endpoint: Endpoint): Promise<Route> {

@@ -1,0 +1,30 @@
+import { defineConfig } from 'rolldown';
+
+// Node loads a few bundled files several times faster than the hundreds of modules that tsc writes.
+// Users' bundlers get those modules instead, through the `module` condition, and split them freely.
+export default defineConfig({
+  input: {
+    index: './dist/src/index.js',
+    codegen: './dist/src/codegen.js',
+    pattern: './dist/src/schema/pattern.js',
+    testing: './dist/src/testing/index.js',
+    generator: './dist/generator/index.js',
+    bin: './dist/src/cli/bin.js',
+  },
+  platform: 'node',
+  external: /^[^./]/,
+  preserveEntrySignatures: 'allow-extension',
+  output: {
+    // As deep as `dist/src/cli`, so that paths from `import.meta.url` still hold.
+    dir: 'dist/node/bundle',
+    minifyInternalExports: false,
+    // One chunk for all that each of these entries imports at once. The rest loads on demand.
+    codeSplitting: {
+      groups: [
+        { name: 'core', test: /dist.src.codegen\.js$/ },
+        { name: 'library', test: /dist.src.index\.js$/ },
+      ],
+    },
+  },
+  checks: { ineffectiveDynamicImport: false },
+});
