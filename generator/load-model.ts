@@ -5,7 +5,7 @@ import { SourceError } from '../src/sources/source-error.js';
 import type { GenerateOptions } from './options.js';
 
 async function fromCluster(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
-  const { openSession } = await import('../src/client/open-session.js');
+  const { openSession } = await import('../src/client/session/open-session.js');
   const { loadCluster } = await import('../src/sources/load-cluster.js');
   const session = await openSession({ ...options.cluster, fieldManager: 'kube-apply' });
   try {

@@ -1,4 +1,4 @@
-import type { ConnectOptions } from '../src/client/connect-options.js';
+import type { ConnectOptions } from '../src/client/session/connect-options.js';
 import type { KindFilter } from '../src/sources/filter.js';
 import type { FileChange } from './plan-changes.js';
 

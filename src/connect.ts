@@ -1,5 +1,5 @@
-import type { ConnectOptions } from './client/connect-options.js';
-import { openSession } from './client/open-session.js';
+import type { ConnectOptions } from './client/session/connect-options.js';
+import { openSession } from './client/session/open-session.js';
 import { type Client, createClient } from './create-client.js';
 
 /**

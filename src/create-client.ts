@@ -1,9 +1,9 @@
-import { type ApplyMethods, applyMethods } from './client/apply-methods.js';
-import { trackWrites } from './client/apply-write-log.js';
-import { type ObjectMethods, objectMethods } from './client/object-methods.js';
-import { type OwnershipMethods, ownershipMethods } from './client/ownership-methods.js';
-import { type PatchMethods, patchMethods } from './client/patch-methods.js';
-import type { Session } from './client/session.js';
+import { type ApplyMethods, applyMethods } from './client/apply/apply-methods.js';
+import { trackWrites } from './client/apply/write-log.js';
+import { type ObjectMethods, objectMethods } from './client/objects/object-methods.js';
+import { type OwnershipMethods, ownershipMethods } from './client/ownership/ownership-methods.js';
+import { type PatchMethods, patchMethods } from './client/patch/patch-methods.js';
+import type { Session } from './client/session/session.js';
 import { type WatchMethods, watchMethods } from './client/watch-methods.js';
 import { type InformerMethods, informerMethods } from './informer/informer-methods.js';
 

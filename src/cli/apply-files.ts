@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, ConflictError } from '../client/api-error.js';
-import { applyWithOutcome, type Outcome } from '../client/apply-manifest.js';
-import { UnknownKindError } from '../client/discovery.js';
-import { diffManifest } from '../client/ownership-diff.js';
-import type { Session } from '../client/session.js';
+import { applyWithOutcome, type Outcome } from '../client/apply/apply-manifest.js';
+import { UnknownKindError } from '../client/discovery/kind-resolver.js';
+import { diffManifest } from '../client/ownership/preview.js';
+import type { Session } from '../client/session/session.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { readDocuments } from '../manifest/read-documents.js';
 import { ValidationError } from '../validate/validation-error.js';

@@ -1,6 +1,6 @@
-import { manifestFaults } from '../client/apply-manifest-body.js';
-import { kindResolver } from '../client/discovery.js';
-import type { Session, Target } from '../client/session.js';
+import { manifestFaults } from '../client/apply/manifest-body.js';
+import { kindResolver } from '../client/discovery/kind-resolver.js';
+import type { Session, Target } from '../client/session/session.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { isCrd } from '../openapi/read-crd.js';
 import { equalJson, isList } from '../schema/json.js';

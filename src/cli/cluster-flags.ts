@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { Session } from '../client/session.js';
+import type { Session } from '../client/session/session.js';
 import { printWarning } from './output.js';
 
 /** The flags that choose a cluster, and `--field-manager` where a command declares it. */
@@ -28,7 +28,7 @@ export function addClusterFlags(
 
 /** Connects as the flags say. The caller closes the session. */
 export async function sessionFrom(flags: ClusterFlags): Promise<Session> {
-  const { openSession } = await import('../client/open-session.js');
+  const { openSession } = await import('../client/session/open-session.js');
   const { kubeconfig, context, namespace, fieldManager = defaultFieldManager } = flags;
   return openSession({
     fieldManager,

@@ -1,4 +1,4 @@
-import { UnknownKindError } from '../client/discovery.js';
+import { UnknownKindError } from '../client/discovery/kind-resolver.js';
 import type { Path } from '../fieldpath/path.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';

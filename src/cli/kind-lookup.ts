@@ -1,5 +1,5 @@
-import { kindResolver, UnknownKindError } from '../client/discovery.js';
-import type { Session } from '../client/session.js';
+import { kindResolver, UnknownKindError } from '../client/discovery/kind-resolver.js';
+import type { Session } from '../client/session/session.js';
 import type { DynamicResource } from '../schema/resource.js';
 import { nearestName } from '../validate/nearest-name.js';
 import { bundledKinds } from './bundled-kinds.js';

@@ -18,7 +18,7 @@ function paint(label: string, index: number): string {
 }
 
 async function readCluster(kind: string, name: string, flags: OwnersFlags): Promise<KubeObject> {
-  const { kindResolver } = await import('../client/discovery.js');
+  const { kindResolver } = await import('../client/discovery/kind-resolver.js');
   const object = await withSession(flags, async (session) => {
     const target = session.target(await kindResolver(session).byName(kind), 'get', { name });
     return (await session.request({ method: 'GET', target })).body as KubeObject;

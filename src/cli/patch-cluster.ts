@@ -1,7 +1,7 @@
-import { kindResolver } from '../client/discovery.js';
-import { patchTarget } from '../client/patch-request.js';
-import { isConflict, type LiveObject, readThenWrite } from '../client/patch-retry.js';
-import type { ApiRequest, Session } from '../client/session.js';
+import { kindResolver } from '../client/discovery/kind-resolver.js';
+import { patchTarget } from '../client/patch/patch-request.js';
+import { isConflict, type LiveObject, readThenWrite } from '../client/objects/read-then-write.js';
+import type { ApiRequest, Session } from '../client/session/session.js';
 import { formatJson } from '../manifest/format-json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { maxOperations } from '../patch/json-operation.js';

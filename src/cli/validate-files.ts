@@ -1,4 +1,4 @@
-import type { Session } from '../client/session.js';
+import type { Session } from '../client/session/session.js';
 import { formatJson } from '../manifest/format-json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';

@@ -1,8 +1,8 @@
 import { cloneJson } from '../schema/json.js';
 import type { KubeObject, Ref, Resource, ResourceWith, Stored } from '../schema/resource.js';
 import { ValidationError } from '../validate/validation-error.js';
-import type { ListOptions } from './list-pages.js';
-import type { CallOptions, Session } from './session.js';
+import type { ListOptions } from './objects/list-pages.js';
+import type { CallOptions, Session } from './session/session.js';
 import type { WatchEvent } from './watch/mirror.js';
 import { subscribe, type WatchTuning } from './watch/subscription.js';
 import { checkPositive } from './watch/timers.js';

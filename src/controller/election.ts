@@ -1,5 +1,5 @@
 import { ClientClosedError, TimeoutError } from '../client/client-errors.js';
-import type { CallOptions } from '../client/session.js';
+import type { CallOptions } from '../client/session/session.js';
 import { asError, isPermanent, retryAfterMs } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { pause, startTimer } from '../client/watch/timers.js';

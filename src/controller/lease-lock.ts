@@ -1,6 +1,6 @@
 import { ApiError, isMissingObject } from '../client/api-error.js';
-import type { ObjectMethods } from '../client/object-methods.js';
-import type { CallOptions } from '../client/session.js';
+import type { ObjectMethods } from '../client/objects/object-methods.js';
+import type { CallOptions } from '../client/session/session.js';
 import { toMicroTime } from '../schema/time.js';
 import { type Lease, leaseResource, type LeaseSpec } from './lease.js';
 

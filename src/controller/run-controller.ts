@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { describeTarget } from '../client/target.js';
+import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { objectKey } from '../client/watch/mirror.js';

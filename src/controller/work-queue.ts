@@ -1,4 +1,4 @@
-import { backoffDelay, type BackoffLimits } from '../client/backoff.js';
+import { backoffDelay, type BackoffLimits } from '../client/session/backoff.js';
 import { startTimer } from '../client/watch/timers.js';
 
 /** What to do with a key after its turn. */

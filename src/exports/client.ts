@@ -11,12 +11,12 @@ export {
   CredentialsError,
   TimeoutError,
 } from '../client/client-errors.js';
-export type { ConnectOptions } from '../client/connect-options.js';
+export type { ConnectOptions } from '../client/session/connect-options.js';
 export type { KubeConfigLike } from '../client/credentials/kube-config.js';
-export type { DeleteCollectionOptions, DeleteOptions } from '../client/delete-objects.js';
-export type { ListOptions, ObjectList } from '../client/list-pages.js';
-export type { SelectorOptions } from '../client/selectors.js';
-export type { CallOptions, ClientOptions, WriteOptions } from '../client/session.js';
+export type { DeleteCollectionOptions, DeleteOptions } from '../client/objects/delete-objects.js';
+export type { ListOptions, ObjectList } from '../client/objects/list-pages.js';
+export type { SelectorOptions } from '../client/objects/selectors.js';
+export type { CallOptions, ClientOptions, WriteOptions } from '../client/session/session.js';
 export { connect } from '../connect.js';
 export type { Client } from '../create-client.js';
-export { UnknownKindError } from '../client/discovery.js';
+export { UnknownKindError } from '../client/discovery/kind-resolver.js';

@@ -1,11 +1,11 @@
-export type { ApplyOptions, ManifestOptions } from '../client/apply-methods.js';
-export type { ForceOptions } from '../client/apply-request.js';
+export type { ApplyOptions, ManifestOptions } from '../client/apply/apply-methods.js';
+export type { ForceOptions } from '../client/apply/apply-request.js';
 export type {
   ConditionOf,
   DiffOptions,
   MigrateOptions,
   Migration,
-} from '../client/ownership-methods.js';
+} from '../client/ownership/ownership-methods.js';
 export type { FieldChange } from '../ownership/changes.js';
 export { conditionFor } from '../ownership/condition.js';
 export type { Diff } from '../ownership/diff.js';

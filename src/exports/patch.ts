@@ -1,4 +1,4 @@
-export type { PatchOptions, UpdateOptions } from '../client/patch-methods.js';
+export type { PatchOptions, UpdateOptions } from '../client/patch/patch-methods.js';
 export { createPatch } from '../patch/create-patch.js';
 export type { JsonPatchBuilder } from '../patch/json-builder.js';
 export type { JsonPatchOperation } from '../patch/json-operation.js';

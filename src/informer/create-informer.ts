@@ -1,5 +1,5 @@
-import type { Session } from '../client/session.js';
-import { describeTarget } from '../client/target.js';
+import type { Session } from '../client/session/session.js';
+import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { Mirror, objectKey, type WatchEvent } from '../client/watch/mirror.js';

@@ -1,4 +1,4 @@
-import type { Session } from '../client/session.js';
+import type { Session } from '../client/session/session.js';
 import type { ResourceWith } from '../schema/resource.js';
 import { createInformer } from './create-informer.js';
 import type { Informer, InformerOptions } from './informer.js';

@@ -1,5 +1,5 @@
-import type { ListOptions } from '../client/list-pages.js';
-import type { CallOptions } from '../client/session.js';
+import type { ListOptions } from '../client/objects/list-pages.js';
+import type { CallOptions } from '../client/session/session.js';
 import type { WatchEvent } from '../client/watch/mirror.js';
 import type { WatchTuning } from '../client/watch/subscription.js';
 import type { Ref, Resource, Stored } from '../schema/resource.js';

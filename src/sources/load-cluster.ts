@@ -8,8 +8,8 @@ import {
   listApiVersions,
   listCrds,
   type ServedApi,
-} from '../client/served-apis.js';
-import type { CallOptions, Session } from '../client/session.js';
+} from '../client/discovery/served-apis.js';
+import type { CallOptions, Session } from '../client/session/session.js';
 import type { ApiModel, WarningHandler } from '../openapi/api-model.js';
 import { readCrd } from '../openapi/read-crd.js';
 import { readOpenApi } from '../openapi/read-openapi.js';

@@ -1,5 +1,5 @@
-import { createSession } from '../client/create-session.js';
-import type { ClientOptions } from '../client/session.js';
+import { createSession } from '../client/session/create-session.js';
+import type { ClientOptions } from '../client/session/session.js';
 import { leaseResource } from '../controller/lease.js';
 import { type Client, createClient } from '../create-client.js';
 import { cloneJson, type JsonObject } from '../schema/json.js';

@@ -7,8 +7,8 @@ import type {
   Transport,
   TransportRequest,
   TransportResponse,
-} from '../client/transport.js';
-import { formatJson } from '../client/wire-json.js';
+} from '../client/session/transport.js';
+import { formatJson } from '../client/session/wire-json.js';
 import type { Resource } from '../schema/resource.js';
 import { type FakeServer, type Outcome, statusOf } from './server.js';
 import { statusBody } from './status.js';

@@ -1,4 +1,4 @@
-import { selectorQuery } from '../client/selectors.js';
+import { selectorQuery } from '../client/objects/selectors.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { isSameManager, type Manager, readManagers } from '../merge/managers.js';
 import type { Managed } from '../merge/write.js';

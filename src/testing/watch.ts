@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { ApiError } from '../client/api-error.js';
-import { formatJson } from '../client/wire-json.js';
+import { formatJson } from '../client/session/wire-json.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import { selectObjects } from './list.js';
 import type { Route } from './route.js';

@@ -7,7 +7,7 @@ import { KubeConfig } from '@kubernetes/client-node';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { SelfSubjectReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
-import { createSession } from '../../src/client/create-session.js';
+import { createSession } from '../../src/client/session/create-session.js';
 import { inClusterEndpoint } from '../../src/client/credentials/in-cluster.js';
 import { openHttpTransport } from '../../src/client/http/http-transport.js';
 import { proxyFromEnvironment } from '../../src/client/http/proxy.js';

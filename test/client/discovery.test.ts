@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { kindResolver, UnknownKindError } from '../../src/client/discovery.js';
-import { KindReader } from '../../src/client/kind-reader.js';
-import type { Session } from '../../src/client/session.js';
+import { kindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
+import { KindReader } from '../../src/client/discovery/kind-reader.js';
+import type { Session } from '../../src/client/session/session.js';
 import { readCrd } from '../../src/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { crdOf, observedSession, refuse } from '../sources/support.js';

@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { ApiError } from 'kube-apply';
-import { backoffDelay } from '../../src/client/backoff.js';
-import { parseRetryAfter, retryDelay } from '../../src/client/retry.js';
-import { selectorQuery } from '../../src/client/selectors.js';
-import { formatJson, parseJson } from '../../src/client/wire-json.js';
+import { backoffDelay } from '../../src/client/session/backoff.js';
+import { parseRetryAfter, retryDelay } from '../../src/client/session/retry.js';
+import { selectorQuery } from '../../src/client/objects/selectors.js';
+import { formatJson, parseJson } from '../../src/client/session/wire-json.js';
 
 it('writes and reads any JSON with huge integers exactly', () => {
   const text = fc.string({ unit: fc.constantFrom(...'1n-":[],} \\\n\u2028<', '9007199254740993') });

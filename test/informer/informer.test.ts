@@ -4,8 +4,8 @@ import { ClientClosedError, extract, ValidationError } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
 import { ConfigMap, Namespace } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { createSession } from '../../src/client/create-session.js';
-import type { Transport } from '../../src/client/transport.js';
+import { createSession } from '../../src/client/session/create-session.js';
+import type { Transport } from '../../src/client/session/transport.js';
 import { createClient } from '../../src/create-client.js';
 import { eventually } from './eventually.js';
 

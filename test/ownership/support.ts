@@ -1,8 +1,8 @@
 import type { Client } from 'kube-apply';
 import { ApplyDeployment } from 'kube-apply/v1.34/apps/v1';
 import { afterAll, beforeAll } from 'vitest';
-import { openSession } from '../../src/client/open-session.js';
-import type { ApiRequest, Session } from '../../src/client/session.js';
+import { openSession } from '../../src/client/session/open-session.js';
+import type { ApiRequest, Session } from '../../src/client/session/session.js';
 import { createClient } from '../../src/create-client.js';
 import { readCrd } from '../../src/openapi/read-crd.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';

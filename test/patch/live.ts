@@ -1,7 +1,7 @@
 import type { Client } from 'kube-apply';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
-import { openSession } from '../../src/client/open-session.js';
-import type { ApiRequest } from '../../src/client/session.js';
+import { openSession } from '../../src/client/session/open-session.js';
+import type { ApiRequest } from '../../src/client/session/session.js';
 import { createClient } from '../../src/create-client.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { widgetCrd, widgetKind } from './samples.js';

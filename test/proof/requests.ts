@@ -1,5 +1,5 @@
-import { targetPath } from '../../src/client/target.js';
-import type { TransportRequest } from '../../src/client/transport.js';
+import { targetPath } from '../../src/client/session/target.js';
+import type { TransportRequest } from '../../src/client/session/transport.js';
 import { patchContentTypes } from '../../src/patch/patch-form.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import type { Step } from './steps.js';

@@ -1,5 +1,5 @@
-import { createSession } from '../../src/client/create-session.js';
-import type { Transport, TransportRequest } from '../../src/client/transport.js';
+import { createSession } from '../../src/client/session/create-session.js';
+import type { Transport, TransportRequest } from '../../src/client/session/transport.js';
 import { type Client, createClient } from '../../src/create-client.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { toTime } from '../../src/schema/time.js';

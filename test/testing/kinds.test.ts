@@ -1,5 +1,5 @@
 import { beforeAll, expect, it } from 'vitest';
-import { targetPath } from '../../src/client/target.js';
+import { targetPath } from '../../src/client/session/target.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { type Reply, Twins } from '../proof/twins.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';

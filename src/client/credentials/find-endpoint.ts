@@ -1,5 +1,5 @@
 import { CredentialsError } from '../client-errors.js';
-import type { ConnectOptions, ServerOptions } from '../connect-options.js';
+import type { ConnectOptions, ServerOptions } from '../session/connect-options.js';
 import { bearer, type Endpoint } from './endpoint.js';
 import { defaultKubeconfigPaths, readToken } from './files.js';
 import { inClusterEndpoint } from './in-cluster.js';

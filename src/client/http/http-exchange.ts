@@ -2,7 +2,7 @@ import type { ClientRequest, OutgoingHttpHeaders } from 'node:http';
 import https, { type RequestOptions } from 'node:https';
 import { type ConnectionOptions, TLSSocket } from 'node:tls';
 import { ConnectionError } from '../client-errors.js';
-import type { Exchange, TransportRequest, TransportResponse } from '../transport.js';
+import type { Exchange, TransportRequest, TransportResponse } from '../session/transport.js';
 import { HttpResponse } from './http-response.js';
 import type { Identity } from './identity.js';
 import type { Route } from './route.js';

@@ -2,7 +2,7 @@ import { constants } from 'node:buffer';
 import type { IncomingMessage } from 'node:http';
 import { pipeline, type Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import type { TransportResponse } from '../transport.js';
+import type { TransportResponse } from '../session/transport.js';
 
 /** A response from the network. */
 export class HttpResponse implements TransportResponse {

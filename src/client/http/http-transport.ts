@@ -1,5 +1,5 @@
 import type { Endpoint } from '../credentials/endpoint.js';
-import type { Transport, TransportRequest } from '../transport.js';
+import type { Transport, TransportRequest } from '../session/transport.js';
 import { HttpExchange } from './http-exchange.js';
 import { type Identity, IdentityKeeper } from './identity.js';
 import { routeTo } from './route.js';

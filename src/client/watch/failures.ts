@@ -1,6 +1,6 @@
 import { ApiError } from '../api-error.js';
 import { ConnectionError } from '../client-errors.js';
-import { retryDelay } from '../retry.js';
+import { retryDelay } from '../session/retry.js';
 
 /** Whether the server can no longer tell the changes since a resourceVersion. */
 export function isExpired(error: unknown): boolean {

@@ -1,5 +1,5 @@
-import { backoffDelay } from '../backoff.js';
-import { listAll } from '../list-pages.js';
+import { backoffDelay } from '../session/backoff.js';
+import { listAll } from '../objects/list-pages.js';
 import { asError, isExpired, isPermanent, retryAfterMs } from './failures.js';
 import type { Mirror, WatchEvent } from './mirror.js';
 import { SharingParser } from './sharing-parser.js';

@@ -1,9 +1,9 @@
 import type { Resource } from '../../schema/resource.js';
 import { ValidationError } from '../../validate/validation-error.js';
-import type { PageOptions } from '../list-pages.js';
-import { selectorQuery } from '../selectors.js';
-import type { Session, Target } from '../session.js';
-import { collectionTarget } from '../target.js';
+import type { PageOptions } from '../objects/list-pages.js';
+import { selectorQuery } from '../objects/selectors.js';
+import type { Session, Target } from '../session/session.js';
+import { collectionTarget } from '../session/target.js';
 import { checkPositive } from './timers.js';
 
 /** How a watch or an informer keeps its connection. */

@@ -1,6 +1,6 @@
 import type { KubeObject } from '../../schema/resource.js';
 import { TimeoutError } from '../client-errors.js';
-import { describeTarget } from '../target.js';
+import { describeTarget } from '../session/target.js';
 import { follow } from './follow.js';
 import { linkedAbort } from './linked-abort.js';
 import { Mirror, type WatchEvent } from './mirror.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SharingParser } from '../../../src/client/watch/sharing-parser.js';
 import { TextTable } from '../../../src/client/watch/text-table.js';
-import { formatJson, parseJson } from '../../../src/client/wire-json.js';
+import { formatJson, parseJson } from '../../../src/client/session/wire-json.js';
 
 const seeded = { seed: 6, numRuns: 200 };
 

@@ -1,0 +1,84 @@
+import { receiptOf } from '../../ownership/receipt.js';
+import { isObject, type JsonObject } from '../../schema/json.js';
+import type { Configuration, KubeObject, Resource } from '../../schema/resource.js';
+import { lazy } from '../../schema/schema.js';
+import { issueAt, ValidationError } from '../../validate/validation-error.js';
+import { applyBody, ignoredByStatus, refuse } from './apply-body.js';
+import { type ForceOptions, sendApply } from './apply-request.js';
+import { writeLogOf } from './write-log.js';
+import type { Session } from '../session/session.js';
+
+type Options = ForceOptions & { readonly current?: KubeObject | undefined };
+
+/** The two forms of a call: a builder, or a kind and a literal. */
+export type ApplyArguments<CallOptions = Options> =
+  | [config: Configuration, options?: CallOptions]
+  | [resource: Resource, config: unknown, options?: CallOptions];
+
+/** Reads either form. */
+export function readArguments<CallOptions>([first, second, third]: ApplyArguments<CallOptions>): {
+  resource: Resource;
+  config: unknown;
+  options: Partial<CallOptions>;
+} {
+  const given: unknown = first;
+  if (isObject(given) && typeof given.toJSON === 'function' && given.resource) {
+    const builder = first as Configuration;
+    return { resource: builder.resource, config: builder.toJSON(), options: second ?? {} };
+  }
+  if (isObject(given) && given.plural && given.verbs) {
+    return { resource: first as Resource, config: second, options: third ?? {} };
+  }
+  const hint = 'for an object of any kind, use applyManifest';
+  const message = `expected the builder of a kind, or a kind and a literal; ${hint}`;
+  throw new ValidationError('configuration', [issueAt([], message)]);
+}
+
+const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
+
+/** Which metadata a status apply stores depends on the kind. */
+export async function checkStatusMetadata(resource: Resource, body: JsonObject): Promise<void> {
+  const names = Object.keys(body.metadata as JsonObject).filter((name) => !identity.includes(name));
+  if (names.length === 0) return;
+  const { ignoredMetadata } = await import('../../ownership/status-metadata.js');
+  refuse(resource, body, ignoredMetadata(resource, names).map(ignoredByStatus));
+}
+
+/** Kept, because each `import()` resolves the module's path anew. */
+const loadNoOp = /* @__PURE__ */ lazy(() => import('../../ownership/no-op.js'));
+
+/** `apply` and `applyStatus`. */
+export async function apply(
+  session: Session,
+  args: ApplyArguments,
+  subresource?: string,
+): Promise<KubeObject> {
+  const { resource, config, options } = readArguments(args);
+  const body = applyBody(resource, config, subresource);
+  const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
+  if (subresource) await checkStatusMetadata(resource, body);
+
+  const { current, fieldManager: manager = session.fieldManager } = options;
+  const writer = `${subresource ?? ''}/${manager}`;
+  const log = writeLogOf(session);
+  if (current && log) {
+    const { changesNothing } = await loadNoOp();
+    options.signal?.throwIfAborted();
+    session.closed.throwIfAborted();
+    const receipt = log.receipt(target, writer);
+    const isSameObject = current.metadata.namespace === target.namespace;
+    if (
+      isSameObject &&
+      changesNothing(resource, body, current, { manager, subresource }, receipt) &&
+      log.isUpToDate(target, current.metadata.resourceVersion)
+    ) {
+      return current;
+    }
+  }
+
+  const answer = (await sendApply(session, target, body, options)).body as KubeObject;
+  if (log && !options.dryRun) {
+    log.keepReceipt(target, writer, receiptOf(resource, body, answer, log.receipt(target, writer)));
+  }
+  return answer;
+}

@@ -1,0 +1,111 @@
+import { isSameOutcome } from '../../ownership/same-outcome.js';
+import { equalJson, isList, isObject, type JsonObject } from '../../schema/json.js';
+import type { KubeObject } from '../../schema/resource.js';
+import { issueAt, ValidationError } from '../../validate/validation-error.js';
+import { ApiError } from '../api-error.js';
+import { bodyOf, refuse } from './apply-body.js';
+import { manifestFaults, withoutLeftovers } from './manifest-body.js';
+import type { ManifestOptions } from './apply-methods.js';
+import { type PreparedApply, sendApply } from './apply-request.js';
+import { kindResolver } from '../discovery/kind-resolver.js';
+import { readIfExists } from '../ownership/write-from.js';
+import type { LiveObject } from '../objects/read-then-write.js';
+import type { Session } from '../session/session.js';
+import { describeTarget } from '../session/target.js';
+
+function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
+  if (!isObject(manifest)) {
+    throw new ValidationError('manifest', [issueAt([], 'expected one parsed object')]);
+  }
+  const issues = ['apiVersion', 'kind']
+    .filter((name) => typeof manifest[name] !== 'string' || manifest[name] === '')
+    .map((name) => issueAt([name], 'is required, as a string'));
+  if (issues.length > 0) throw new ValidationError('manifest', issues);
+  return manifest as Pick<KubeObject, 'apiVersion' | 'kind'>;
+}
+
+/** Finds a manifest's kind and validates it, without writing anything. */
+export async function checkManifest(
+  session: Session,
+  manifest: unknown,
+  { signal, namespace: fallback }: ManifestOptions = {},
+): Promise<PreparedApply> {
+  const { apiVersion, kind } = typeOf(manifest);
+  const resolver = kindResolver(session);
+  let resource = await resolver.byKind(apiVersion, kind, { signal });
+  if (manifestFaults(resource, manifest).length > 0) {
+    // The definition may have changed since its schema was read.
+    resource = await resolver.byKind(apiVersion, kind, { signal, refresh: true });
+    refuse(resource, manifest, manifestFaults(resource, manifest));
+  }
+  const body = bodyOf(resource, withoutLeftovers(resource, manifest) as JsonObject);
+  const { name, namespace = resource.scope === 'Cluster' ? undefined : fallback } =
+    body.metadata as JsonObject;
+  return { target: session.target(resource, 'patch', { name, namespace }), body };
+}
+
+async function prepare(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions,
+): Promise<PreparedApply> {
+  const prepared = await checkManifest(session, manifest, options);
+  const status = (manifest as JsonObject).status ?? {};
+  if (prepared.body.status === undefined && !equalJson(status, {})) {
+    session.warn(`${describeTarget(prepared.target)}: status is left out; an apply cannot set it`);
+  }
+  return prepared;
+}
+
+/** The objects of a `List`. Those of a `PodList` and the like take their kind from it. */
+function itemsOf(manifest: unknown): unknown[] | undefined {
+  const { apiVersion, kind } = typeOf(manifest);
+  const { items } = manifest as JsonObject;
+  if (!kind.endsWith('List') || !(isList(items) || items === null)) return undefined;
+  const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
+  return (items ?? []).map((item) => (isObject(item) ? { ...type, ...item } : item));
+}
+
+/** `client.applyManifest`. */
+export async function applyManifest(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions,
+): Promise<LiveObject> {
+  const items = itemsOf(manifest);
+  if (!items) {
+    const { target, body } = await prepare(session, manifest, options);
+    return (await sendApply(session, target, body, options)).body as LiveObject;
+  }
+  // What follows a definition may be of a kind that it defines, and cannot be checked before it.
+  for (const item of items) {
+    if (!itemsOf(item)) await checkManifest(session, item, options);
+    if (typeOf(item).kind === 'CustomResourceDefinition') break;
+  }
+  const applied: LiveObject[] = [];
+  for (const item of items) applied.push(await applyManifest(session, item, options));
+  return { apiVersion: 'v1', kind: 'List', metadata: {}, items: applied };
+}
+
+/** What an apply did, or in a dry run would do. `applied` is for an object that may not be read. */
+export type Outcome = 'created' | 'configured' | 'unchanged' | 'applied';
+
+/** Applies one manifest, and tells what that did to the object or its ownership. */
+export async function applyWithOutcome(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions = {},
+): Promise<{ object: LiveObject; outcome: Outcome }> {
+  const { target, body } = await prepare(session, manifest, options);
+  const before = await readIfExists(session, target, options.signal).catch((error: unknown) => {
+    if (error instanceof ApiError && error.code === 403) return undefined;
+    throw error;
+  });
+  const response = await sendApply(session, target, body, options);
+  const object = response.body as LiveObject;
+  if (response.status === 201) return { object, outcome: 'created' };
+  if (!before) return { object, outcome: 'applied' };
+  const applier = { manager: options.fieldManager ?? session.fieldManager };
+  const isSame = isSameOutcome(target.resource, body, applier, before, object);
+  return { object, outcome: isSame ? 'unchanged' : 'configured' };
+}

@@ -1,0 +1,30 @@
+import { isObject, isPlainObject, type JsonObject } from '../../schema/json.js';
+import type { Resource } from '../../schema/resource.js';
+import type { Fault } from '../../validate/find-faults.js';
+import { findObjectFaults } from '../../validate/validate.js';
+import { serverMetadata } from './apply-body.js';
+
+/** Whether the server ignores `status` in the main resource. A new Node alone keeps it. */
+export function ignoresStatus({ subresources, apiVersion, kind }: Resource): boolean {
+  return subresources.includes('status') && !(apiVersion === 'v1' && kind === 'Node');
+}
+
+/**
+ * A manifest without the parts that exporting and templating leave in it and the server ignores.
+ * `uid` and `resourceVersion` stay, since they are preconditions.
+ */
+export function withoutLeftovers(resource: Resource, manifest: unknown): unknown {
+  if (!isPlainObject(manifest) || !isObject(manifest.metadata)) return manifest;
+  const isLeftover = ([name, value]: [string, unknown]): boolean =>
+    serverMetadata.includes(name) ||
+    (name === 'namespace' && (resource.scope === 'Cluster' || value === '' || value === null));
+  const metadata = Object.entries(manifest.metadata).filter((entry) => !isLeftover(entry));
+  const kept: JsonObject = { ...manifest, metadata: Object.fromEntries(metadata) };
+  if (ignoresStatus(resource)) delete kept.status;
+  return kept;
+}
+
+/** Every reason to refuse a manifest of a known kind. The paths are those of the manifest as given. */
+export function manifestFaults(resource: Resource, manifest: unknown): Fault[] {
+  return findObjectFaults(resource, withoutLeftovers(resource, manifest), { part: 'main' });
+}

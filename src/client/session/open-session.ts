@@ -1,0 +1,16 @@
+import { checkConnectOptions, type ConnectOptions } from './connect-options.js';
+import { createSession } from './create-session.js';
+import { findEndpoint } from '../credentials/find-endpoint.js';
+import { openHttpTransport } from '../http/http-transport.js';
+import type { Session } from './session.js';
+
+/** A session with a real cluster. */
+export async function openSession(options: ConnectOptions): Promise<Session> {
+  checkConnectOptions(options);
+  const endpoint = await findEndpoint(options);
+  const transport = await openHttpTransport(endpoint, options.signal);
+  return createSession(transport, {
+    ...options,
+    namespace: options.namespace ?? endpoint.namespace,
+  });
+}
