@@ -1,5 +1,6 @@
 import { type Manager, writeManagers } from '../merge/managers.js';
 import { equalJson } from '../schema/json.js';
+import type { Resource } from '../schema/resource.js';
 import { checkObject } from './checks.js';
 import { type Answer, type ClusterState, readObject } from './cluster-state.js';
 import type { Route } from './route.js';
@@ -13,17 +14,29 @@ export function withManagers(object: AnyObject, managers: readonly Manager[]): A
   return withMetadata(object, { managedFields: entries.length > 0 ? entries : undefined });
 }
 
+/** A built-in kind is encoded from its Go type, so it reads back as it was written. */
+function store(
+  state: ClusterState,
+  resource: Resource,
+  written: AnyObject,
+  object: AnyObject,
+): AnyObject {
+  return state.store.collection(resource).put(resource.custom ? written : object, object);
+}
+
 /** Stores a new object whose owners are already worked out. */
 export function commitCreate(state: ClusterState, route: Route, next: AnyObject): Answer {
   const { resource } = route;
   const written = prepareCreate(resource, next, state.now());
   checkObject(route, written);
-  const collection = state.store.collection(resource);
-  if (collection.get(written.metadata)) {
+  if (state.store.collection(resource).get(written.metadata)) {
     throw alreadyExists({ resource, name: written.metadata.name ?? '' });
   }
   const object = readObject(state, resource, written);
-  return { status: 201, body: route.query.dryRun ? object : collection.put(written, object) };
+  return {
+    status: 201,
+    body: route.query.dryRun ? object : store(state, resource, written, object),
+  };
 }
 
 /** A write that would change nothing but the times of its entries keeps the old ones. */
@@ -53,9 +66,8 @@ export function commitUpdate(
   checkObject(route, written, live);
   const object = readObject(state, resource, written);
   if (route.query.dryRun) return { status: 200, body: object };
-  const collection = state.store.collection(resource);
   const isReleased = live.metadata.deletionTimestamp && !object.metadata.finalizers;
-  if (!isReleased) return { status: 200, body: collection.put(written, object) };
-  collection.remove(route);
+  if (!isReleased) return { status: 200, body: store(state, resource, written, object) };
+  state.store.collection(resource).remove(route);
   return { status: 200, body: object };
 }

@@ -43,6 +43,8 @@ function decodeCustom(schema: Schema, given: unknown, isApplied: boolean, isRoot
 export function decode(resource: Resource, object: JsonObject, isApplied = false): AnyObject {
   const { custom, schema } = resource;
   return (
-    custom ? decodeCustom(schema, object, isApplied, true) : decodeBuiltIn(resource, object)
+    custom
+      ? decodeCustom(schema, object, isApplied, true)
+      : decodeBuiltIn(resource, object, isApplied)
   ) as AnyObject;
 }

@@ -19,28 +19,34 @@ function zeroOf(schema: Schema): unknown {
   return schema.type === 'object' ? {} : null;
 }
 
-/** A copy of a value without unknown fields, nulls, and empty lists and maps. */
-export function decodeGoValue(schema: Schema, value: unknown): unknown {
+/**
+ * A copy of a value without unknown fields, nulls, and empty lists and maps.
+ *
+ * @param keepsFractions Go holds the fraction of a time until it stores the value.
+ */
+export function decodeGoValue(schema: Schema, value: unknown, keepsFractions = false): unknown {
   if (schema.type === 'any' || schema.open) return cloneJson(value);
   if (value === null) return zeroOf(schema);
-  if (isList(value)) return value.map((item) => decodeGoValue(itemSchema(schema), item));
-  if (!isObject(value)) return decodeScalar(schema, value);
+  if (isList(value))
+    return value.map((item) => decodeGoValue(itemSchema(schema), item, keepsFractions));
+  if (!isObject(value)) return decodeScalar(schema, value, keepsFractions);
   const decoded: JsonObject = {};
   for (const [name, given] of Object.entries(value)) {
     const field = entrySchema(schema, name);
     if (!field || given === undefined || (given === null && !schema.values)) continue;
-    const entry = decodeGoValue(field, given);
+    const entry = decodeGoValue(field, given, keepsFractions);
     const isKept = schema.values !== undefined || schema.required?.includes(name) === true;
     if (isKept || !isEmptyCollection(field, entry)) setEntry(decoded, name, entry);
   }
   return decoded;
 }
 
-function decodeScalar(schema: Schema, value: unknown): unknown {
+function decodeScalar(schema: Schema, value: unknown, keepsFractions: boolean): unknown {
   if (schema.type === 'quantity') return storedQuantity(value as string | number);
   if (schema.format !== 'time' || typeof value !== 'string') return value;
   const date = new Date(value);
-  return Number.isNaN(date.getTime()) ? value : toTime(date);
+  const isKept = Number.isNaN(date.getTime()) || (keepsFractions && date.getMilliseconds() > 0);
+  return isKept ? value : toTime(date);
 }
 
 /** The fields that are structs rather than pointers wherever they lead down from a kind's root. */
@@ -79,8 +85,12 @@ function withSecretData({ stringData, ...secret }: JsonObject): JsonObject {
 }
 
 /** A copy of an object of a built-in kind as it comes back out of Go. */
-export function decodeBuiltIn(resource: Resource, object: JsonObject): JsonObject {
+export function decodeBuiltIn(
+  resource: Resource,
+  object: JsonObject,
+  keepsFractions: boolean,
+): JsonObject {
   const { schema } = resource;
-  const decoded = withStructs(schema, decodeGoValue(schema, object) as JsonObject);
+  const decoded = withStructs(schema, decodeGoValue(schema, object, keepsFractions) as JsonObject);
   return isSecret(resource) ? withSecretData(decoded) : decoded;
 }

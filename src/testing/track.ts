@@ -30,14 +30,16 @@ export function afterApply(
   live: Managed,
   config: JsonObject,
 ): Managed {
-  const write = writeOf(state, route);
   const { object } = live;
   let { managers } = live;
   if (managers.length === 0) {
     const blank = { object: blankObject(route.resource), managers };
-    managers = trackUpdate(blank, object, { ...write, manager: 'before-first-apply' });
+    managers = trackUpdate(blank, object, {
+      ...writeOf(state, route),
+      manager: 'before-first-apply',
+    });
   }
-  const result = applyConfiguration({ object, managers }, config, write);
+  const result = applyConfiguration({ object, managers }, config, writeOf(state, route));
   if (result.conflicts.length > 0 && route.query.force !== 'true') {
     throw applyConflict(result.conflicts);
   }

@@ -6,15 +6,13 @@ import { type Finding, runSequence, type Tally } from './run-sequence.js';
 import { builtInSubjects, widgetSubject } from './subjects.js';
 import { widgetCrd } from './widget-crd.js';
 
-const concurrency = 4;
-
 async function create(access: ServerAccess, path: string, object: object) {
   const { status, text } = await rawRequest(access, 'POST', path, object);
   if (status !== 201) throw new Error(text);
 }
 
 /** Runs the sequences of some seeds, in a namespace and a CRD group of their own. */
-export async function runBatch(access: ServerAccess, seeds: readonly number[]) {
+export async function runBatch(access: ServerAccess, seeds: readonly number[], concurrency = 4) {
   const namespace = `proof-${randomBytes(4).toString('hex')}`;
   const group = `${namespace}.example.com`;
   await create(access, '/api/v1/namespaces', { metadata: { name: namespace } });

@@ -123,7 +123,18 @@ class Sequence {
     this.log.push(`  ${reply.status} ${reply.status < 300 ? '' : reply.json.message}`);
     this.#count('steps');
     if (this.#isBeyondTheFake(reply)) return;
-    const fakeReply = await this.#twins.toFake(requestOf(this.#target, step, this.#fake), time);
+    // The first apply to an untracked object reads the clock twice, and a second may end in between.
+    const entries: Json[] = this.#real?.metadata.managedFields
+      ? []
+      : (reply.json.metadata?.managedFields ?? []);
+    const earlier = entries
+      .filter(({ manager }) => manager === 'before-first-apply')
+      .map((entry) => entry.time);
+    const fakeReply = await this.#twins.toFake(
+      requestOf(this.#target, step, this.#fake),
+      ...earlier,
+      time,
+    );
     if (fakeReply.status !== reply.status) this.log.push(`  fake: ${fakeReply.json.message}`);
     expectSame(outcomeOf(fakeReply), outcomeOf(reply));
     this.#count(reply.status < 300 ? 'writes' : `refusals with ${reply.status}`);

@@ -22,7 +22,8 @@ if (seeds.length === 0 || !seeds.every(Number.isInteger))
 const { access, stop } = await startApiServer(values.release ? { release: values.release } : {});
 try {
   const { gitVersion } = (await rawRequest(access, 'GET', '/version')).json;
-  const { tally, findings } = await runBatch(access, seeds);
+  // Many at once, so that seconds pass within each sequence, and times in managedFields differ.
+  const { tally, findings } = await runBatch(access, seeds, 24);
   for (const { check, kind, seed, report } of findings) {
     console.log(`=== ${check}: ${kind}, --seed ${seed} --sequences 1\n${report}\n`);
   }

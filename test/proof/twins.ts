@@ -29,11 +29,16 @@ export class Twins {
   lastSent: Sent | undefined;
   readonly #access: ServerAccess;
   readonly #fake: Transport;
-  #time = '';
+  /** What the fake's clock reads next. The last reading repeats. */
+  #times = [''];
 
   constructor(access: ServerAccess, resource: Resource) {
     this.#access = access;
-    const state = { store: new Store(), now: () => this.#time, defaults: goDefaults };
+    const state = {
+      store: new Store(),
+      now: () => (this.#times.length > 1 ? this.#times.shift()! : this.#times[0]!),
+      defaults: goDefaults,
+    };
     this.#fake = fakeTransport(new FakeServer([resource], state), [resource]);
     const respond = async (request: TransportRequest) => {
       const { status, json } = (this.lastSent = await this.toReal(request)).reply;
@@ -66,8 +71,8 @@ export class Twins {
   }
 
   /** The order of managedFields goes by the second, so the fake runs on the server's clock. */
-  async toFake(request: TransportRequest, time: string = this.#time): Promise<Reply> {
-    this.#time = time;
+  async toFake(request: TransportRequest, ...times: string[]): Promise<Reply> {
+    if (times.length > 0) this.#times = times;
     const response = await this.#fake.send(request).response;
     return { status: response.status, json: JSON.parse(await response.text()) };
   }

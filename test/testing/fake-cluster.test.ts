@@ -134,6 +134,24 @@ describe('requests', () => {
     });
   });
 
+  it('counts a repeated apply of a fractional time as a write, once a second has passed', async () => {
+    let seconds = 0;
+    const { client } = setUp({
+      objects: [ApplyDeployment('a')],
+      now: () => new Date(seconds * 1000),
+    });
+    const versionAfter = async (lastUpdateTime: string) => {
+      const status = { conditions: [{ type: 'A', status: 'True', lastUpdateTime }] };
+      return (await client.applyStatus(Deployment, { metadata: ref, status })).metadata
+        .resourceVersion;
+    };
+    const first = await versionAfter('2024-01-01T00:00:00.5Z');
+    expect(await versionAfter('2024-01-01T00:00:00.5Z')).toBe(first);
+    seconds++;
+    expect(await versionAfter('2024-01-01T01:00:00+01:00')).toBe(first);
+    expect(await versionAfter('2024-01-01T00:00:00.5Z')).not.toBe(first);
+  });
+
   it('answers under fake timers', async () => {
     vi.useFakeTimers();
     try {

@@ -19,7 +19,7 @@ function traitsOf({ status, json: { metadata = {}, message } }: Reply) {
     managedFields = [],
   } = metadata;
   const owned = managedFields.find(
-    ({ subresource }: { subresource?: string }) => subresource,
+    ({ manager, subresource }: Record<string, string>) => manager === 'test' && subresource,
   )?.fieldsV1;
   const stored = [
     labels?.k,
