@@ -66,11 +66,8 @@ class Sequence {
     const options = { fieldManager: step.manager, force: step.force === true, current: this.#real };
     this.#twins.lastSent = undefined;
     try {
-      await client[step.subresource ? 'applyStatus' : 'apply'](
-        this.#target.resource,
-        JSON.parse(request.body!),
-        options,
-      );
+      const args = [this.#target.resource, JSON.parse(request.body!), options] as const;
+      await (step.subresource ? client.applyStatus(...args) : client.apply(...args));
     } catch (error) {
       if (error instanceof ValidationError) return this.#twins.toReal(request);
       if (!(error instanceof ApiError)) throw error;
