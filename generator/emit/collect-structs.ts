@@ -1,9 +1,9 @@
 import { extendPath } from '../../src/fieldpath/path.js';
 import type { ApiModel } from '../../src/openapi/api-model.js';
 import { modulePath } from '../../src/schema/resource.js';
-import type { Definition, Schema } from '../../src/schema/schema.js';
+import { type Definition, requiredKeys, type Schema } from '../../src/schema/schema.js';
 import { type Scope, structArguments } from './descriptor.js';
-import { fieldsOf, requiredKeys, type Site, type Struct, type StructLookup } from './struct.js';
+import { fieldsOf, type Site, type Struct, type StructLookup } from './struct.js';
 import { identifier, pascalCase, singular } from './words.js';
 
 type Origin = Pick<Struct, 'schema' | 'module' | 'resource' | 'embeds' | 'given'>;
@@ -35,6 +35,8 @@ class Collector implements Scope {
   readonly #unnamed = new Map<Schema, Struct>();
   readonly #shapes = new Map<string, Struct>();
   readonly #numbers = new Map<Struct, number>();
+  /** Kinds and named types wait here, since a chain of references may be longer than the stack. */
+  readonly #unvisited = new Map<Struct, string>();
 
   readonly structOf: StructLookup = (schema) =>
     schema.definition ? this.#named.get(schema.definition.id) : this.#unnamed.get(schema);
@@ -49,7 +51,8 @@ class Collector implements Scope {
   }
 
   #add(origin: Origin): Struct {
-    const blank = { name: '', builder: '', sites: [], aliases: [] };
+    const { description } = origin.schema;
+    const blank = { description, name: '', builder: '', sites: [], aliases: [] };
     const struct: Struct = { ...origin, ...blank, keys: new Set(), setters: new Map() };
     this.#numbers.set(struct, this.all.push(struct));
     return struct;
@@ -66,24 +69,31 @@ class Collector implements Scope {
         return struct;
       });
     // Built-in kinds go first, so that a cluster's own ObjectMeta wins over the library's.
-    for (const kind of kinds) this.#visitRoot(kind, kind.resource?.kind ?? '');
-    for (const definition of definitions) {
-      if (!this.#kinds.has(definition.id)) this.#visitNamed(definition);
+    for (const kind of kinds) {
+      this.#unvisited.set(kind, kind.resource?.kind ?? '');
+      this.#visitRoots();
     }
+    for (const definition of definitions) {
+      if (!this.#kinds.has(definition.id)) this.#addNamed(definition);
+    }
+    this.#visitRoots();
   }
 
-  #visitRoot({ schema, module, given = '' }: Struct, path: string): void {
-    this.#visitInside(schema, module, { path, words: [given] });
+  #visitRoots(): void {
+    for (const [{ schema, module, given = '' }, path] of this.#unvisited) {
+      this.#visitInside(schema, module, { path, words: [given] });
+    }
+    this.#unvisited.clear();
   }
 
-  #visitNamed({ id, apiVersion, schema }: Definition): void {
+  #addNamed({ id, apiVersion, schema }: Definition): void {
     if (this.#named.has(id)) return;
     const embeds = this.#kinds.get(id);
     const name = identifier(pascalCase(id.slice(id.lastIndexOf('.') + 1)));
     const origin = embeds ? { embeds, given: `Embedded${name}` } : { given: name };
     const struct = this.#add({ schema, module: safeModule(apiVersion), ...origin });
     this.#named.set(id, struct);
-    this.#visitRoot(struct, id);
+    this.#unvisited.set(struct, id);
   }
 
   /** @param site Absent within a combinator, whose branches are rules and get no types. */
@@ -101,7 +111,7 @@ class Collector implements Scope {
   }
 
   #visit(schema: Schema, module: string, site?: Site, keys: readonly string[] = []): void {
-    if (schema.definition) this.#visitNamed(schema.definition);
+    if (schema.definition) this.#addNamed(schema.definition);
     else {
       this.#visitInside(schema, module, site);
       if (site && schema.type === 'object' && schema.fields)
@@ -118,6 +128,7 @@ class Collector implements Scope {
     this.#shapes.set(shape, struct);
     this.#unnamed.set(schema, struct);
     struct.sites.push(site);
+    if (struct.description !== schema.description) struct.description = undefined;
   }
 }
 

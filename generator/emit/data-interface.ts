@@ -30,6 +30,12 @@ export function fieldText(struct: Struct, field: Field, flavour: Flavour, scope:
   return `${text} & k.NoServerMetadata${resource.scope === 'Cluster' ? ' & { namespace?: never }' : ''}`;
 }
 
+/** An object without a field such as `valueOf` still inherits one, and must fit the type with it. */
+function orInherited(text: string, name: string): string {
+  const isInherited = name in Object.prototype && !name.startsWith('__') && text !== 'unknown';
+  return isInherited ? `${text} | globalThis.Object[${quote(name)}]` : text;
+}
+
 /** A struct's full type or its `Apply*` type. */
 export function dataInterface(
   struct: Struct,
@@ -48,7 +54,7 @@ export function dataInterface(
     isExported: true,
     name: isApply ? `Apply${struct.name}` : struct.name,
     docs: typeDocs(
-      schema,
+      struct.description,
       isApply ? 'As an apply configuration: only the fields that you set.' : '',
     ),
     extends: resource ? [marker[flavour]] : [],
@@ -58,10 +64,11 @@ export function dataInterface(
         fieldText(struct, field, flavour, scope),
         field.schema.nullable && 'null',
       );
+      const isOptional = !required.has(field.name);
       return {
         name: propertyName(field.name),
-        hasQuestionToken: !required.has(field.name),
-        type: orElse(text, isApply && 'undefined'),
+        hasQuestionToken: isOptional,
+        type: orElse(isOptional ? orInherited(text, field.name) : text, isApply && 'undefined'),
         docs: field.docs,
       };
     }),

@@ -21,6 +21,7 @@ const dataRules = new Set<keyof Schema>([
   'required',
   'atomic',
   'open',
+  'typeless',
   'embedded',
   'listType',
   'keys',
@@ -54,6 +55,16 @@ function schemaCode(schema: Schema, scope: Scope): string {
   return scope.structOf(schema) && !code.startsWith('k.') ? `k.refine(${code})` : code;
 }
 
+function branchEntries(schema: Schema, scope: Scope): Entry[] {
+  const entries: Entry[] = [];
+  for (const keyword of ['allOf', 'anyOf', 'oneOf'] as const) {
+    const branches = schema[keyword]?.map((branch) => schemaCode(branch, scope));
+    if (branches) entries.push([keyword, `[${branches.join(', ')}]`]);
+  }
+  if (schema.not) entries.push(['not', schemaCode(schema.not, scope)]);
+  return entries;
+}
+
 /** A type's own rules, apart from its fields, items and values. */
 function ruleEntries(schema: Schema, scope: Scope): Entry[] {
   const entries = dataEntries(schema, dataRules);
@@ -61,12 +72,7 @@ function ruleEntries(schema: Schema, scope: Scope): Entry[] {
     scope.usePattern();
     entries.push(['pattern', `pattern(${quote(schema.pattern.source)})`]);
   }
-  for (const keyword of ['allOf', 'anyOf', 'oneOf'] as const) {
-    const branches = schema[keyword]?.map((branch) => schemaCode(branch, scope));
-    if (branches) entries.push([keyword, `[${branches.join(', ')}]`]);
-  }
-  if (schema.not) entries.push(['not', schemaCode(schema.not, scope)]);
-  return entries;
+  return [...entries, ...branchEntries(schema, scope)];
 }
 
 function call(name: string, first: string, rules: Entry[]): string {
@@ -81,6 +87,10 @@ export function descriptor(schema: Schema, scope: Scope): string {
   if (struct) {
     const atomic = Boolean(schema.atomic);
     if (atomic !== Boolean(struct.schema.atomic)) site.push(['atomic', String(atomic)]);
+    // A CRD may restrict the name in its `metadata`, which is a named type.
+    if (schema.definition && schema.allOf !== struct.schema.allOf) {
+      site.push(...branchEntries(schema, scope));
+    }
     return call('refine', scope.qualify(struct, `Apply${struct.name}`), site);
   }
 

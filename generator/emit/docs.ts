@@ -2,9 +2,13 @@ import type { Schema } from '../../src/schema/schema.js';
 
 const width = 94;
 
-// A sentence that starts with the word, or that says it of the thing itself.
-const deprecation =
-  /(?:^|[.\n]\s*)deprecated\b|\bthis (?:api|field|property|type) (?:is|has been) (?:now )?deprecated/i;
+// A sentence that starts with the word, or that says it of the thing itself. A line break alone
+// starts no sentence, since the descriptions of CRDs are wrapped.
+const deprecations = [
+  /(?:^[[(*\s]*|\.\s*)deprecated\b/i,
+  /\n[ \t]*(?:Deprecated|DEPRECATED)\b/,
+  /\bthis\s(?:api|field|property|type)\s(?:is|has\sbeen)\s(?:now\s)?deprecated/i,
+];
 
 function wrap(line: string): string {
   let wrapped = '';
@@ -55,7 +59,7 @@ function mergeNote({
 
 function comment(description = '', notes: readonly string[]): string[] {
   const paragraphs = [description, ...notes].filter(Boolean).map(commentText);
-  if (deprecation.test(description)) paragraphs.push('@deprecated');
+  if (deprecations.some((sign) => sign.test(description))) paragraphs.push('@deprecated');
   return paragraphs.length > 0 ? [paragraphs.join('\n\n')] : [];
 }
 
@@ -65,6 +69,6 @@ export function fieldDocs(field: Schema): string[] {
 }
 
 /** The TSDoc of a type, as ts-morph takes it. */
-export function typeDocs(schema: Schema, note = ''): string[] {
-  return comment(schema.description, [note]);
+export function typeDocs(description: string | undefined, note: string): string[] {
+  return comment(description, [note]);
 }

@@ -25,6 +25,7 @@ export function nameSetters(
   const fields = fieldsOf(struct.schema).map(([field]) => field);
   const plain = new Set(fields.filter((field) => !record.has(field) && isPlain(field)));
   for (const field of plain) taken.add(plainSetterName(field));
+  const reached = new Map<string, number>();
   for (const field of fields) {
     let setter = plain.has(field) ? plainSetterName(field) : getEntry(recorded, field);
     if (setter === undefined) {
@@ -32,6 +33,7 @@ export function nameSetters(
       const free = numbered(
         reserved.has(wanted) ? `${wanted}Field` : wanted,
         (name) => !taken.has(name),
+        reached,
       );
       taken.add(free);
       record.set(field, free);

@@ -102,11 +102,12 @@ export function nameTypes(
   for (const struct of named) struct.builder = takeBuilder(struct.name);
 
   const isWhollyFree = (name: string): boolean => isFree(name) && !taken.has(`${name}Builder`);
+  const reached = new Map<string, number>();
   for (const [struct, candidates] of uniqueCandidates(structs)) {
     const [first] = struct.sites;
     if (struct.name || !first) continue;
     const best = candidates.find(({ name }) => isWhollyFree(name));
-    struct.name = take(best?.name ?? numbered(first.words.join(''), isWhollyFree));
+    struct.name = take(best?.name ?? numbered(first.words.join(''), isWhollyFree, reached));
     struct.builder = takeBuilder(struct.name);
     record.set(struct.name, (best?.site ?? first).path);
   }

@@ -44,7 +44,7 @@ function kindValues(
   resource: DynamicResource,
   scope: Scope,
 ): StatementStructures[] {
-  const { name, builder, schema } = struct;
+  const { name, builder, description } = struct;
   const { apiVersion, kind, plural, scope: reach, verbs, subresources, custom } = resource;
   const strategic = verbs.includes('patch') && !custom ? ['strategic'] : [];
   const features = [...verbs, ...subresources, ...strategic].map(quote).join(' | ') || 'never';
@@ -63,7 +63,7 @@ function kindValues(
       name,
       `k.Resource<{\n  ${types.join(';\n  ')};\n}>`,
       `${pure} k.resource(${objectLiteral(entries, true)}, ${describe(struct, scope)})`,
-      typeDocs(schema, 'As a value, it names the kind in calls such as `client.get`.'),
+      typeDocs(description, 'As a value, it names the kind in calls such as `client.get`.'),
     ),
     constant(`Apply${name}`, `(${parameters}) => ${builder}`, `${pure} k.kind(${name})`, [
       `Starts an apply configuration of a {@link ${name}}.`,

@@ -23,6 +23,8 @@ export interface Struct {
   readonly sites: Site[];
   /** The fields that its builder starts from: the required keys of the lists that hold it. */
   readonly keys: Set<string>;
+  /** What all of its sites say about it. Where they differ, only their fields are described. */
+  description: string | undefined;
   name: string;
   builder: string;
   /** Earlier names of types that now have this shape. */
@@ -37,9 +39,4 @@ export type StructLookup = (schema: Schema) => Struct | undefined;
 /** The fields of an object type. */
 export function fieldsOf(schema: Schema): [string, Schema][] {
   return [...(schema.fields?.() ?? [])];
-}
-
-/** The keys that each item of a list must have. The rest are optional or have defaults. */
-export function requiredKeys({ keys = [], keyDefaults = {}, items }: Schema): string[] {
-  return keys.filter((key) => items?.required?.includes(key) && !Object.hasOwn(keyDefaults, key));
 }

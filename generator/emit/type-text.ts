@@ -1,8 +1,7 @@
 import { isList, isObject } from '../../src/schema/json.js';
-import { itemSchema, type Schema } from '../../src/schema/schema.js';
+import { itemSchema, requiredKeys, type Schema } from '../../src/schema/schema.js';
 import type { Scope } from './descriptor.js';
 import { literal, propertyName } from './literal.js';
-import { requiredKeys } from './struct.js';
 
 /** Which of the two parallel types is meant. */
 export type Flavour = 'full' | 'apply';

@@ -25,9 +25,19 @@ export function singular(word: string): string {
   return rule ? word.replace(...rule) : word;
 }
 
-/** The first of `name`, `name2`, `name3` and so on that is free. */
-export function numbered(name: string, isFree: (name: string) => boolean): string {
-  let candidate = name;
-  for (let count = 2; !isFree(candidate); count++) candidate = `${name}${count}`;
-  return candidate;
+/**
+ * The first of `name`, `name2`, `name3` and so on that is free.
+ *
+ * @param reached Remembers where each search ended, for a caller that may ask for one name often.
+ */
+export function numbered(
+  name: string,
+  isFree: (name: string) => boolean,
+  reached?: Map<string, number>,
+): string {
+  if (isFree(name)) return name;
+  let count = reached?.get(name) ?? 2;
+  while (!isFree(`${name}${count}`)) count++;
+  reached?.set(name, count);
+  return `${name}${count}`;
 }

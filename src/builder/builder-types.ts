@@ -16,7 +16,7 @@ export interface Builder<Data> {
   /** The same data without the copy, for `JSON.stringify`. Do not change it. */
   toJSON(): unknown;
   /** Merges in several fields at once, among them any that the schema does not declare. */
-  with(fields: Partial<Data>): this;
+  with(fields: Partial<Data> & NotWhole): this;
   /** Unsets fields, so that the configuration no longer mentions them. */
   without(...fields: (keyof Data & string)[]): this;
   /**

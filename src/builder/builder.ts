@@ -109,7 +109,10 @@ function shortcuts(metadata: Schema): Record<string, Setter> {
   const withController: Setter = function (owner) {
     const { metadata: own } = this.toJSON();
     const namespace = isObject(own) ? own.namespace : undefined;
-    return addReferences.call(this, controllerReference(owner as Owner, namespace));
+    return addReferences.call(
+      this,
+      controllerReference(owner as Owner, namespace, this.resource?.scope),
+    );
   };
   const names = shortcutFields.map(plainSetterName);
   return { ...Object.fromEntries(names.map((name) => [name, shortcut(name)])), withController };

@@ -10,7 +10,8 @@ function itemMatcher(list: Schema, field: string, wanted: unknown): (item: unkno
     }
     throw new TypeError(`The items of "${field}" have no key, so give the whole item to remove.`);
   }
-  const [only, other] = keys.length > 1 ? keys.filter((key) => !(key in keyDefaults)) : keys;
+  const [only, other] =
+    keys.length > 1 ? keys.filter((key) => !Object.hasOwn(keyDefaults, key)) : keys;
   const key = isObject(wanted) || !only || other ? wanted : { [only]: wanted };
   const identity = itemIdentity(list, key);
   if (identity !== undefined) return (item) => itemIdentity(list, item) === identity;

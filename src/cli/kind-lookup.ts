@@ -1,10 +1,11 @@
+import { readdir } from 'node:fs/promises';
 import { kindResolver, UnknownKindError } from '../client/discovery/kind-resolver.js';
 import type { Session } from '../client/session/session.js';
-import type { DynamicResource } from '../schema/resource.js';
+import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
 import { nearestName } from '../validate/nearest-name.js';
 import { bundledKinds } from './bundled-kinds.js';
 import { printWarning } from './output.js';
-import { newestVersion, type SchemaFlags } from './schema-flags.js';
+import { generatedFolder, newestVersion, type SchemaFlags } from './schema-flags.js';
 
 /** Finds a kind, or rejects with an `UnknownKindError` that says what to do. */
 export type KindLookup = (apiVersion: string, kind: string) => Promise<DynamicResource>;
@@ -13,6 +14,22 @@ async function sourceKinds(sources: readonly string[]): Promise<readonly Dynamic
   if (sources.length === 0) return [];
   const { loadSources } = await import('../sources/load-sources.js');
   return (await loadSources(sources, { warn: printWarning })).resources;
+}
+
+/**
+ * The stable built-in kinds, among which may be one whose `apiVersion` was mistaken or has been
+ * removed. Loading them takes time, so there are none for what is plainly a custom group.
+ */
+async function stableKinds(kubernetesVersion: string, wanted: string): Promise<DynamicResource[]> {
+  const groups = await readdir(new URL(`v${kubernetesVersion}/`, generatedFolder));
+  const { group } = splitApiVersion(wanted);
+  if (group.includes('.') && !groups.includes(group)) return [];
+  const apiVersions = groups.flatMap((name) =>
+    name === 'core' ? 'v1' : [`${name}/v2`, `${name}/v1`],
+  );
+  return (
+    await Promise.all(apiVersions.map((each) => bundledKinds(kubernetesVersion, each)))
+  ).flat();
 }
 
 /**
@@ -26,6 +43,23 @@ export async function kindLookup(
 ): Promise<KindLookup> {
   const given = [...(await sourceKinds(schema)), ...defined];
 
+  const hintFor = async (
+    apiVersion: string,
+    kind: string,
+    known: DynamicResource[],
+  ): Promise<string> => {
+    const nearest = nearestName(
+      kind,
+      known.map((resource) => resource.kind),
+    );
+    if (nearest) return `did you mean "${nearest}"?`;
+    const others = [...given, ...(await stableKinds(kubernetesVersion, apiVersion))];
+    const home = others.find((resource) => resource.kind === kind);
+    return home
+      ? `did you mean the one in "${home.apiVersion}"?`
+      : 'check the apiVersion, or give its CRD to --schema';
+  };
+
   const find: KindLookup = async (apiVersion, kind) => {
     const known = given.filter((resource) => resource.apiVersion === apiVersion);
     const named = (): DynamicResource | undefined => known.find((one) => one.kind === kind);
@@ -35,13 +69,7 @@ export async function kindLookup(
     }
     const found = named();
     if (found) return found;
-    const nearest = nearestName(
-      kind,
-      known.map((resource) => resource.kind),
-    );
-    const hint = nearest
-      ? `did you mean "${nearest}"?`
-      : 'check the apiVersion, or give its CRD to --schema';
+    const hint = await hintFor(apiVersion, kind, known);
     const wanted = `${JSON.stringify(kind)} in ${JSON.stringify(apiVersion)}`;
     throw new UnknownKindError(
       `Kubernetes ${kubernetesVersion} has no schema for ${wanted}; ${hint}`,

@@ -53,6 +53,7 @@ function findByKey(list: unknown[], key: Readonly<JsonObject>): number | undefin
 function stepInto(parent: unknown, segment: PathSegment): string | number | undefined {
   if (typeof segment !== 'object') return segment;
   if (!isList(parent)) return undefined;
+  if ('index' in segment && typeof segment.index === 'number') return segment.index;
   if ('key' in segment) return findByKey(parent, segment.key);
   return parent.findIndex((item) => equalJson(item, segment.value));
 }

@@ -116,13 +116,20 @@ export const objectMetaSchema: Schema = metaType(
 );
 
 /**
- * The fields of a custom or embedded resource. The server puts its own `apiVersion`, `kind` and
- * `metadata` in place of whatever the CRD declares.
+ * The fields of a custom or embedded resource, which has `apiVersion`, `kind` and `metadata` whether
+ * or not its CRD declares them.
+ *
+ * @param nameRules What the CRD asks of the name, as a branch that applies to `metadata`.
  */
-export function resourceFields(declared: ReadonlyMap<string, Schema>): Map<string, Schema> {
-  const fields = new Map(declared)
-    .set('apiVersion', text('The group and version of the schema.'))
-    .set('kind', text('The kind of the object.'))
-    .set('metadata', objectMetaSchema);
+export function resourceFields(
+  declared: ReadonlyMap<string, Schema>,
+  nameRules: Schema | undefined,
+): Map<string, Schema> {
+  const fields = new Map([
+    ['apiVersion', text('The group and version of the schema.')],
+    ['kind', text('The kind of the object.')],
+    ['metadata', nameRules ? { ...objectMetaSchema, allOf: [nameRules] } : objectMetaSchema],
+    ...declared,
+  ]);
   return new Map([...fields].sort(([left], [right]) => (left < right ? -1 : 1)));
 }

@@ -2,8 +2,7 @@ import { isList, isObject, type JsonObject } from '../schema/json.js';
 import type { DynamicResource, Verb } from '../schema/resource.js';
 import { lazy, type Schema } from '../schema/schema.js';
 import type { WarningHandler } from './api-model.js';
-import { resourceFields } from './object-meta.js';
-import { readSchema } from './read-schema.js';
+import { readResourceFields, readSchema } from './read-schema.js';
 
 const verbs: readonly Verb[] = [
   'create',
@@ -40,10 +39,19 @@ export function isCrd(document: unknown): boolean {
 export function readCustomSchema(source: unknown, name: string, warn: WarningHandler): Schema {
   const written = isObject(source) ? source : { 'x-kubernetes-preserve-unknown-fields': true };
   const reading = { custom: true, resolve: () => undefined, warn };
-  // The root's own three fields are left unread: a cluster publishes references in their place.
-  const { apiVersion, kind, metadata, ...properties } = objectAt(written, 'properties');
-  const root = readSchema({ ...written, type: 'object', properties }, name, reading);
-  return { ...root, fields: lazy(() => resourceFields(root.fields?.() ?? new Map())) };
+  // The kind itself fixes these two, whatever its schema says of them.
+  const { apiVersion, kind, ...properties } = objectAt(written, 'properties');
+  const root = readSchema({ ...written, type: 'object', properties: {} }, name, reading);
+  return { ...root, fields: lazy(() => readResourceFields(properties, { path: name }, reading)) };
+}
+
+/** A deprecated version says so in its description, as a deprecated field does. */
+function withDeprecation(schema: Schema, { deprecated, deprecationWarning }: JsonObject): Schema {
+  if (deprecated !== true) return schema;
+  const reason =
+    typeof deprecationWarning === 'string' ? deprecationWarning : 'use a newer version.';
+  const description = `${schema.description ?? ''}\n\nDeprecated: ${reason}`.trim();
+  return { ...schema, description };
 }
 
 /**
@@ -85,7 +93,7 @@ export function readCrd(crd: unknown, warn: WarningHandler = () => undefined): D
         verbs,
         subresources: ['scale', 'status'].filter((subresource) => isObject(offered[subresource])),
         custom: true,
-        schema: readCustomSchema(source, name, warn),
+        schema: withDeprecation(readCustomSchema(source, name, warn), version),
       };
     });
 }

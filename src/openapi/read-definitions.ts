@@ -4,7 +4,7 @@ import { correctDefinition } from './corrections.js';
 import { metaPackage } from './object-meta.js';
 import { type Reading, readSchema } from './read-schema.js';
 import { soundSource } from './sound-source.js';
-import { apiVersionOf, type SourceSchema } from './source-schema.js';
+import { apiVersionOf, kindsOf, type SourceSchema } from './source-schema.js';
 
 const extensions = 'io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1';
 
@@ -36,7 +36,7 @@ function selfEncodingTypes(resolve: Reading['resolve']): Map<string, Schema> {
 function packageApis(sources: ReadonlyMap<string, SourceSchema>): Map<string, string> {
   const apis = new Map<string, string>();
   for (const [id, source] of sources) {
-    const [kind, other] = source['x-kubernetes-group-version-kind'] ?? [];
+    const [kind, other] = kindsOf(source);
     if (kind && !other) apis.set(packageOf(id), apiVersionOf(kind));
   }
   return apis.set(metaPackage.id, metaPackage.apiVersion).set('io.k8s.api.core.v1', 'v1');
@@ -44,9 +44,11 @@ function packageApis(sources: ReadonlyMap<string, SourceSchema>): Map<string, st
 
 /** The API of a package that a document refers to without holding any of its kinds. */
 function guessApi(packageId: string): string {
-  const [, group, version] = /^io\.k8s\.api\.(\w+)\.(\w+)$/.exec(packageId) ?? [];
+  // An id may be any text, and the result names a file.
+  const dotted = packageId.match(/\w[\w-]*/g)?.join('.') ?? '';
+  const [, group, version] = /^io\.k8s\.api\.(\w+)\.(\w+)$/.exec(dotted) ?? [];
   if (group && version) return `${group}.k8s.io/${version}`;
-  return packageId.includes('.') ? packageId.replace(/\.([^.]*)$/, '/$1') : 'definitions/v1';
+  return dotted.includes('.') ? dotted.replace(/\.([^.]*)$/, '/$1') : 'definitions/v1';
 }
 
 /** Resolves the named types of OpenAPI documents, reading each once and only when it is asked for. */
@@ -60,7 +62,8 @@ export function definitionResolver(
 
   function read(id: string, source: SourceSchema): Schema {
     const shape = correctDefinition(id, readSchema(source, id, { custom: false, resolve, warn }));
-    if (shape.type !== 'object' || shape.values || shape.definition) return shape;
+    const isMap = shape.values && !shape.fields;
+    if (shape.type !== 'object' || isMap || shape.definition) return shape;
     const schema: Schema = {
       ...shape,
       definition: {

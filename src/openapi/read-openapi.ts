@@ -1,12 +1,12 @@
 import type { OpenAPIV2, OpenAPIV3 } from 'openapi-types';
-import { isList, isObject } from '../schema/json.js';
+import { isObject } from '../schema/json.js';
 import type { DynamicResource } from '../schema/resource.js';
 import type { Definition } from '../schema/schema.js';
 import type { ApiModel, WarningHandler } from './api-model.js';
 import { readCustomSchema } from './read-crd.js';
 import { definitionResolver } from './read-definitions.js';
 import { readPaths } from './read-paths.js';
-import { apiVersionOf, type SourceSchema } from './source-schema.js';
+import { apiVersionOf, kindsOf, type SourceSchema } from './source-schema.js';
 
 type Document = Partial<
   Pick<OpenAPIV2.Document, 'definitions'> & Pick<OpenAPIV3.Document, 'components' | 'paths'>
@@ -27,9 +27,8 @@ function sourcesOf(documents: readonly Document[]): Map<string, SourceSchema> {
 /** The id of each kind's definition, by `<apiVersion> <kind>`. */
 function kindIds(sources: ReadonlyMap<string, SourceSchema>): Map<string, string> {
   const ids = new Map<string, string>();
-  for (const [id, { 'x-kubernetes-group-version-kind': kinds }] of sources) {
-    if (!isList(kinds)) continue;
-    for (const kind of kinds) ids.set(`${apiVersionOf(kind)} ${kind.kind}`, id);
+  for (const [id, source] of sources) {
+    for (const kind of kindsOf(source)) ids.set(`${apiVersionOf(kind)} ${kind.kind}`, id);
   }
   return ids;
 }

@@ -1,16 +1,16 @@
 import type { OpenAPIV2, OpenAPIV3 } from 'openapi-types';
 import { isObject } from '../schema/json.js';
 import type { Scope, Verb } from '../schema/resource.js';
-import { apiVersionOf, type GroupVersionKind } from './source-schema.js';
+import { apiVersionOf, kindsOf } from './source-schema.js';
 
 type Operation = Pick<OpenAPIV2.OperationObject, 'consumes'> & {
   requestBody?: OpenAPIV3.RequestBodyObject;
   'x-kubernetes-action'?: string;
-  'x-kubernetes-group-version-kind'?: GroupVersionKind;
+  'x-kubernetes-group-version-kind'?: unknown;
 };
 
 /** What the paths of a document say about one resource. */
-export interface Endpoint {
+interface Endpoint {
   readonly apiVersion: string;
   readonly plural: string;
   kind?: string;
@@ -38,7 +38,7 @@ const resourcePath =
 
 function record(endpoint: Endpoint, operation: Operation, subresource: string | undefined): void {
   const verb = verbsByAction.get(operation['x-kubernetes-action']);
-  const body = operation['x-kubernetes-group-version-kind'];
+  const [body] = kindsOf(operation);
   if (!verb || !body) return;
   if (subresource) {
     endpoint.subresources.set(subresource, { apiVersion: apiVersionOf(body), kind: body.kind });

@@ -24,8 +24,9 @@ interface Place {
   readonly branch?: boolean;
 }
 
-function typeOf(source: SourceSchema): SchemaType {
-  if (source['x-kubernetes-int-or-string'] || source.format === 'int-or-string') {
+function typeOf(source: SourceSchema, { custom }: Reading): SchemaType {
+  // In a CRD that format means nothing, and a string that has it stays a string.
+  if (source['x-kubernetes-int-or-string'] || (!custom && source.format === 'int-or-string')) {
     return 'int-or-string';
   }
   if (source.type) return source.type === 'array' ? 'list' : source.type;
@@ -33,8 +34,7 @@ function typeOf(source: SourceSchema): SchemaType {
   return source.items ? 'list' : 'any';
 }
 
-function readFields(source: SourceSchema, place: Place, reading: Reading): Map<string, Schema> {
-  const properties = source.properties ?? {};
+function readFields(properties: JsonObject, place: Place, reading: Reading): Map<string, Schema> {
   // Sorted, as the server publishes them, so that a file and a cluster give one result.
   const names = Object.keys(properties).sort();
   return new Map(
@@ -45,14 +45,37 @@ function readFields(source: SourceSchema, place: Place, reading: Reading): Map<s
   );
 }
 
+/** What a CRD asks of `metadata.name` and `generateName`, beyond their being strings. */
+function readNameRules(metadata: unknown, place: Place, reading: Reading): Schema | undefined {
+  const declared = isObject(metadata) && isObject(metadata.properties) ? metadata.properties : {};
+  const restricted = Object.entries(declared).filter(
+    ([name, field]) =>
+      (name === 'name' || name === 'generateName') &&
+      Object.keys(field ?? {}).some((keyword) => keyword !== 'type' && keyword !== 'description'),
+  );
+  if (restricted.length === 0) return undefined;
+  const path = extendPath(place.path, 'metadata');
+  return readNode({ properties: Object.fromEntries(restricted) }, { path, branch: true }, reading);
+}
+
+/** The fields of a custom or embedded resource, from its `properties`. */
+export function readResourceFields(
+  { metadata, ...properties }: JsonObject,
+  place: Place,
+  reading: Reading,
+): Map<string, Schema> {
+  const declared = readFields(properties, place, reading);
+  return resourceFields(declared, readNameRules(metadata, place, reading));
+}
+
 function readObject(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
-  const { additionalProperties: values, properties } = source;
+  const { additionalProperties: values, properties = {} } = source;
   if (source['x-kubernetes-embedded-resource']) {
     draft.embedded = true;
     draft.required = [...new Set([...(draft.required ?? []), 'apiVersion', 'kind'])].sort();
-    draft.fields = lazy(() => resourceFields(readFields(source, place, reading)));
-  } else if (properties && Object.keys(properties).length > 0) {
-    draft.fields = lazy(() => readFields(source, place, reading));
+    draft.fields = lazy(() => readResourceFields(properties, place, reading));
+  } else if (Object.keys(properties).length > 0) {
+    draft.fields = lazy(() => readFields(properties, place, reading));
   }
   if (isObject(values))
     draft.values = readNode(values, { ...place, path: `${place.path}.*` }, reading);
@@ -117,7 +140,7 @@ function readBranches(draft: Draft, source: SourceSchema, place: Place, reading:
 
 function readShape(source: SourceSchema, place: Place, reading: Reading): Draft {
   const warn = (message: string): void => reading.warn(`${place.path}: ${message}`);
-  const draft: Draft = { type: typeOf(source), ...readLimits(source, warn) };
+  const draft: Draft = { type: typeOf(source, reading), ...readLimits(source, warn) };
   if (source.format && draft.type !== 'int-or-string') draft.format = source.format;
   if (draft.type === 'object') readObject(draft, source, place, reading);
   if (draft.type === 'list') readList(draft, source, place, reading);
@@ -128,7 +151,7 @@ function readShape(source: SourceSchema, place: Place, reading: Reading): Draft 
     warn(
       `the schema has no type, so it is taken as ${draft.type === 'any' ? 'any value' : `type ${draft.type}`}`,
     );
-  }
+  } else if (draft.type !== 'any') return { ...draft, typeless: true, open: true };
   return draft;
 }
 

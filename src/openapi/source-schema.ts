@@ -1,7 +1,8 @@
 import type { OpenAPIV3 } from 'openapi-types';
+import { isList, isObject } from '../schema/json.js';
 
-/** The value of `x-kubernetes-group-version-kind`. */
-export interface GroupVersionKind {
+/** An entry of `x-kubernetes-group-version-kind`. */
+interface GroupVersionKind {
   group: string;
   version: string;
   kind: string;
@@ -23,7 +24,7 @@ export interface SourceSchema
   oneOf?: SourceSchema[];
   not?: SourceSchema;
   'x-kubernetes-embedded-resource'?: boolean;
-  'x-kubernetes-group-version-kind'?: GroupVersionKind[];
+  'x-kubernetes-group-version-kind'?: unknown;
   'x-kubernetes-int-or-string'?: boolean;
   'x-kubernetes-list-map-keys'?: string[];
   'x-kubernetes-list-type'?: string;
@@ -36,7 +37,22 @@ export interface SourceSchema
 /** The id of the definition that a schema refers to. v3 wraps most references in an `allOf`. */
 export function referenceOf(source: SourceSchema): string | undefined {
   const reference = source.$ref ?? (source.allOf?.length === 1 ? source.allOf[0]?.$ref : undefined);
-  return reference?.slice(reference.lastIndexOf('/') + 1);
+  // The ids of aggregated APIs are often Go import paths, whose slashes a JSON pointer escapes.
+  return reference
+    ?.slice(reference.lastIndexOf('/') + 1)
+    .replaceAll('~1', '/')
+    .replaceAll('~0', '~');
+}
+
+/** The kinds that a definition or an operation stands for. A malformed entry names none. */
+export function kindsOf(owner: {
+  'x-kubernetes-group-version-kind'?: unknown;
+}): GroupVersionKind[] {
+  const named = owner['x-kubernetes-group-version-kind'];
+  return (isList(named) ? named : [named]).filter(
+    (entry): entry is GroupVersionKind =>
+      isObject(entry) && typeof entry.version === 'string' && typeof entry.kind === 'string',
+  );
 }
 
 /** The `apiVersion` of a group and version. */

@@ -107,6 +107,8 @@ export interface Schema extends Constraints, ApplyRules, StrategicRules, Documen
   readonly values?: Schema;
   /** The object keeps unknown fields. */
   readonly open?: boolean;
+  /** The CRD describes an object or a list but names no type, so any other JSON value is stored too. */
+  readonly typeless?: boolean;
   /** The object is an embedded resource; `fields` has its `apiVersion`, `kind` and `metadata`. */
   readonly embedded?: boolean;
   /** The type of a list's items. */
@@ -130,6 +132,11 @@ export function entrySchema(schema: Schema, name: string): Schema | undefined {
 /** The schema of a list's items. */
 export function itemSchema(schema: Schema): Schema {
   return schema.items ?? anySchema;
+}
+
+/** The keys that each item of a list must set itself. The rest are optional or have defaults. */
+export function requiredKeys({ keys = [], keyDefaults = {}, items }: Schema): string[] {
+  return keys.filter((key) => items?.required?.includes(key) && !Object.hasOwn(keyDefaults, key));
 }
 
 /** Computes a value on first use and keeps it. */

@@ -2,6 +2,18 @@ import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema
 import { itemSchema, type Schema } from '../schema/schema.js';
 import type { Mode } from './rules.js';
 
+const defaulted = new WeakMap<object, string[]>();
+
+/** The fields that have defaults. Kept, so that a small value of a wide type stays cheap. */
+function defaultedNames(fields: ReadonlyMap<string, Schema>): string[] {
+  let names = defaulted.get(fields);
+  if (!names) {
+    names = [...fields.keys()].filter((name) => fields.get(name)?.default !== undefined);
+    defaulted.set(fields, names);
+  }
+  return names;
+}
+
 /**
  * A custom resource's value as the server validates it: without the nulls that it prunes, and with
  * defaults. A partial value gets no defaults, since the stored object may have those fields.
@@ -16,7 +28,7 @@ export function asStored(schema: Schema, value: unknown, mode: Mode): unknown {
   if (!isObject(value)) return value;
   const fields = schema.fields?.();
   const stored: JsonObject = {};
-  for (const name of new Set([...Object.keys(value), ...(fields?.keys() ?? [])])) {
+  for (const name of new Set([...Object.keys(value), ...(fields ? defaultedNames(fields) : [])])) {
     const entry = storedEntry(fields?.get(name) ?? schema.values, getEntry(value, name), mode);
     if (entry !== undefined) setEntry(stored, name, entry);
   }

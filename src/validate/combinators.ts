@@ -2,7 +2,7 @@ import { formatPath } from '../fieldpath/path.js';
 import type { Schema } from '../schema/schema.js';
 import type { Plan } from './plan.js';
 import type { Rules } from './rules.js';
-import { type Check, type Finding, report, type Show, startRun } from './run.js';
+import { type Check, type Finding, type Message, report, type Show, startRun } from './run.js';
 import { visit } from './walk.js';
 import { describeType, listChoices, missingField, mismatch, shorten } from './wording.js';
 
@@ -17,6 +17,13 @@ function explain({ steps, message }: Finding, show: Show): string {
   if (message === missingField) return `set ${path}`;
   // What lies deeper may be secret even where the value at the fault's own path is not.
   return shorten(path ? `${path}: ${message(describeType)}` : message(show), 200);
+}
+
+function matchesNone(faults: readonly Finding[]): Message {
+  return (show) => {
+    const reasons = new Set(faults.map((fault) => explain(fault, show)));
+    return `matches none of the allowed forms: ${listChoices([...reasons], '; or ')}`;
+  };
 }
 
 /** Whether a branch only asks for fields. What meets it still does after any merge. */
@@ -48,29 +55,33 @@ export function combinatorChecks(
     return (value) => (isSettled || typeof value !== 'object') && !firstFault(whole, value);
   };
 
+  // Each branch is tried once, or nested combinators would take exponential time.
   const atLeastOne = (branches: readonly Schema[]): Check => {
     const plans = branches.map((branch) => plan(branch));
     return (value, run) => {
-      if (plans.some((each) => !firstFault(each, value))) return;
-      const faults = plans.flatMap((each) => firstFault(each, value) ?? []);
-      report(run, (show) => {
-        const reasons = new Set(faults.map((fault) => explain(fault, show)));
-        return `matches none of the allowed forms: ${listChoices([...reasons], '; or ')}`;
-      });
+      const faults: Finding[] = [];
+      for (const each of plans) {
+        const fault = firstFault(each, value);
+        if (!fault) return;
+        faults.push(fault);
+      }
+      report(run, matchesNone(faults));
     };
   };
 
-  const atMostOne = (branches: readonly Schema[]): Check => {
-    const tests = branches.map(surelyMatches);
+  const exactlyOne = (branches: readonly Schema[]): Check => {
+    const plans = branches.map((branch) => plan(branch));
+    const tests = rules.mode === 'full' ? undefined : branches.map(surelyMatches);
     const names = branches.map(nameOf);
     return (value, run) => {
-      const matched = names.filter((_, index) => tests[index]?.(value));
-      if (matched.length < 2) return;
-      const got = listChoices(matched);
-      report(
-        run,
-        () => `expected only one of ${listChoices(names)}, got ${matched.length}: ${got}`,
+      const faults = plans.map((each) => firstFault(each, value));
+      const matched = names.filter(
+        (_, index) => !faults[index] && (tests?.[index]?.(value) ?? true),
       );
+      if (faults.every((fault) => fault !== undefined)) report(run, matchesNone(faults));
+      if (matched.length < 2) return;
+      const got = `${matched.length}: ${listChoices(matched)}`;
+      report(run, () => `expected only one of ${listChoices(names)}, got ${got}`);
     };
   };
 
@@ -93,7 +104,7 @@ export function combinatorChecks(
   return [
     ...allOf.map(every),
     ...(anyOf?.length ? [atLeastOne(anyOf)] : []),
-    ...(oneOf?.length ? [atLeastOne(oneOf), atMostOne(oneOf)] : []),
+    ...(oneOf?.length ? [exactlyOne(oneOf)] : []),
     ...(not ? [none(not)] : []),
   ];
 }

@@ -73,16 +73,18 @@ export function search(walk: Walk, value: unknown, options: FaultOptions): Fault
   return [...faults.values(), ...(isCut ? [cut] : [])];
 }
 
+/** A finding without the places of its list items, which an edit may have moved or renamed. */
 function lineOf({ steps, message }: Finding): string {
-  return `${formatPath(steps)} ${message(describeValue)}`;
+  const fields = steps.map((step) => (typeof step === 'string' ? step : 0));
+  return `${formatPath(fields)} ${message(describeValue)}`;
 }
 
 /** The findings in `value` that `previous` does not have too. */
 function newFindings(walk: Walk, value: unknown, previous: unknown, first: Run): Finding[] {
   const old = startRun(Infinity, first.allowUnknown);
   walk(previous, old);
-  // Excused faults must not use up the limit.
-  const run = startRun(first.maxFindings + old.findings.length, first.allowUnknown);
+  // Excused faults must not use up the limit, and a copied item repeats them.
+  const run = startRun(Infinity, first.allowUnknown);
   walk(value, run);
   const excused = new Set(old.findings.map(lineOf));
   return run.findings.filter((each) => each.unsendable || !excused.has(lineOf(each)));

@@ -1,7 +1,7 @@
 import { itemIdentity, itemKey } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject } from '../schema/json.js';
-import { itemSchema, type Schema } from '../schema/schema.js';
+import { requiredKeys, type Schema } from '../schema/schema.js';
 import type { Rules } from './rules.js';
 import { type Check, reportAt, type Run } from './run.js';
 
@@ -11,19 +11,16 @@ function isScalar(value: unknown): boolean {
   return ['string', 'number', 'boolean', 'bigint'].includes(typeof value);
 }
 
-/** The key fields that an item must set itself. */
-function requiredKeys(list: Schema): string[] {
-  const { required = [] } = itemSchema(list);
-  const defaults = list.keyDefaults ?? {};
-  return (list.keys ?? []).filter((key) => required.includes(key) && !Object.hasOwn(defaults, key));
-}
-
-/** The step to an item: its key if that is complete and printable, else its index. */
+/**
+ * The step to an item: its key if that is complete and printable, else its index. A key comes with
+ * the index too, by which a file's reader tells apart the items that share one.
+ */
 export function stepTo(list: Schema, item: unknown, index: number): PathSegment {
   const key = itemKey(list, item);
   const isSound =
     key && Object.values(key).every(isScalar) && requiredKeys(list).every((name) => name in key);
-  return isSound ? { key } : index;
+  const keyed = isSound && { key, index };
+  return keyed || index;
 }
 
 /** Clears the usual list, which is short and differs in its first key, without building a Map. */

@@ -15,9 +15,23 @@ function allowsNullEntry(schema: Schema, { mode, custom, typesOnly, branch }: Ru
   return storesNull(schema) || isGranular(schema);
 }
 
+function allowsNullItem(schema: Schema, { custom, typesOnly, branch }: Rules): boolean {
+  return !custom || !!typesOnly || !!branch || storesNull(schema);
+}
+
 /** Whether a null in a custom resource is kept, or is replaced by a default. */
 function storesNull(schema: Schema): boolean {
-  return schema.nullable === true || schema.default !== undefined || schema.type === 'any';
+  return schema.nullable === true || schema.default !== undefined || takesAnyType(schema);
+}
+
+function takesAnyType({ type, typeless }: Schema): boolean {
+  return type === 'any' || typeless === true;
+}
+
+/** A null that the server keeps must be in the enum, like any other value. */
+function enumRefusesNull(schema: Schema, { mode, custom, typesOnly, branch }: Rules): boolean {
+  const isKept = (branch ?? schema.nullable) === true && (mode === 'full' || mode === 'apply');
+  return custom && !typesOnly && isKept && schema.enum?.includes(null) === false;
 }
 
 /**
@@ -53,6 +67,8 @@ export class Plan {
   readonly takesStrings: boolean;
   /** Any string will do. Most values end here. */
   readonly takesAnyString: boolean;
+  /** Null is of the right type, and is left to the checks to refuse. */
+  readonly checksNull: boolean;
   readonly nullEntry: boolean;
   readonly nullItem: boolean;
   /** What comes before an object's first entry. */
@@ -68,16 +84,17 @@ export class Plan {
   constructor(schema: Schema, rules: Rules, drops?: (name: string) => boolean) {
     this.schema = schema;
     this.rules = rules;
-    this.type = schema.type;
+    this.type = takesAnyType(schema) ? 'any' : schema.type;
     this.drops = drops;
     this.isResource = drops !== undefined || schema.embedded === true;
     this.checks = compileChecks(schema, rules, planFor);
-    this.takesObjects = ['object', 'any'].includes(schema.type);
+    this.takesObjects = ['object', 'any'].includes(this.type);
     this.isStruct = schema.type === 'object' && !schema.values && !schema.open;
-    this.takesStrings = ['string', 'int-or-string', 'quantity', 'any'].includes(schema.type);
+    this.takesStrings = ['string', 'int-or-string', 'quantity', 'any'].includes(this.type);
     this.takesAnyString = this.takesStrings && this.checks.length === 0;
-    this.nullEntry = allowsNullEntry(schema, rules);
-    this.nullItem = !rules.custom || !!rules.typesOnly || !!rules.branch || storesNull(schema);
+    this.checksNull = enumRefusesNull(schema, rules);
+    this.nullEntry = !this.checksNull && allowsNullEntry(schema, rules);
+    this.nullItem = !this.checksNull && allowsNullItem(schema, rules);
   }
 
   /** The slot of an object's entry, which the slot before it did not foresee. */

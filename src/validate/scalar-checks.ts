@@ -42,7 +42,7 @@ export function enumChecks({ enum: members }: Schema, { mode, custom, branch }: 
   const check: Check = (value, run) => {
     if (scalars.has(value) || (run.allowUnknown && !branch)) return;
     if (typeof value === 'bigint' && scalars.has(Number(value))) return;
-    if (typeof value === 'object') {
+    if (typeof value === 'object' && value !== null) {
       if (mode !== 'full' || members.some((member) => equalJson(member, value))) return;
     }
     report(run, notInEnum(members, value));
@@ -50,13 +50,21 @@ export function enumChecks({ enum: members }: Schema, { mode, custom, branch }: 
   return [check];
 }
 
+function isWhole(value: number | bigint): boolean {
+  return typeof value === 'bigint' || Number.isInteger(value);
+}
+
 /** The server allows for rounding in the quotient, so 0.3 is a multiple of 0.1. */
 function isMultiple(value: number | bigint, factor: number): boolean {
-  const isWhole = typeof value === 'bigint' || Number.isInteger(value);
   // For a whole number, the server drops the factor's fraction.
-  if (isWhole && factor >= 1) return BigInt(value) % BigInt(Math.trunc(factor)) === 0n;
+  if (isWhole(value) && factor >= 1) return BigInt(value) % BigInt(Math.trunc(factor)) === 0n;
   const quotient = Number(value) / factor;
   return Math.abs(quotient - Math.round(quotient)) <= 2e-9 * Math.abs(quotient);
+}
+
+/** For a whole number, the server drops the bound's fraction, so 0 is at least 0.5. */
+function isCutBound(value: number | bigint, bound: number): boolean {
+  return value === Math.trunc(bound);
 }
 
 function numberCheck(expected: string, test: (value: number | bigint) => boolean): Check {
@@ -73,14 +81,20 @@ export function numberChecks(schema: Schema): Check[] {
     checks.push(
       schema.exclusiveMinimum
         ? numberCheck(`more than ${minimum}`, (value) => value > minimum)
-        : numberCheck(`at least ${minimum}`, (value) => value >= minimum),
+        : numberCheck(
+            `at least ${minimum}`,
+            (value) => value >= minimum || isCutBound(value, minimum),
+          ),
     );
   }
   if (maximum !== undefined) {
     checks.push(
       schema.exclusiveMaximum
         ? numberCheck(`less than ${maximum}`, (value) => value < maximum)
-        : numberCheck(`at most ${maximum}`, (value) => value <= maximum),
+        : numberCheck(
+            `at most ${maximum}`,
+            (value) => value <= maximum || isCutBound(value, maximum),
+          ),
     );
   }
   if (multipleOf) {

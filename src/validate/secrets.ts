@@ -5,7 +5,7 @@ import type { Show } from './run.js';
 import { describeType, describeValue } from './wording.js';
 
 const credential =
-  /passw|passphrase|secret|token|credential|(private|api|access).?key|-----BEGIN|:\/\/[^/@]{1,200}@/i;
+  /passw|passphrase|(?<![a-z])(pass|pwd)(?![a-z])|secret|token|credential|(private|api|access).?key|-----BEGIN|:\/\/[^/@]{1,200}@/i;
 
 /** Whether a kind's values must stay out of messages and logs. */
 export function isSecret({ apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>): boolean {

@@ -46,11 +46,7 @@ export function propertyCountChecks(schema: Schema, { mode }: Rules): Check[] {
 /** The fields that a whole value must have, other than those that the server fills in. */
 export function requiredChecks(schema: Schema, { mode, custom, branch }: Rules): Check[] {
   if (mode !== 'full') return [];
-  const names = new Set([
-    ...(schema.embedded ? ['apiVersion', 'kind'] : []),
-    ...(schema.required ?? []),
-  ]);
-  return [...names].flatMap((name): Check[] => {
+  return (schema.required ?? []).flatMap((name): Check[] => {
     const field = schema.fields?.().get(name) ?? schema.values;
     // A Go type cannot tell a missing field from a null one.
     if (field?.default !== undefined || (!custom && field?.nullable)) return [];

@@ -1,5 +1,5 @@
 import { isList, isObject } from '../schema/json.js';
-import { itemSchema, type Schema, type SchemaType } from '../schema/schema.js';
+import { entrySchema, itemSchema, type Schema, type SchemaType } from '../schema/schema.js';
 import type { Plan } from './plan.js';
 import { report, type Run } from './run.js';
 import { isData, mismatch } from './wording.js';
@@ -35,12 +35,17 @@ function conversionHint(schema: Schema, value: unknown): string | undefined {
   return isObject(value) && 'build' in value ? 'call build() on a builder' : undefined;
 }
 
+/** A map of names to values, as other tools write `env`, is not one item. */
+function couldBeItem(item: Schema, value: unknown): boolean {
+  if (!isObject(value)) return item.type !== 'object';
+  return item.type === 'object' && Object.keys(value).every((name) => entrySchema(item, name));
+}
+
 function typeHint(schema: Schema, value: unknown): string | undefined {
   const { type } = schema;
   if (value === null) return 'leave it out';
   if (type === 'list') {
-    const fits = isObject(value) === (itemSchema(schema).type === 'object');
-    return fits ? 'put it in a list' : undefined;
+    return couldBeItem(itemSchema(schema), value) ? 'put it in a list' : undefined;
   }
   if (typeof value === 'object') return undefined;
   if (typeof value !== 'string') return type === 'string' ? 'quote it' : undefined;

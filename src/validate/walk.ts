@@ -39,7 +39,7 @@ function visitScalar(plan: Plan, value: unknown, run: Run): void {
     typeof value === 'string'
       ? plan.takesStrings
       : typeof value === 'boolean' && (type === 'boolean' || type === 'any');
-  if (fits) runChecks(plan, value, run);
+  if (fits || (value === null && plan.checksNull)) runChecks(plan, value, run);
   else reportWrongType(plan, value, run);
 }
 

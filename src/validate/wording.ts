@@ -12,7 +12,9 @@ export function shorten(text: string, limit: number = maxEcho): string {
 /** Whether `JSON.stringify` writes an object as its own entries and nothing else. */
 export function isData(value: unknown): value is JsonObject {
   if (!isObject(value)) return false;
-  return value.constructor === Object || (isPlainObject(value) && !('toJSON' in value));
+  return (
+    value.constructor === Object || (isPlainObject(value) && typeof value.toJSON !== 'function')
+  );
 }
 
 /** What kind of thing a value is, without any of its content. */

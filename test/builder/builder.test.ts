@@ -161,6 +161,14 @@ describe('withController', () => {
     expect(() => ApplyConfigMap('a').withController(unsaved)).toThrow('metadata.uid');
     expect(() => ApplyConfigMap('a', 'other').withController(owner)).toThrow('metadata.namespace');
   });
+
+  test('refuses a namespaced owner of a cluster-scoped object', () => {
+    expect(() => ApplyNamespace('a').withController(owner)).toThrow('must be cluster-scoped too');
+    const wide = { ...owner, metadata: { name: 'o', uid: 'u' } };
+    expect(ApplyNamespace('a').withController(wide).build().metadata?.ownerReferences).toHaveLength(
+      1,
+    );
+  });
 });
 
 test('nothing changes a builder: no later call, no input and no output', () => {

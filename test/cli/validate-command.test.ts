@@ -58,6 +58,23 @@ describe.concurrent('kube-apply validate', () => {
     expect({ code, stderr }).toEqual({ code: 1, stderr: '2 objects checked: 7 faults\n' });
   });
 
+  test('places a fault in the right one of two items that share a key', async () => {
+    const pod = `apiVersion: v1
+kind: Pod
+metadata: {name: a}
+spec:
+  containers:
+  - {name: a}
+  - {name: a, image: 1}`;
+    const { stdout } = await validate(pod, '--as', 'apply');
+    expect(stdout).toMatch(/^<stdin>:7:5: .*duplicate key.*\n<stdin>:7:15: .*image: expected/);
+  });
+
+  test('names the apiVersion that has a kind', async () => {
+    const { stdout } = await validate('apiVersion: extensions/v1beta1\nkind: Ingress');
+    expect(stdout).toContain('did you mean the one in "networking.k8s.io/v1"?');
+  });
+
   const partial =
     'apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\nspec: {replicas: 1}';
 

@@ -227,7 +227,27 @@ describe('modes', () => {
   });
 });
 
+it('excuses a newer field in a list item that has moved or been copied', () => {
+  const newer = { key: 'a', future: true };
+  const previous = { spec: { tolerations: [newer] } };
+  const tolerations = [{ kye: 'b' }, ...Array(150).fill(newer), { vaule: 'c' }];
+  expect(
+    lines(Pod, { spec: { tolerations } }, { previous }).map((line) => line.split(':')[0]),
+  ).toEqual(['spec.tolerations[0].kye', 'spec.tolerations[151].vaule']);
+});
+
+it('suggests a list only around what could be an item', () => {
+  expect(ofContainer({ env: { name: 'A' } })[0]).toMatch(/put it in a list$/);
+  expect(ofContainer({ env: { A: 'b' } })).toEqual(['env: expected a list, got an object']);
+});
+
 describe('secrets', () => {
+  it('include what a variable calls a pass', () => {
+    expect(ofContainer({ env: ['DB_PASS=hunter2'] })).toEqual([
+      'env[0]: expected an object, got a string',
+    ]);
+  });
+
   const password = 'hunter2!';
   it.each([
     [Secret, { data: { a: password }, stringData: { pin: 12345678 } }],
