@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { isList, isObject } from '../src/schema/json.js';
 import type { Names } from './emit/names.js';
@@ -40,6 +41,9 @@ function isModuleFile(value: unknown): boolean {
 /** What the last run recorded, or nothing in a new folder. */
 export function readNamesFile(folder: string): NamesRecord {
   const path = join(folder, namesFile);
+  if (statSync(folder, { throwIfNoEntry: false })?.isDirectory() === false) {
+    throw new GenerateError(`${folder} is a file; the output must be a folder`);
+  }
   const text = readExisting(path);
   if (text === undefined) return { files: [], names: {} };
   const damaged = (cause: string): GenerateError =>

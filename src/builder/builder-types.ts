@@ -47,7 +47,7 @@ export interface MetadataShortcuts {
   withFinalizers(...finalizers: string[]): this;
   /** Adds to `metadata.ownerReferences`, replacing any reference with the same `uid`. */
   withOwnerReferences(...references: OwnerReference[]): this;
-  /** Adds the owner reference that makes `owner` this object's controller. */
+  /** Makes `owner` this object's controller. An object with no namespace gets the owner's. */
   withController(owner: Owner): this;
 }
 
@@ -72,14 +72,19 @@ export interface NotWhole {
   readonly [whole]?: never;
 }
 
+/** No value has this type. Its name is what the compiler shows. */
+interface SetByTheServerSoUseExtractForFetchedObjects {
+  readonly [whole]: never;
+}
+
 /** Keeps the metadata that the server writes out of the root of an apply configuration. */
 export interface NoServerMetadata {
-  creationTimestamp?: never;
-  deletionGracePeriodSeconds?: never;
-  deletionTimestamp?: never;
-  generation?: never;
-  managedFields?: never;
-  selfLink?: never;
+  creationTimestamp?: SetByTheServerSoUseExtractForFetchedObjects;
+  deletionGracePeriodSeconds?: SetByTheServerSoUseExtractForFetchedObjects;
+  deletionTimestamp?: SetByTheServerSoUseExtractForFetchedObjects;
+  generation?: SetByTheServerSoUseExtractForFetchedObjects;
+  managedFields?: SetByTheServerSoUseExtractForFetchedObjects;
+  selfLink?: SetByTheServerSoUseExtractForFetchedObjects;
 }
 
 /** The verbs and subresources of a kind, as keys. */

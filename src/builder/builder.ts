@@ -106,13 +106,15 @@ function shortcuts(metadata: Schema): Record<string, Setter> {
       return after === before ? this : replace(this, 'metadata', after.toJSON());
     };
   const addReferences = shortcut('withOwnerReferences');
+  const setNamespace = shortcut('withNamespace');
   const withController: Setter = function (owner) {
     const { metadata: own } = this.toJSON();
     const namespace = isObject(own) ? own.namespace : undefined;
-    return addReferences.call(
-      this,
-      controllerReference(owner as Owner, namespace, this.resource?.scope),
-    );
+    const scope = this.resource?.scope;
+    const owned = addReferences.call(this, controllerReference(owner as Owner, namespace, scope));
+    // Left to the client's namespace, the object could end up away from its owner.
+    const home = scope && !namespace ? (owner as Owner).metadata.namespace : undefined;
+    return setNamespace.call(owned, home);
   };
   const names = shortcutFields.map(plainSetterName);
   return { ...Object.fromEntries(names.map((name) => [name, shortcut(name)])), withController };

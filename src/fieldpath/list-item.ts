@@ -28,10 +28,14 @@ export function itemSegment(list: Schema, item: unknown, index: number): PathSeg
   return key ? { key } : index;
 }
 
+const byName = ([left]: [string, unknown], [right]: [string, unknown]): number =>
+  left < right ? -1 : 1;
+
 function exactText(value: unknown): string {
-  return JSON.stringify(value, (_, entry: unknown) =>
-    typeof entry === 'bigint' ? { bigint: String(entry) } : entry,
-  );
+  return JSON.stringify(value, (_, entry: unknown) => {
+    if (typeof entry === 'bigint') return { bigint: String(entry) };
+    return isObject(entry) ? Object.fromEntries(Object.entries(entry).sort(byName)) : entry;
+  });
 }
 
 /**

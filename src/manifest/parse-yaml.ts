@@ -131,6 +131,12 @@ function listenerFor(text: string, observer: YamlObserver): NonNullable<LoadOpti
     const wasReadAsKey = children.length === 1 && children[0]?.value === value;
     if (Number.isNaN(value)) {
       throw new TextFault('JSON has no infinity or NaN; quote it', skipBlanks(text, start));
+    } else if (value === '' && kind === null && tag?.startsWith('!')) {
+      // kubectl reads `password: !abc` as an empty password.
+      throw new TextFault(
+        'a tag has no value; quote text that starts with "!"',
+        skipBlanks(text, start),
+      );
     } else if (wasReadAsKey || kind === 'scalar' || value === null) {
       // Nothing is left to check.
     } else if (kind === 'mapping') closeObject(text, value as JsonObject, children, observer);

@@ -115,7 +115,7 @@ export type Stored<R extends Resource> = FullOf<R> & {
 /** A `namespace` option, which a cluster-scoped kind does not take. */
 export type InNamespace<R extends Resource> = R['scope'] extends 'Cluster'
   ? { readonly namespace?: never }
-  : { readonly namespace?: string };
+  : { readonly namespace?: string | undefined };
 
 /** Names one object. Without a namespace, the client's own is used. */
 export type Ref<R extends Resource> = { readonly name: string } & InNamespace<R>;

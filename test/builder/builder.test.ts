@@ -156,6 +156,10 @@ describe('withController', () => {
     ]);
   });
 
+  test("puts an object without a namespace in its owner's", () => {
+    expect(ApplyConfigMap('a').withController(owner).build().metadata?.namespace).toBe('ns');
+  });
+
   test('refuses an owner that has no uid or is in another namespace', () => {
     const unsaved = { ...owner, metadata: { name: 'o' } };
     expect(() => ApplyConfigMap('a').withController(unsaved)).toThrow('metadata.uid');

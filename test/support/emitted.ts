@@ -55,6 +55,10 @@ export function compile(roots: string[], overrides: ts.CompilerOptions = {}): ts
   const { options } = ts.convertCompilerOptionsFromJson(config.compilerOptions, projectRoot);
   return ts.createProgram(roots, {
     ...options,
+    paths: {
+      ...options.paths,
+      '@kubernetes/client-node': ['./node_modules/@kubernetes/client-node/dist/index.d.ts'],
+    },
     pathsBasePath: projectRoot,
     rootDir: '/',
     typeRoots: [join(projectRoot, 'node_modules/@types')],
@@ -77,7 +81,7 @@ export function typeErrors(files: Iterable<[string, string]>): string[] {
     ];
     return found.map(({ start = 0, messageText }) => {
       const { line } = file.getLineAndCharacterOfPosition(start);
-      const message = ts.flattenDiagnosticMessageText(messageText, ' ').slice(0, 400);
+      const message = ts.flattenDiagnosticMessageText(messageText, ' ');
       return `${relative(folder, path)}:${line + 1}: ${message}`;
     });
   });

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { compile } from '../support/emitted.js';
 
 /** How many type instantiations checking each file may take. */
-const budgets: Record<string, number> = { 'builders.ts': 1_500 };
+const budgets: Record<string, number> = { 'builders.ts': 1_500, 'patch.ts': 75_000 };
 
 const files = readdirSync(import.meta.dirname).filter((name) => !name.endsWith('.test.ts'));
 
