@@ -1,5 +1,5 @@
 import { itemIdentity } from '../fieldpath/list-item.js';
-import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isList, isPlainObject, type JsonObject, setEntry } from '../schema/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 
 /**
@@ -17,7 +17,8 @@ export function mergeValues(schema: Schema, live: unknown, applied: unknown): un
     return isList(applied) ? mergeLists(schema, live, applied) : applied;
   }
   if (applied === null) return Object.keys(live).length > 0 ? live : null;
-  return isObject(applied) ? mergeObjects(schema, live as JsonObject, applied) : applied;
+  // What is not JSON, such as a Date, is kept for validation to name.
+  return isPlainObject(applied) ? mergeObjects(schema, live as JsonObject, applied) : applied;
 }
 
 function mergeObjects(schema: Schema, live: JsonObject, applied: JsonObject): JsonObject {

@@ -68,6 +68,11 @@ describe('mergeValues', () => {
     expect((mergeValues(anySchema, live, { a: undefined, c: 2 }) as typeof live).a).toBe(live.a);
   });
 
+  it('keeps a value that is not JSON, for validation to name', () => {
+    const date = new Date(0);
+    expect(mergeValues(anySchema, { a: { b: 1 } }, { a: date })).toEqual({ a: date });
+  });
+
   it('treats __proto__ as data', () => {
     const merged = mergeValues(
       anySchema,
