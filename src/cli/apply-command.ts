@@ -1,12 +1,17 @@
 import { type Command, Option } from 'commander';
-import { addClusterFlags, type ClusterFlags, defaultFieldManager } from './cluster-flags.js';
+import {
+  addClusterFlags,
+  type ClusterFlags,
+  defaultFieldManager,
+  type DryRunFlag,
+  dryRunOption,
+} from './cluster-flags.js';
 import { repeatable } from './schema-flags.js';
 
-export interface ApplyFlags extends ClusterFlags {
+export interface ApplyFlags extends ClusterFlags, DryRunFlag {
   readonly filename: readonly string[];
   readonly recursive?: boolean;
   readonly forceConflicts?: boolean;
-  readonly dryRun?: boolean | 'server' | 'none';
   readonly diff?: boolean;
 }
 
@@ -33,12 +38,7 @@ export function addApplyCommand(program: Command): void {
     .option('-R, --recursive', 'read the folders within a folder too')
     .option('--field-manager <name>', 'the manager of the applied fields', defaultFieldManager)
     .option('--force-conflicts', 'take fields that other managers own')
-    .addOption(
-      new Option('--dry-run [mode]', 'have the server run each apply, but store nothing').choices([
-        'server',
-        'none',
-      ]),
-    )
+    .addOption(dryRunOption('each apply'))
     .option('--diff', 'print what would change, and store nothing')
     // Every apply is server-side; the flag lets a kubectl command line work as it is.
     .addOption(new Option('--server-side').hideHelp());

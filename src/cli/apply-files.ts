@@ -9,7 +9,7 @@ import { readDocuments } from '../manifest/read-documents.js';
 import { ValidationError } from '../validate/validation-error.js';
 import type { ApplyFlags } from './apply-command.js';
 import { planApply, type Step } from './apply-plan.js';
-import { withSession } from './cluster-flags.js';
+import { isDryRun, withSession } from './cluster-flags.js';
 import { formatFinding, placeOf, warnOfRepeatedKeys } from './findings.js';
 import { counted, print, printError, printNote, printWarning, UsageError } from './output.js';
 import { objectLabel } from './patch-input.js';
@@ -21,8 +21,8 @@ type Outcomes = Map<ManifestDocument | undefined, { outcome: Outcome; time: numb
 const crdLagMs = 3000;
 const retryPauseMs = 200;
 
-function isDryRun({ dryRun, diff = false }: ApplyFlags): boolean {
-  return diff || dryRun === true || dryRun === 'server';
+function storesNothing(flags: ApplyFlags): boolean {
+  return flags.diff === true || isDryRun(flags);
 }
 
 /** Whether an error concerns one object, so that the others are still worth sending. */
@@ -41,7 +41,7 @@ async function send(session: Session, step: Step, flags: ApplyFlags): Promise<Ou
     const { text } = await diffManifest(session, step.object);
     if (text) print(text);
   }
-  const options = { force: flags.forceConflicts ?? false, dryRun: isDryRun(flags) };
+  const options = { force: flags.forceConflicts ?? false, dryRun: storesNothing(flags) };
   return (await applyWithOutcome(session, step.object, options)).outcome;
 }
 
@@ -54,7 +54,7 @@ async function take(
 ): Promise<Outcome | undefined> {
   const say = (result: string): void =>
     print(`${objectLabel(step.resource, step.target.name)} ${result}`);
-  const dryRun = isDryRun(flags);
+  const dryRun = storesNothing(flags);
   const crd = earlier.get(step.crd);
   // A dry run stores no CRD and no namespace, so the server cannot try what needs them.
   const isNewKind = crd?.outcome === 'created';

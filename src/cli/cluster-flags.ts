@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 import type { Session } from '../client/session/session.js';
 import { printWarning } from './output.js';
 
@@ -26,8 +26,23 @@ export function addClusterFlags(
     : command;
 }
 
+/** The value of `--dry-run`, which is `true` when it is given bare. */
+export interface DryRunFlag {
+  readonly dryRun?: boolean | 'server' | 'none';
+}
+
+/** Declares `--dry-run`, for a command that sends the given thing. */
+export function dryRunOption(what: string): Option {
+  const description = `have the server run ${what}, but store nothing`;
+  return new Option('--dry-run [mode]', description).choices(['server', 'none']);
+}
+
+export function isDryRun({ dryRun }: DryRunFlag): boolean {
+  return dryRun === true || dryRun === 'server';
+}
+
 /** Connects as the flags say. The caller closes the session. */
-export async function sessionFrom(flags: ClusterFlags): Promise<Session> {
+async function sessionFrom(flags: ClusterFlags): Promise<Session> {
   const { openSession } = await import('../client/session/open-session.js');
   const { kubeconfig, context, namespace, fieldManager = defaultFieldManager } = flags;
   return openSession({

@@ -30,7 +30,7 @@ export interface Manifest {
   readonly resource: DynamicResource;
 }
 
-type Identity = Record<'apiVersion' | 'kind' | 'namespace' | 'name', string | undefined>;
+export type Identity = Record<'apiVersion' | 'kind' | 'namespace' | 'name', string | undefined>;
 
 /** What a document says that it is, as far as it says so in strings. */
 export function identityOf(value: unknown): Identity {

@@ -19,9 +19,10 @@ function paint(label: string, index: number): string {
 
 async function readCluster(kind: string, name: string, flags: OwnersFlags): Promise<KubeObject> {
   const { kindResolver } = await import('../client/discovery/kind-resolver.js');
+  const { getObject } = await import('../client/objects/get-object.js');
   const object = await withSession(flags, async (session) => {
     const target = session.target(await kindResolver(session).byName(kind), 'get', { name });
-    return (await session.request({ method: 'GET', target })).body as KubeObject;
+    return getObject(session, target);
   });
   if (!object.metadata.managedFields) printWarning(`nobody owns a field of ${kind}/${name}`);
   return object;

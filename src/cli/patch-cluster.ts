@@ -1,12 +1,13 @@
 import { kindResolver } from '../client/discovery/kind-resolver.js';
 import { patchTarget } from '../client/patch/patch-request.js';
-import { isConflict, type LiveObject, readThenWrite } from '../client/objects/read-then-write.js';
+import type { LiveObject } from '../client/objects/get-object.js';
+import { readThenWrite } from '../client/objects/read-then-write.js';
 import type { ApiRequest, Session } from '../client/session/session.js';
 import { formatJson } from '../manifest/format-json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { maxOperations } from '../patch/json-operation.js';
 import { equalJson, isList, type JsonObject } from '../schema/json.js';
-import { withSession } from './cluster-flags.js';
+import { isDryRun, withSession } from './cluster-flags.js';
 import { print, printData, printNote } from './output.js';
 import type { ObjectName, PatchFlags } from './patch-command.js';
 import { formOf, objectLabel, readPatchBody } from './patch-input.js';
@@ -24,7 +25,7 @@ function pinned(body: unknown, { metadata: { resourceVersion } }: LiveObject): u
 /** Patches one object in a cluster, and says whether that changed it. */
 export async function patchInCluster({ kind, name }: ObjectName, flags: PatchFlags): Promise<void> {
   const body = await readPatchBody(flags);
-  const dryRun = flags.dryRun === true || flags.dryRun === 'server';
+  const dryRun = isDryRun(flags);
   await withSession(flags, async (plain) => {
     const resource = await kindResolver(plain).byName(kind);
     const target = plain.target(resource, 'patch', { name }, flags.subresource);
@@ -43,7 +44,7 @@ export async function patchInCluster({ kind, name }: ObjectName, flags: PatchFla
     const session = { ...plain, request };
     const write = (): unknown =>
       patchTarget(session, target, patch, { dryRun, mergeKeys: flags.mergeKey });
-    const after = await readThenWrite(session, target, () => write, isConflict, {});
+    const after = await readThenWrite(session, target, () => write);
 
     // A Scale comes back from a patch with managed fields that a read does not show.
     const content = (object: unknown): unknown =>

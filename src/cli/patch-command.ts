@@ -1,11 +1,17 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { PatchForm } from '../patch/patch-form.js';
 import type { MergeKeys } from '../patch/patch-types.js';
-import { addClusterFlags, type ClusterFlags, defaultFieldManager } from './cluster-flags.js';
+import {
+  addClusterFlags,
+  type ClusterFlags,
+  defaultFieldManager,
+  type DryRunFlag,
+  dryRunOption,
+} from './cluster-flags.js';
 import { UsageError } from './output.js';
 import { addSchemaFlags, type SchemaFlags } from './schema-flags.js';
 
-export interface PatchFlags extends ClusterFlags, SchemaFlags {
+export interface PatchFlags extends ClusterFlags, DryRunFlag, SchemaFlags {
   readonly patch?: string;
   readonly patchFile?: string;
   readonly type?: PatchForm;
@@ -14,7 +20,6 @@ export interface PatchFlags extends ClusterFlags, SchemaFlags {
   readonly local?: boolean;
   readonly allowUnknownFields?: boolean;
   readonly subresource?: string;
-  readonly dryRun?: boolean | 'server' | 'none';
   readonly output?: 'yaml' | 'json';
 }
 
@@ -89,11 +94,7 @@ export function addPatchCommand(program: Command): void {
       'with --local: let the patch set fields that the schema lacks',
     )
     .addOption(new Option('--subresource <name>', 'such as status or scale').conflicts('local'))
-    .addOption(
-      new Option('--dry-run [mode]', 'have the server run the patch, but store nothing')
-        .choices(['server', 'none'])
-        .conflicts('local'),
-    )
+    .addOption(dryRunOption('the patch').conflicts('local'))
     .option('--field-manager <name>', 'the manager of the changed fields', defaultFieldManager)
     .addOption(new Option('-o, --output <format>', 'print the result').choices(['yaml', 'json']));
   addSchemaFlags(addClusterFlags(command)).action(runPatch);

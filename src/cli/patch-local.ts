@@ -4,11 +4,12 @@ import { parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
 import { equalJson, isList, type JsonObject } from '../schema/json.js';
+import { identityOf } from './findings.js';
 import { kindLookup } from './kind-lookup.js';
 import { printData, printNote } from './output.js';
 import type { ObjectName, PatchFlags } from './patch-command.js';
 import { formOf, objectLabel, readPatchBody } from './patch-input.js';
-import { identityOf, selectDocument } from './patch-select.js';
+import { selectDocument } from './patch-select.js';
 
 /** A document with the value at a path exchanged, as for an item of a `List`. */
 function replaceAt(root: unknown, path: readonly (string | number)[], value: unknown): unknown {

@@ -1,6 +1,6 @@
 import type { ManifestDocument } from '../manifest/parse-documents.js';
-import { isObject, type JsonObject } from '../schema/json.js';
 import { splitApiVersion } from '../schema/resource.js';
+import { type Identity, identityOf } from './findings.js';
 import type { ObjectName } from './patch-command.js';
 
 /** The common short names, which otherwise only a cluster knows. */
@@ -26,27 +26,6 @@ const shortNames = new Map(
     svc: 'service',
   }),
 );
-
-export interface Identity {
-  readonly apiVersion: string | undefined;
-  readonly kind: string | undefined;
-  readonly name: string | undefined;
-  readonly namespace: string | undefined;
-}
-
-/** What a document or a patch says about which object it is. */
-export function identityOf(value: unknown): Identity {
-  const object: JsonObject = isObject(value) ? value : {};
-  const metadata = isObject(object.metadata) ? object.metadata : {};
-  const text = (entry: unknown): string | undefined =>
-    typeof entry === 'string' ? entry : undefined;
-  return {
-    apiVersion: text(object.apiVersion),
-    kind: text(object.kind),
-    name: text(metadata.name),
-    namespace: text(metadata.namespace),
-  };
-}
 
 /** Whether `Deployment`, `deployments.apps`, `deploy` or the like names a document's kind. */
 function namesKind(text: string, { apiVersion = '', kind = '' }: Identity): boolean {

@@ -7,6 +7,17 @@ import { printError, UsageError } from './output.js';
 import { addPatchCommand } from './patch-command.js';
 import { addValidateCommand } from './validate-command.js';
 
+/** Commander would keep the last of `-p A -p B`. A flag that may be repeated collects its values. */
+function refuseRepeats(command: Command): void {
+  for (const option of command.options.filter(({ required, optional }) => required || optional)) {
+    let count = 0;
+    command.on(`option:${option.name()}`, () => {
+      const collects = typeof command.getOptionValue(option.attributeName()) === 'object';
+      if (++count > 1 && !collects) throw new UsageError(`give --${option.name()} only once`);
+    });
+  }
+}
+
 /** Commands only declare their flags here; each imports its work when it runs. */
 function createProgram(): Command {
   const manifest = createRequire(import.meta.url)('kube-apply/package.json') as { version: string };
@@ -19,6 +30,7 @@ function createProgram(): Command {
   addApplyCommand(program);
   addPatchCommand(program);
   addOwnersCommand(program);
+  program.commands.forEach(refuseRepeats);
   return program;
 }
 

@@ -8,7 +8,7 @@ export interface Applier {
   readonly subresource?: string | undefined;
 }
 
-export function isEntryOf(entry: ManagedFieldsEntry, applier: Applier): boolean {
+function isEntryOf(entry: ManagedFieldsEntry, applier: Applier): boolean {
   return (
     entry.operation === 'Apply' &&
     entry.manager === applier.manager &&

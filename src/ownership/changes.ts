@@ -7,9 +7,9 @@ import { equalJson, getEntry, type JsonObject } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isSecret } from '../validate/secrets.js';
-import { hidden, isConfidential } from './secret-paths.js';
+import { hidden, hideCredentials, isConfidential } from './secret-paths.js';
 
-/** One field that an apply would change. The values of a Secret are the text `(hidden)`. */
+/** One field that an apply would change. Secret values and likely credentials are `(hidden)`. */
 export interface FieldChange {
   /** For `reorder`, `before` and `after` list the keys of a list's items in their order. */
   readonly type: 'add' | 'change' | 'remove' | 'reorder';
@@ -19,7 +19,13 @@ export interface FieldChange {
   readonly after?: unknown;
 }
 
-type Report = (type: FieldChange['type'], path: Path, before: unknown, after: unknown) => void;
+interface Place {
+  readonly path: Path;
+  /** The values that hold it, before and after. */
+  readonly parents: readonly unknown[];
+}
+
+type Report = (type: FieldChange['type'], before: unknown, after: unknown, place: Place) => void;
 type Child = [segment: PathSegment, schema: Schema, before: unknown, after: unknown];
 
 function entryPairs(schema: Schema, before: JsonObject, after: JsonObject): Child[] {
@@ -59,14 +65,20 @@ function itemPairs(
   ]);
 }
 
-function visit(report: Report, path: Path, schema: Schema, before: unknown, after: unknown): void {
+function visit(
+  report: Report,
+  place: Place,
+  schema: Schema,
+  before: unknown,
+  after: unknown,
+): void {
   if (before === after) return;
   const sides = [before, after].filter((side) => side !== undefined);
   let children: Child[] = [];
   if (sides.every((side) => isGranularObject(schema, side))) {
     children = entryPairs(schema, (before ?? {}) as JsonObject, (after ?? {}) as JsonObject);
   } else if (sides.every((side) => isGranularList(schema, side))) {
-    const onReorder = report.bind(undefined, 'reorder', path);
+    const onReorder = (from: string[], to: string[]): void => report('reorder', from, to, place);
     children = itemPairs(
       schema,
       (before ?? []) as unknown[],
@@ -74,10 +86,13 @@ function visit(report: Report, path: Path, schema: Schema, before: unknown, afte
       onReorder,
     );
   }
-  for (const [segment, ...child] of children) visit(report, [...path, segment], ...child);
+  const parents = [...place.parents, ...sides];
+  for (const [segment, ...child] of children) {
+    visit(report, { path: [...place.path, segment], parents }, ...child);
+  }
   if (children.length > 0 || equalJson(before, after)) return;
   const type = before === undefined ? 'add' : after === undefined ? 'remove' : 'change';
-  report(type, path, before, after);
+  report(type, before, after, place);
 }
 
 /** An object without its identity and the server's bookkeeping. */
@@ -93,15 +108,24 @@ export function changesBetween(
   result: KubeObject,
 ): FieldChange[] {
   const changes: FieldChange[] = [];
-  const report: Report = (type, path, before, after) => {
-    const isHidden = isSecret(resource) && isConfidential(path);
+  const report: Report = (type, before, after, { path, parents }) => {
+    const show = (value: unknown): unknown => {
+      if (isSecret(resource)) return isConfidential(path) ? hidden : value;
+      return type === 'reorder' ? value : hideCredentials(value, path, parents);
+    };
     changes.push({
       type,
       path: formatPath(path),
-      ...(before !== undefined && { before: isHidden ? hidden : before }),
-      ...(after !== undefined && { after: isHidden ? hidden : after }),
+      ...(before !== undefined && { before: show(before) }),
+      ...(after !== undefined && { after: show(after) }),
     });
   };
-  visit(report, [], resource.schema, live ? content(live) : {}, content(result));
+  visit(
+    report,
+    { path: [], parents: [] },
+    resource.schema,
+    live ? content(live) : {},
+    content(result),
+  );
   return changes;
 }

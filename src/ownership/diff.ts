@@ -1,6 +1,7 @@
 import { elementOf } from '../fieldpath/element.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
+import { shorten } from '../validate/wording.js';
 import { type Applier, fieldsOf } from './applier.js';
 import { changesBetween, type FieldChange } from './changes.js';
 import { formatOwnedPath } from './owners.js';
@@ -40,12 +41,28 @@ export function compareResult(
   };
 }
 
+/** An atomic value, such as the versions of a CRD, can run to many pages. */
+const maxShown = 400;
+const leadIn = 60;
+
+function show(value: unknown): string {
+  return value === hidden ? hidden : elementOf({ value }).slice('v:'.length);
+}
+
+/** Two texts, of which long ones are cut to where they start to differ. */
+function showChange(before: string, after: string): string {
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  const start = Math.max(before.length, after.length) > maxShown ? Math.max(0, same - leadIn) : 0;
+  const cut = (text: string): string =>
+    (start > 0 ? '…' : '') + shorten(text.slice(start), maxShown);
+  return `${cut(before)} -> ${cut(after)}`;
+}
+
 function formatChange({ type, path, before, after }: FieldChange): string {
-  const show = (value: unknown): string =>
-    value === hidden ? hidden : elementOf({ value }).slice('v:'.length);
-  if (type === 'add') return `+ ${path}: ${show(after)}`;
-  if (type === 'remove') return `- ${path}: ${show(before)}`;
-  if (type === 'change') return `~ ${path}: ${show(before)} -> ${show(after)}`;
+  if (type === 'add') return `+ ${path}: ${shorten(show(after), maxShown)}`;
+  if (type === 'remove') return `- ${path}: ${shorten(show(before), maxShown)}`;
+  if (type === 'change') return `~ ${path}: ${showChange(show(before), show(after))}`;
   return `~ ${path}: reordered as ${(after as string[]).join(' ')}`;
 }
 

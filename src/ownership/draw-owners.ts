@@ -56,6 +56,16 @@ const ownersAt = (cursors: Cursors): number[] =>
 const hasChildren = (value: unknown): value is object =>
   typeof value === 'object' && value !== null && Object.keys(value).length > 0;
 
+/** The server drops `labels: {}` or `paused: false`, yet they stay owned. They become comments. */
+function drawAbsent(lines: Line[], object: object, cursors: Cursors, indent: string): void {
+  for (const element of new Set(cursors.flatMap((set) => [...set.children.keys()]))) {
+    const name = segmentOf(element);
+    if (typeof name !== 'string' || Object.hasOwn(object, name)) continue;
+    const owners = cursors.flatMap((set, index) => (set.children.has(element) ? [index] : []));
+    lines.push({ text: `${indent}# ${inline(name)}: (absent)`, owners });
+  }
+}
+
 function draw(lines: Line[], container: object, cursors: Cursors, indent: string): void {
   if (!isList(container)) {
     for (const [name, value] of Object.entries(container) as [string, unknown][]) {
@@ -63,7 +73,9 @@ function draw(lines: Line[], container: object, cursors: Cursors, indent: string
       const text = `${indent}${inline(name)}:${hasChildren(value) ? '' : ` ${inline(value)}`}`;
       lines.push({ text, owners: ownersAt(below) });
       if (hasChildren(value)) draw(lines, value, below, isList(value) ? indent : `${indent}  `);
+      else if (isObject(value)) drawAbsent(lines, value, below, `${indent}  `);
     }
+    drawAbsent(lines, container, cursors, indent);
     return;
   }
   const find = itemFinder(cursors);

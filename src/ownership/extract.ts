@@ -6,6 +6,8 @@ import { applyConfiguration } from '../merge/apply.js';
 import { compareValues } from '../merge/compare.js';
 import { readManagers } from '../merge/managers.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
+import { checkOptions } from '../patch/check-options.js';
+import { describeObject } from '../patch/describe-object.js';
 import { cloneJson, type JsonObject } from '../schema/json.js';
 import type { BuilderOf, FeatureOf, FullOf, KubeObject, Resource } from '../schema/resource.js';
 import { isSecret } from '../validate/secrets.js';
@@ -46,13 +48,13 @@ function lostFields(
 }
 
 /** The configuration that an applier last applied, as far as the object shows it. */
-export function extractData(resource: Resource, live: KubeObject, applier: Applier): JsonObject {
+function extractData(resource: Resource, live: KubeObject, applier: Applier): JsonObject {
   const { apiVersion, kind } = resource;
   const { name, namespace, uid } = live.metadata;
   const entry = entryOf(live, applier);
   if (entry && entry.apiVersion !== apiVersion) {
     throw new OwnershipError(
-      `"${applier.manager}" applied ${kind} ${name ?? ''} as ${entry.apiVersion ?? ''}, whose ` +
+      `"${applier.manager}" applied ${describeObject(resource, live)} as ${entry.apiVersion ?? ''}, whose ` +
         `fields may differ from those of ${apiVersion}. Read it and extract at that version.`,
     );
   }
@@ -69,7 +71,7 @@ export function extractData(resource: Resource, live: KubeObject, applier: Appli
   const [lost] = lostFields(resource, live, applier, config).outside(unstored).paths();
   if (!lost) return config;
   throw new OwnershipError(
-    `Applying what "${applier.manager}" owns in ${kind} ${name ?? ''} would delete ` +
+    `Applying what "${applier.manager}" owns in ${describeObject(resource, live)} would delete ` +
       `${formatPath(lost)}: no configuration can say what the manager owns there.`,
   );
 }
@@ -91,8 +93,9 @@ export function extract<R extends Resource>(
   manager: string,
   options: ExtractOptions<NoInfer<R>> = {},
 ): BuilderOf<R> {
+  checkOptions(options, ['subresource', 'onWarning']);
   checkKind(resource, live);
-  const subject = `${resource.kind} ${live.metadata.name ?? ''}`;
+  const subject = describeObject(resource, live);
   if (!manager) throw new OwnershipError('Name the field manager whose fields to extract.');
   if (!live.metadata.managedFields?.length) {
     throw new OwnershipError(

@@ -1,5 +1,6 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
+import { describeObject } from '../patch/describe-object.js';
 import type { KubeObject, ManagedFieldsEntry } from '../schema/resource.js';
 import { type Applier, entryOf } from './applier.js';
 import { OwnershipError } from './ownership-error.js';
@@ -21,7 +22,7 @@ export function migrateEntries(
   const versions = new Set(folded.map(({ apiVersion }) => apiVersion));
   if (versions.size > 1) {
     throw new OwnershipError(
-      `The fields of ${live.kind} ${live.metadata.name ?? ''} are recorded at different API ` +
+      `The fields of ${describeObject(live, live)} are recorded at different API ` +
         `versions (${[...versions].join(', ')}), whose field names may differ, so they cannot be joined.`,
     );
   }

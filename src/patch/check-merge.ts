@@ -1,7 +1,7 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
+import { isCrd } from '../openapi/read-crd.js';
 import { isList, isObject, isPlainObject, type JsonObject } from '../schema/json.js';
-import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isSecret } from '../validate/secrets.js';
 import type { CheckContext } from './check-context.js';
@@ -14,10 +14,6 @@ import { scaleSchema } from './scale.js';
 
 /** The merged lists with one key in which the server lets that key repeat. */
 const listsWithRepeats = new Set<unknown>(['env', 'hostAliases', 'imagePullSecrets']);
-
-export function isCrd({ apiVersion, kind }: Resource): boolean {
-  return kind === 'CustomResourceDefinition' && apiVersion.startsWith('apiextensions.k8s.io/');
-}
 
 /** Checks the body of a merge or strategic patch. */
 export function checkMergeBody(schema: Schema, patch: JsonObject, context: CheckContext): void {

@@ -1,12 +1,14 @@
+import { isCrd } from '../openapi/read-crd.js';
 import { cloneJson, getEntry, isObject, type JsonObject } from '../schema/json.js';
 import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
-import { isCrd } from './check-merge.js';
+import { checkObjectOf } from './check-object.js';
+import { checkOptions } from './check-options.js';
+import { describeObject } from './describe-object.js';
 import { diffJson } from './diff-json.js';
 import { diffObjects } from './diff-merge.js';
 import type { JsonPatchOperation } from './json-operation.js';
 import { withMergeKeys } from './merge-keys.js';
 import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
-import { checkObjectOf, patchSubject } from './patch-subject.js';
 import type { MergeKeys, MergePatch, StrategicPatch } from './patch-types.js';
 import { refusalOf } from './refusal.js';
 
@@ -35,11 +37,13 @@ export function createPatch<R extends Resource, Form extends PatchForm>(
   before: NoInfer<FullOf<R> | ApplyOf<R>>,
   after: NoInfer<FullOf<R> | ApplyOf<R>>,
   form: Form,
-  { mergeKeys }: { readonly mergeKeys?: MergeKeys | undefined } = {},
+  options: { readonly mergeKeys?: MergeKeys | undefined } = {},
 ): CreatedPatch<R>[Form] {
+  checkOptions(options, ['mergeKeys'], ['allowUnknownFields']);
+  const { mergeKeys } = options;
   checkObjectOf(resource, before);
   checkObjectOf(resource, after);
-  const refuse = refusalOf(patchSubject(resource, before));
+  const refuse = refusalOf(`patch for ${describeObject(resource, before)}`);
   if (!Object.hasOwn(formNames, form)) refuse([], 'the form must be merge, strategic or json');
   checkMergeKeysUse(form, mergeKeys, refuse);
   if (form === 'json') return { json: cloneJson(diffJson(before, after)) } as CreatedPatch<R>[Form];

@@ -1,9 +1,11 @@
 import { cloneJson, isObject, type JsonObject } from '../schema/json.js';
 import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
+import { checkObjectOf } from './check-object.js';
+import { checkOptions } from './check-options.js';
 import { type CheckedPatch, checkPatch } from './check-patch.js';
+import { describeObject } from './describe-object.js';
 import { applySteps } from './json-apply.js';
 import { mergePlain } from './merge-patch.js';
-import { checkObjectOf, patchSubject } from './patch-subject.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';
 import { refusalOf } from './refusal.js';
 import { snapshotOf } from './snapshot.js';
@@ -47,8 +49,9 @@ export function patchObject<R extends Resource, Given extends FullOf<R> | ApplyO
   patch: NoInfer<OfflinePatch<R>>,
   options: PatchObjectOptions = {},
 ): Given extends FullOf<R> ? FullOf<R> : ApplyOf<R> {
+  checkOptions(options, ['mergeKeys', 'allowUnknownFields']);
   checkObjectOf(resource, object);
-  const subject = patchSubject(resource, object);
+  const subject = `patch for ${describeObject(resource, object)}`;
   const checked = checkPatch(resource, snapshotOf(patch, subject), {
     subject,
     mergeKeys: options.mergeKeys,

@@ -1,7 +1,10 @@
+import { FieldSet } from '../fieldpath/field-set.js';
 import type { Path } from '../fieldpath/path.js';
+import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import { isList, isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { fieldOf } from './directives.js';
+import { hasFixedSpec, serverMetadata } from './ignored-parts.js';
 
 // The server answers 200 to a write of fields that the addressed endpoint does not store.
 
@@ -14,7 +17,7 @@ const identity: Fields = ['apiVersion', 'kind'].concat(
   ),
 );
 
-/** What each subresource stores. Some kinds also store some metadata, which is not relied on. */
+/** What each subresource stores. For most built-in kinds, `status` stores some metadata too. */
 const stored = new Map<string, Fields>([
   ['status', ['status']],
   ['approval', ['status.conditions']],
@@ -30,18 +33,16 @@ const stored = new Map<string, Fields>([
   ],
 ]);
 
-const setByServer: Fields = ['creationTimestamp', 'generation', 'selfLink'].map(
-  (name) => `metadata.${name}`,
-);
-
-/** The built-in kinds whose `spec` an update leaves as it was. */
-const fixedSpec = new Set(['Namespace', 'CertificateSigningRequest']);
-
 /** No rule looks deeper than this. */
 const ruleDepth = 3;
 
 function isWithin(field: string, outer: string): boolean {
   return field === outer || field.startsWith(`${outer}.`);
+}
+
+function isMetadataOfStatus(resource: Resource, [first, name]: Path): boolean {
+  if (first !== 'metadata' || name === undefined || !statusStoresMetadata(resource)) return false;
+  return !FieldSet.of([first, name]).outside(ignoredFields(resource, 'status')).isEmpty;
 }
 
 /** Whether patches of a subresource are understood. */
@@ -59,6 +60,10 @@ export function whyIgnored(
     .filter((name) => typeof name === 'string')
     .filter((name) => !/^(-|\d+)$/.test(name))
     .join('.');
+  if (path[0] === 'metadata' && serverMetadata.some((name) => name === path[1])) {
+    return 'the server sets this, and ignores changes';
+  }
+  if (subresource === 'status' && isMetadataOfStatus(resource, path)) return undefined;
   if (subresource !== undefined) {
     const fields = stored.get(subresource) ?? [];
     const isStored = [...fields, ...identity].some((outer) => isWithin(field, outer));
@@ -68,10 +73,10 @@ export function whyIgnored(
   if (path[0] === 'status' && resource.subresources.includes('status')) {
     return 'the server ignores status here; write it to the subresource "status"';
   }
-  if (path[0] === 'spec' && !resource.custom && fixedSpec.has(resource.kind)) {
+  if (path[0] === 'spec' && hasFixedSpec(resource)) {
     return `the server ignores changes to the spec of a ${resource.kind}`;
   }
-  return setByServer.includes(field) ? 'the server sets this, and ignores changes' : undefined;
+  return undefined;
 }
 
 /** The paths that a merge or strategic patch writes to, as deep as `whyIgnored` looks. */

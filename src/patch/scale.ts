@@ -22,14 +22,15 @@ function struct(fields: Record<string, Schema>): Schema {
   return { type: 'object', fields: lazy(() => new Map(Object.entries(fields))) };
 }
 
+export const replicasSchema: Schema = { type: 'integer', format: 'int32', minimum: 0 };
+
 export const scaleSchema: () => Schema = lazy(() => {
   const text: Schema = { type: 'string' };
-  const replicas: Schema = { type: 'integer', format: 'int32', minimum: 0 };
   return struct({
     apiVersion: text,
     kind: text,
     metadata: objectMetaSchema,
-    spec: struct({ replicas }),
-    status: struct({ replicas, selector: text }),
+    spec: struct({ replicas: replicasSchema }),
+    status: struct({ replicas: replicasSchema, selector: text }),
   });
 });

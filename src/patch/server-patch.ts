@@ -3,7 +3,7 @@ import type { Schema } from '../schema/schema.js';
 import { applySteps } from './json-apply.js';
 import { readOperation } from './json-operation.js';
 import { mergePlain } from './merge-patch.js';
-import { type PatchForm } from './patch-form.js';
+import type { PatchForm } from './patch-form.js';
 import { refusalOf } from './refusal.js';
 import { mergeStrategic } from './strategic-merge.js';
 

@@ -1,14 +1,17 @@
-import { cloneJson, isObject } from '../schema/json.js';
+import { cloneJson, isList, isObject } from '../schema/json.js';
 import { jsonPatchBuilder } from './json-builder.js';
 import { refuseDeepNesting } from './nesting.js';
 import { refusalOf } from './refusal.js';
 
 /** A copy of a caller's patch that they cannot change, with a JSON Patch's function called. */
 export function snapshotOf(patch: unknown, subject: string): unknown {
-  const data =
-    isObject(patch) && typeof patch.json === 'function'
-      ? { ...patch, json: (patch.json as (builder: unknown) => unknown)(jsonPatchBuilder) }
-      : patch;
-  refuseDeepNesting(data, refusalOf(subject));
+  const refuse = refusalOf(subject);
+  let data = patch;
+  if (isObject(patch) && typeof patch.json === 'function') {
+    const json = (patch.json as (builder: unknown) => unknown)(jsonPatchBuilder);
+    if (!isList(json)) refuse([], 'the function must return a list of operations');
+    data = { ...patch, json };
+  }
+  refuseDeepNesting(data, refuse);
   return cloneJson(data);
 }

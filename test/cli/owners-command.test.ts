@@ -74,6 +74,12 @@ describe('kube-apply owners', () => {
     expect(parseDocuments(drawing, 'drawing')[0]?.value).toEqual({ ...service, metadata });
   });
 
+  it('shows who owns a field that the server does not store', () => {
+    const managedFields = [entry('m', { 'f:metadata': { 'f:labels': {} } })];
+    const object = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a', managedFields } };
+    expect(drawOwners(object)).toContain('  name: a\n  # labels: (absent)  # m\n');
+  });
+
   it('keeps any key or text readable as YAML', () => {
     const data = { 'a\nb': 'c\n', '#': ' ', '': [[], [1, [2]], {}], big: 2n ** 60n, none: null };
     const object = { apiVersion: 'a/v1', kind: 'A', metadata: { name: 'a' }, data };

@@ -24,6 +24,7 @@ describe.concurrent('kube-apply', () => {
     [[], 'Usage: kube-apply'],
     [['validate', '--no-such-flag'], "error: unknown option '--no-such-flag'"],
     [['validate'], 'error: name a file'],
+    [['patch', 'cm/a', '-p', '{}', '-p', '{}'], 'error: give --patch only once'],
     [['validate', '-', '--kubernetes-version', '../1.34'], 'Bundled are 1.32, 1.33, 1.34'],
   ])('%j is wrong usage', async (args, message) => {
     const { stderr, ...rest } = await runCli(args);

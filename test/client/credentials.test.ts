@@ -8,6 +8,7 @@ import { afterEach, describe, expect, it, vi } from 'vitest';
 import { SelfSubjectReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { createSession } from '../../src/client/session/create-session.js';
+import { runExecPlugin } from '../../src/client/credentials/exec-plugin.js';
 import { inClusterEndpoint } from '../../src/client/credentials/in-cluster.js';
 import { openHttpTransport } from '../../src/client/http/http-transport.js';
 import { proxyFromEnvironment } from '../../src/client/http/proxy.js';
@@ -123,6 +124,17 @@ describe('exec plugins', () => {
     const error = await fromFile((await mockServer()).cluster, user).catch((error) => error);
     expect(error.message).toContain(message);
     expect(inspect(error)).not.toContain('hush');
+  });
+
+  it('is stopped after five minutes', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const run = runExecPlugin(
+      script('setTimeout(() => {}, 1e6)').exec,
+      {},
+      new AbortController().signal,
+    );
+    vi.advanceTimersByTime(5 * 60_000);
+    await expect(run).rejects.toThrow('no answer within 5 minutes');
   });
 
   it('is stopped by the signal', async () => {

@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { getEventListeners } from 'node:events';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { kindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
 import { KindReader } from '../../src/client/discovery/kind-reader.js';
 import type { Session } from '../../src/client/session/session.js';
@@ -42,6 +43,18 @@ describeCluster('byKind', () => {
     const { session } = await observe(() => (calls++ === 0 ? refuse(500) : undefined));
     await expect(kindResolver(session).byKind('batch/v1', 'Job')).rejects.toThrow('500');
     expect((await kindResolver(session).byKind('batch/v1', 'Job')).plural).toBe('jobs');
+  });
+
+  test('many callers on one signal raise no warning, and leave no listener', async () => {
+    const warn = vi.spyOn(process, 'emitWarning');
+    onTestFinished(() => warn.mockRestore());
+    const { signal } = new AbortController();
+    const resolver = kindResolver((await observe(() => undefined)).session);
+    await Promise.all(
+      Array.from({ length: 20 }, () => resolver.byKind('batch/v1', 'Job', { signal })),
+    );
+    expect(warn).not.toHaveBeenCalled();
+    expect(getEventListeners(signal, 'abort')).toEqual([]);
   });
 
   test("one caller's signal leaves a shared fetch to the others", async () => {

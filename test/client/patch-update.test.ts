@@ -79,6 +79,24 @@ describeCluster('client.update', () => {
     expect(updated.status).toEqual({ replicas: 3 });
   });
 
+  test('keeps the metadata that a status update leaves out, and stores what it can', async () => {
+    const ref = { name: 'kept' };
+    const metadata = { annotations: { a: 'b' }, finalizers: ['example.com/a'] };
+    await live.other.create(Deployment, { ...deployment(), metadata: { ...ref, ...metadata } });
+    const status = { subresource: 'status' } as const;
+    const change = (current: Deployment) => ({
+      ...current,
+      metadata: ref,
+      status: { replicas: 1 },
+    });
+    expect(await live.client.update(Deployment, ref, change, status)).toMatchObject({
+      metadata,
+      status: { replicas: 1 },
+    });
+    const merge = { metadata: { annotations: { a: 'c' } } };
+    expect(await live.client.patch(Deployment, ref, { merge }, status)).toMatchObject(merge);
+  });
+
   test('keeps fields that are newer than the schema, but refuses a new misspelling', async () => {
     const fields = new Map(ConfigMap.schema.fields!());
     fields.delete('binaryData');

@@ -89,4 +89,29 @@ describeCluster('diff', () => {
     );
     expect(JSON.stringify([created, diff])).not.toMatch(/hunter|aHVudGVy/);
   });
+
+  it('hides likely credentials in other kinds, inside atomic values too', async () => {
+    const env = [
+      { name: 'DB_PASSWORD', value: 'hunter1' },
+      { name: 'MODE', value: 'fast' },
+    ];
+    const args = ['--db=postgres://me:hunter2@db', '--quiet'];
+    const diff = await client.diff(
+      deployment('env').withSpec({
+        template: { spec: { containers: [{ name: 'app', env, args }] } },
+      }),
+    );
+    expect(JSON.stringify(diff)).not.toContain('hunter');
+    expect(diff.text).toContain('env[name=MODE].value: "fast"');
+    expect(diff.text).toContain('args: ["(hidden)","--quiet"]');
+  });
+
+  it('cuts long values in the text to where they differ', async () => {
+    const long = (middle: string) =>
+      ApplyConfigMap('long').withData({ a: 'x'.repeat(5000) + middle + 'y'.repeat(5000) });
+    await client.apply(long('old'));
+    const { text, changes } = await client.diff(long('new'));
+    expect(text).toMatch(/~ data\.a: …x{60}oldy{337}… -> …x{60}newy{337}…$/);
+    expect(changes[0]?.after).toHaveLength(10_003);
+  });
 });

@@ -130,6 +130,13 @@ describeCluster('edits of ownership', () => {
       expect(await client.removeFinalizer(ConfigMap, terminating, names[0]!)).toBeUndefined();
     });
 
+    it('are removed although the given copy is older than they are', async () => {
+      const stale = await client.apply(config('late'));
+      await other.addFinalizer(ConfigMap, stale, 'a.example/x');
+      await client.removeFinalizer(ConfigMap, stale, 'a.example/x');
+      expect((await client.get(ConfigMap, { name: 'late' })).metadata.finalizers).toBeUndefined();
+    });
+
     it('never touch another object of the same name', async () => {
       const old = await client.apply(config('reborn').withFinalizers('a.example/x'));
       await other.removeFinalizer(ConfigMap, old, 'a.example/x');
@@ -174,6 +181,61 @@ describeCluster('edits of ownership', () => {
         lastUpdateTime: null,
         lastTransitionTime: expect.not.stringContaining('2020'),
       });
+    });
+
+    it.each([
+      ['keyed', undefined],
+      ['atomic', {}],
+    ])('comes to rest beside applyStatus, in a list that is %s', async (_, list) => {
+      const Widget = await installWidget(list);
+      const metadata = { name: 'w' };
+      let current = await client.apply(Widget, { metadata, spec: { size: 1 } });
+      const reconcile = async () => {
+        current = await client.applyStatus(
+          Widget,
+          { metadata, status: { phase: 'Up' } },
+          { current },
+        );
+        current = await client.setCondition(Widget, current, { type: 'Ready', status: 'True' });
+      };
+      await reconcile();
+      client.sent.length = 0;
+      await reconcile();
+      expect(client.sent).toEqual([]);
+      expect(current.status).toMatchObject({ phase: 'Up', conditions: [{ type: 'Ready' }] });
+    });
+
+    it('adds no time where the schema has none', async () => {
+      const text = { type: 'string' };
+      const Widget = await installWidget({
+        items: { type: 'object', properties: { type: text, status: text } },
+      });
+      const created = await client.apply(Widget, { metadata: { name: 'w' } });
+      const ready = { type: 'Ready', status: 'True' };
+      expect((await client.setCondition(Widget, created, ready)).status).toEqual({
+        conditions: [ready],
+      });
+      await expect(
+        client.setCondition(Widget, created, { ...ready, reason: 'Up' }),
+      ).rejects.toThrow('reason: unknown field');
+    });
+
+    it("changes another manager's condition only by force", async () => {
+      const ready = { type: 'Ready', status: 'True', message: '' };
+      const live = await other.setCondition(
+        Deployment,
+        await client.apply(deployment('theirs')),
+        ready,
+      );
+      expect(await other.setCondition(Deployment, live, ready)).toBe(live);
+      const down = { ...ready, status: 'False' };
+      await expect(client.setCondition(Deployment, live, down)).rejects.toMatchObject({
+        conflicts: expect.arrayContaining([
+          { manager: 'other', path: 'status.conditions[type=Ready].status' },
+        ]),
+      });
+      const forced = await client.setCondition(Deployment, live, down, { force: true });
+      expect(forced.status?.conditions).toMatchObject([{ status: 'False' }]);
     });
 
     it("never erases another controller's condition from an atomic list", async () => {

@@ -226,4 +226,11 @@ describeCluster('apply with { current }', () => {
     expect(await client.apply(deployment('status'), { current })).toBe(current);
     expect((await client.applyStatus(Deployment, status(2), { current })).status?.replicas).toBe(2);
   });
+
+  it('does not take the answer to a dry run for the stored object', async () => {
+    await client.apply(value('tried', 'old'));
+    const current = await client.apply(value('tried', 'new'), { dryRun: true });
+    await client.apply(value('tried', 'new'), { current });
+    expect((await client.get(ConfigMap, { name: 'tried' })).data).toEqual({ text: 'new' });
+  });
 });

@@ -1,20 +1,12 @@
 import type { Path } from '../../fieldpath/path.js';
+import { describeObject } from '../../patch/describe-object.js';
+import { serverMetadata } from '../../patch/ignored-parts.js';
 import { cloneJson, isObject, type JsonObject, setEntry } from '../../schema/json.js';
 import type { Resource } from '../../schema/resource.js';
 import { type Fault, toIssue } from '../../validate/find-faults.js';
 import { isSecret } from '../../validate/secrets.js';
 import { findObjectFaults } from '../../validate/validate.js';
 import { ValidationError } from '../../validate/validation-error.js';
-import { describeTarget } from '../session/target.js';
-
-/** The metadata that only the server writes. Validation itself refuses `managedFields`. */
-export const serverMetadata: readonly string[] = [
-  'creationTimestamp',
-  'deletionGracePeriodSeconds',
-  'deletionTimestamp',
-  'generation',
-  'selfLink',
-];
 
 const statusParts = ['apiVersion', 'kind', 'metadata', 'status'];
 
@@ -69,11 +61,7 @@ export function bodyOf(resource: Resource, config: JsonObject): JsonObject {
 /** Throws a `ValidationError` if a configuration has any fault. */
 export function refuse(resource: Resource, config: unknown, faults: readonly Fault[]): void {
   if (faults.length === 0) return;
-  const metadata = isObject(config) && isObject(config.metadata) ? config.metadata : {};
-  const [name, namespace] = [metadata.name, metadata.namespace].map((part) =>
-    typeof part === 'string' && part ? part : undefined,
-  );
-  throw new ValidationError(describeTarget({ resource, name, namespace }), faults.map(toIssue));
+  throw new ValidationError(describeObject(resource, config), faults.map(toIssue));
 }
 
 /** Validates a configuration, and gives its body. */

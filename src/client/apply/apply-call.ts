@@ -5,7 +5,8 @@ import { lazy } from '../../schema/schema.js';
 import { issueAt, ValidationError } from '../../validate/validation-error.js';
 import { applyBody, ignoredByStatus, refuse } from './apply-body.js';
 import { type ForceOptions, sendApply } from './apply-request.js';
-import { writeLogOf } from './write-log.js';
+import { isCurrent, writeLogOf } from './write-log.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session } from '../session/session.js';
 
 type Options = ForceOptions & { readonly current?: KubeObject | undefined };
@@ -34,18 +35,29 @@ export function readArguments<CallOptions>([first, second, third]: ApplyArgument
   throw new ValidationError('configuration', [issueAt([], message)]);
 }
 
+// Kept, because each `import()` resolves the module's path anew.
+const loadNoOp = /* @__PURE__ */ lazy(() => import('../../ownership/no-op.js'));
+const loadScope = /* @__PURE__ */ lazy(() => import('../../patch/patch-scope.js'));
+
 const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
 
-/** Which metadata a status apply stores depends on the kind. */
-export async function checkStatusMetadata(resource: Resource, body: JsonObject): Promise<void> {
-  const names = Object.keys(body.metadata as JsonObject).filter((name) => !identity.includes(name));
-  if (names.length === 0) return;
-  const { ignoredMetadata } = await import('../../ownership/status-metadata.js');
-  refuse(resource, body, ignoredMetadata(resource, names).map(ignoredByStatus));
+/** Refuses the metadata that a kind's `/status` does not store, and a status that was forgotten. */
+export async function checkStatusBody(resource: Resource, body: JsonObject): Promise<void> {
+  const metadata = body.metadata as JsonObject;
+  const names = Object.keys(metadata).filter((name) => !identity.includes(name));
+  if (names.length > 0) {
+    const { whyIgnored } = await loadScope();
+    const paths = names.map((name) => ['metadata', name]);
+    const ignored = paths.filter((path) => whyIgnored(resource, 'status', path));
+    refuse(resource, body, ignored.map(ignoredByStatus));
+  }
+  // An extraction has the uid, and rightly no status if the manager owns none.
+  if (body.status !== undefined || metadata.uid) return;
+  const message =
+    'is missing, which would delete all the status that the manager has applied; ' +
+    'if that is meant, give metadata.uid';
+  refuse(resource, body, [{ path: ['status'], message }]);
 }
-
-/** Kept, because each `import()` resolves the module's path anew. */
-const loadNoOp = /* @__PURE__ */ lazy(() => import('../../ownership/no-op.js'));
 
 /** `apply` and `applyStatus`. */
 export async function apply(
@@ -54,11 +66,16 @@ export async function apply(
   subresource?: string,
 ): Promise<KubeObject> {
   const { resource, config, options } = readArguments(args);
+  checkCallOptions('apply', options);
   const body = applyBody(resource, config, subresource);
   const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
-  if (subresource) await checkStatusMetadata(resource, body);
+  if (subresource) await checkStatusBody(resource, body);
 
   const { current, fieldManager: manager = session.fieldManager } = options;
+  if (current && !isObject(current.metadata)) {
+    const message = 'expected an object that the server returned; is an await missing?';
+    throw new ValidationError('options', [issueAt(['current'], message)]);
+  }
   const writer = `${subresource ?? ''}/${manager}`;
   const log = writeLogOf(session);
   if (current && log) {
@@ -70,7 +87,7 @@ export async function apply(
     if (
       isSameObject &&
       changesNothing(resource, body, current, { manager, subresource }, receipt) &&
-      log.isUpToDate(target, current.metadata.resourceVersion)
+      isCurrent(session, target, current)
     ) {
       return current;
     }

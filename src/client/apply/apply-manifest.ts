@@ -8,8 +8,8 @@ import { manifestFaults, withoutLeftovers } from './manifest-body.js';
 import type { ManifestOptions } from './apply-methods.js';
 import { type PreparedApply, sendApply } from './apply-request.js';
 import { kindResolver } from '../discovery/kind-resolver.js';
-import { readIfExists } from '../ownership/write-from.js';
-import type { LiveObject } from '../objects/read-then-write.js';
+import { findObject, type LiveObject } from '../objects/get-object.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 
@@ -60,7 +60,9 @@ async function prepare(
 /** The objects of a `List`. Those of a `PodList` and the like take their kind from it. */
 function itemsOf(manifest: unknown): unknown[] | undefined {
   const { apiVersion, kind } = typeOf(manifest);
-  const { items } = manifest as JsonObject;
+  const { items, metadata } = manifest as JsonObject;
+  // A custom resource such as an `AllowList` may have items too, but it also has a name.
+  if (kind !== 'List' && isObject(metadata) && metadata.name) return undefined;
   if (!kind.endsWith('List') || !(isList(items) || items === null)) return undefined;
   const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
   return (items ?? []).map((item) => (isObject(item) ? { ...type, ...item } : item));
@@ -72,6 +74,7 @@ export async function applyManifest(
   manifest: unknown,
   options: ManifestOptions,
 ): Promise<LiveObject> {
+  checkCallOptions('applyManifest', options);
   const items = itemsOf(manifest);
   if (!items) {
     const { target, body } = await prepare(session, manifest, options);
@@ -97,7 +100,7 @@ export async function applyWithOutcome(
   options: ManifestOptions = {},
 ): Promise<{ object: LiveObject; outcome: Outcome }> {
   const { target, body } = await prepare(session, manifest, options);
-  const before = await readIfExists(session, target, options.signal).catch((error: unknown) => {
+  const before = await findObject(session, target, options).catch((error: unknown) => {
     if (error instanceof ApiError && error.code === 403) return undefined;
     throw error;
   });

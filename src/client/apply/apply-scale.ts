@@ -1,16 +1,15 @@
-import type { Scale } from '../../patch/scale.js';
+import { patchContentTypes } from '../../patch/patch-form.js';
+import { replicasSchema, type Scale } from '../../patch/scale.js';
 import type { Resource } from '../../schema/resource.js';
-import type { Schema } from '../../schema/schema.js';
 import { findFaults } from '../../validate/find-faults.js';
 import { ApiError, ConflictError } from '../api-error.js';
 import { refuse } from './apply-body.js';
 import { type ForceOptions, sendApply } from './apply-request.js';
-import { isStale } from '../ownership/write-from.js';
-import { type LiveObject, readThenWrite } from '../objects/read-then-write.js';
+import type { LiveObject } from '../objects/get-object.js';
+import { readThenWrite } from '../objects/read-then-write.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session, Target } from '../session/session.js';
 import { writeQuery } from '../session/write-query.js';
-
-const replicasSchema: Schema = { type: 'integer', format: 'int32', minimum: 0 };
 
 function checkReplicas(resource: Resource, metadata: object, replicas: unknown): void {
   const path = ['spec', 'replicas'];
@@ -50,6 +49,7 @@ export async function applyScale(
   replicas: unknown,
   options: ForceOptions = {},
 ): Promise<Scale> {
+  checkCallOptions('forced', options);
   const target = session.target(resource, 'patch', ref, 'scale');
   checkReplicas(resource, target, replicas);
   const query = writeQuery(session, options);
@@ -70,7 +70,7 @@ export async function applyScale(
   const prepare = (live: LiveObject) => async (): Promise<unknown> => {
     const body = scaleAt(live.metadata.resourceVersion);
     await sendApply(session, target, body, { ...options, dryRun: true }).catch(unlessContested);
-    const contentType = 'application/merge-patch+json';
+    const contentType = patchContentTypes.merge;
     const written = resource.custom
       ? session.request({
           method: 'PATCH',
@@ -84,7 +84,7 @@ export async function applyScale(
     return (await written).body;
   };
   const writeAfterReading = (source: Target): Promise<Scale> =>
-    readThenWrite(session, source, prepare, isStale, options) as Promise<Scale>;
+    readThenWrite(session, source, prepare, options) as Promise<Scale>;
   return writeAfterReading(target).catch((error: unknown) => {
     // A custom resource has no Scale to read until it has a count.
     if (!isServerFault(error, 'does not exist')) throw error;

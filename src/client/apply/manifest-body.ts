@@ -1,13 +1,8 @@
+import { ignoresFirstStatus, serverMetadata } from '../../patch/ignored-parts.js';
 import { isObject, isPlainObject, type JsonObject } from '../../schema/json.js';
 import type { Resource } from '../../schema/resource.js';
 import type { Fault } from '../../validate/find-faults.js';
 import { findObjectFaults } from '../../validate/validate.js';
-import { serverMetadata } from './apply-body.js';
-
-/** Whether the server ignores `status` in the main resource. A new Node alone keeps it. */
-export function ignoresStatus({ subresources, apiVersion, kind }: Resource): boolean {
-  return subresources.includes('status') && !(apiVersion === 'v1' && kind === 'Node');
-}
 
 /**
  * A manifest without the parts that exporting and templating leave in it and the server ignores.
@@ -20,7 +15,7 @@ export function withoutLeftovers(resource: Resource, manifest: unknown): unknown
     (name === 'namespace' && (resource.scope === 'Cluster' || value === '' || value === null));
   const metadata = Object.entries(manifest.metadata).filter((entry) => !isLeftover(entry));
   const kept: JsonObject = { ...manifest, metadata: Object.fromEntries(metadata) };
-  if (ignoresStatus(resource)) delete kept.status;
+  if (ignoresFirstStatus(resource)) delete kept.status;
   return kept;
 }
 

@@ -134,15 +134,30 @@ export function writeLogOf(session: Session): WriteLog | undefined {
   return logs.get(session);
 }
 
+/** The metadata of answers to dry runs, which have the stored version but other contents. */
+const previews = new WeakSet<object>();
+
+function notePreview(response: ApiResponse): ApiResponse {
+  const metadata = (response.body as Partial<KubeObject> | undefined)?.metadata;
+  if (metadata) previews.add(metadata);
+  return response;
+}
+
+/** Whether a caller's copy of an object may stand for the stored one, as far as this client knows. */
+export function isCurrent(session: Session, target: Target, { metadata }: KubeObject): boolean {
+  if (previews.has(metadata)) return false;
+  return writeLogOf(session)?.isUpToDate(target, metadata.resourceVersion) ?? false;
+}
+
 /** The same session, with its writes on record. Without the record no apply is skipped. */
 export function trackWrites(session: Session, log: WriteLog = new WriteLog()): Session {
   const tracked: Session = {
     ...session,
     request(request) {
       const { method, target, query } = request;
-      return method === 'GET' || typeof target === 'string' || query?.dryRun
-        ? session.request(request)
-        : log.record(target, method, () => session.request(request));
+      if (method === 'GET' || typeof target === 'string') return session.request(request);
+      if (query?.dryRun) return session.request(request).then(notePreview);
+      return log.record(target, method, () => session.request(request));
     },
   };
   logs.set(tracked, log);

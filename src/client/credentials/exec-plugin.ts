@@ -47,15 +47,21 @@ async function run(plugin: ExecPlugin, cluster: object, signal: AbortSignal): Pr
     env: { ...process.env, ...added, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     // Plugins print their login prompts and their faults to stderr.
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
-    signal: AbortSignal.any([signal, AbortSignal.timeout(timeoutMs)]),
+    signal,
     killSignal: 'SIGKILL',
   });
+  // Inside `AbortSignal.any`, Node 20 collects an `AbortSignal.timeout` before it can fire.
+  const timer = setTimeout(() => {
+    child.kill('SIGKILL');
+    child.stdout.destroy(new Error(`no answer within ${timeoutMs / 60_000} minutes`));
+  }, timeoutMs);
   try {
     const [output] = await Promise.all([text(child.stdout), once(child, 'exit')]);
     if (child.exitCode !== 0)
       throw new Error(`exit status ${child.exitCode ?? child.signalCode ?? ''}`);
     return output;
   } finally {
+    clearTimeout(timer);
     child.stdout.destroy();
   }
 }

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { ApiModel } from '../../openapi/api-model.js';
 import { objectMetaSchema } from '../../openapi/object-meta.js';
 import { readCrd } from '../../openapi/read-crd.js';
@@ -25,6 +24,7 @@ import {
   type ServedResource,
 } from './served-apis.js';
 import type { Session } from '../session/session.js';
+import { wait } from '../session/wait.js';
 import { SharedCalls } from './shared-calls.js';
 
 /** How long, in milliseconds, to wait for a cluster to catch up with a new CRD. */
@@ -91,10 +91,6 @@ export class KindReader {
     return this.#calls.share(path, fetch, signal);
   }
 
-  #pause(milliseconds: number, { signal }: Wanted): Promise<void> {
-    return sleep(milliseconds, undefined, { signal }).catch(() => signal?.throwIfAborted());
-  }
-
   async #fromOpenApi(path: string, wanted: Wanted): Promise<DynamicResource | undefined> {
     const earlier = wanted.refresh ? undefined : this.#models.get(path);
     const known = findKind(earlier?.resources ?? [], wanted);
@@ -116,7 +112,7 @@ export class KindReader {
       const resource = await this.#fromOpenApi(path, wanted);
       const left = deadline - Date.now();
       if (resource || left <= 0) return resource;
-      await this.#pause(Math.min(pause, left), wanted);
+      await wait(this.#session, Math.min(pause, left), wanted);
     }
   }
 
@@ -143,7 +139,7 @@ export class KindReader {
       if (siblings && entry) return { entry, siblings };
       deadline ??= await this.#deadlineFor(wanted);
       if (Date.now() >= deadline) throw unknownKind(wanted, kinds);
-      await this.#pause(pollInterval, wanted);
+      await wait(this.#session, pollInterval, wanted);
     }
   }
 

@@ -1,3 +1,5 @@
+import { linkedAbort } from '../watch/linked-abort.js';
+
 /** Lets concurrent callers share one call. Nothing is kept once it settles, not even a failure. */
 export class SharedCalls {
   readonly #pending = new Map<string, Promise<unknown>>();
@@ -9,14 +11,12 @@ export class SharedCalls {
     signal: AbortSignal | undefined,
   ): Promise<Result> {
     signal?.throwIfAborted();
-    return new Promise((resolve, reject) => {
-      const abort = (): void => reject(signal?.reason as Error);
-      signal?.addEventListener('abort', abort, { once: true });
+    const waiting = linkedAbort(signal);
+    return new Promise<Result>((resolve, reject) => {
+      waiting.signal.addEventListener('abort', () => reject(waiting.signal.reason as Error));
       const call = this.#pending.get(key) ?? start().finally(() => this.#pending.delete(key));
       this.#pending.set(key, call);
-      void (call as Promise<Result>)
-        .then(resolve, reject)
-        .finally(() => signal?.removeEventListener('abort', abort));
-    });
+      (call as Promise<Result>).then(resolve, reject);
+    }).finally(() => waiting.abort());
   }
 }

@@ -2,6 +2,7 @@ import type { Resource } from '../../schema/resource.js';
 import { type Issue, ValidationError } from '../../validate/validation-error.js';
 import { isMissingObject } from '../api-error.js';
 import { type SelectorOptions, selectorQuery } from './selectors.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { ApiRequest, CallOptions, Session } from '../session/session.js';
 import { collectionTarget, describeTarget } from '../session/target.js';
 
@@ -49,6 +50,7 @@ export async function deleteObject(
   ref: { readonly name: string },
   options: DeleteOptions = {},
 ): Promise<void> {
+  checkCallOptions('delete', options);
   const target = session.target(resource, 'delete', ref);
   // JSON would drop such a precondition, and the object would go whatever its identity.
   const issues = Object.entries<unknown>(options.preconditions ?? {})
@@ -80,6 +82,7 @@ export async function deleteCollection(
   resource: Resource,
   options: DeleteCollectionOptions & { readonly namespace?: string } = {},
 ): Promise<void> {
+  checkCallOptions('deleteCollection', options);
   const target = collectionTarget(resource, 'deletecollection', options, session.namespace);
   const query = selectorQuery(options);
   const issues = selectionIssues(options, query);

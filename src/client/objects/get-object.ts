@@ -1,28 +1,27 @@
-import type { Resource, Stored } from '../../schema/resource.js';
+import type { JsonObject } from '../../schema/json.js';
+import type { KubeObject } from '../../schema/resource.js';
 import { isMissingObject } from '../api-error.js';
-import type { CallOptions, Session } from '../session/session.js';
+import type { CallOptions, Session, Target } from '../session/session.js';
 
-type AnyRef = Parameters<Session['target']>[2];
+/** An object as the server returned it. */
+export type LiveObject = KubeObject & JsonObject;
 
-export async function getObject<R extends Resource>(
+export async function getObject(
   session: Session,
-  resource: R,
-  ref: AnyRef,
+  target: Target,
   { signal }: CallOptions = {},
-): Promise<Stored<R>> {
-  const target = session.target(resource, 'get', ref);
-  return (await session.request({ method: 'GET', target, signal })).body as Stored<R>;
+): Promise<LiveObject> {
+  return (await session.request({ method: 'GET', target, signal })).body as LiveObject;
 }
 
 /** Gives `undefined` for a missing object, but rejects for a kind that the server does not have. */
-export async function findObject<R extends Resource>(
+export async function findObject(
   session: Session,
-  resource: R,
-  ref: AnyRef,
+  target: Target,
   options?: CallOptions,
-): Promise<Stored<R> | undefined> {
+): Promise<LiveObject | undefined> {
   try {
-    return await getObject(session, resource, ref, options);
+    return await getObject(session, target, options);
   } catch (error) {
     if (isMissingObject(error)) return undefined;
     throw error;

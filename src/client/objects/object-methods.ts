@@ -7,6 +7,7 @@ import {
 } from './delete-objects.js';
 import { findObject, getObject } from './get-object.js';
 import { listAll, type ListOptions, listPages, type ObjectList } from './list-pages.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { CallOptions, Session, WriteOptions } from '../session/session.js';
 import { createObject, replaceObject } from './write-objects.js';
 
@@ -104,10 +105,22 @@ export interface ObjectMethods {
 
 export function objectMethods(session: Session): ObjectMethods {
   return {
-    get: (resource, ref, options) => getObject(session, resource, ref, options),
-    find: (resource, ref, options) => findObject(session, resource, ref, options),
-    list: (resource, options) => listAll(session, resource, options),
-    listPages: (resource, options) => listPages(session, resource, options),
+    async get(resource, ref, options) {
+      checkCallOptions('read', options);
+      return (await getObject(session, session.target(resource, 'get', ref), options)) as never;
+    },
+    async find(resource, ref, options) {
+      checkCallOptions('read', options);
+      return (await findObject(session, session.target(resource, 'get', ref), options)) as never;
+    },
+    async list(resource, options) {
+      checkCallOptions('list', options);
+      return listAll(session, resource, options);
+    },
+    async *listPages(resource, options) {
+      checkCallOptions('list', options);
+      yield* listPages(session, resource, options);
+    },
     create: (resource, object, options) => createObject(session, resource, object, options),
     replace: (resource, object, options) => replaceObject(session, resource, object, options),
     delete: (resource, ref, options) => deleteObject(session, resource, ref, options),

@@ -1,24 +1,20 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { JsonObject } from '../../schema/json.js';
-import type { KubeObject } from '../../schema/resource.js';
-import { ApiError } from '../api-error.js';
+import { ApiError, ConflictError } from '../api-error.js';
 import { backoffDelay } from '../session/backoff.js';
 import type { CallOptions, Session, Target } from '../session/session.js';
+import { wait } from '../session/wait.js';
+import { getObject, type LiveObject } from './get-object.js';
 
-export type LiveObject = KubeObject & JsonObject;
+interface RetryOptions extends CallOptions {
+  readonly attempts?: number;
+  /** Says whether an error of the write means that the object has changed since it was read. */
+  readonly isStale?: (error: unknown) => boolean;
+}
 
-/** Says whether an error of the write means that the object has changed since it was read. */
-type IsStale = (error: unknown) => boolean;
-
-export const isConflict: IsStale = (error) =>
-  error instanceof ApiError && error.reason === 'Conflict';
-
-export async function readTarget(
-  session: Session,
-  target: Target,
-  signal: AbortSignal | undefined,
-): Promise<LiveObject> {
-  return (await session.request({ method: 'GET', target, signal })).body as LiveObject;
+/** A conflict over fields is no sign of staleness, and would only recur. */
+export function isStaleVersion(error: unknown): boolean {
+  return (
+    error instanceof ApiError && error.reason === 'Conflict' && !(error instanceof ConflictError)
+  );
 }
 
 /**
@@ -29,12 +25,11 @@ export async function readThenWrite(
   session: Session,
   target: Target,
   prepare: (live: LiveObject) => (() => unknown) | Promise<() => unknown>,
-  isStale: IsStale,
-  { signal, attempts = 10 }: CallOptions & { readonly attempts?: number },
+  { signal, attempts = 10, isStale = isStaleVersion }: RetryOptions = {},
 ): Promise<unknown> {
   let failed: { readonly version: unknown; readonly error: unknown } | undefined;
   for (let attempt = 1; ; attempt++) {
-    const live = await readTarget(session, target, signal);
+    const live = await getObject(session, target, { signal });
     const version = live.metadata.resourceVersion;
     // The object has not changed after all, so the same write would fail again.
     if (failed && failed.version === version) throw failed.error;
@@ -45,8 +40,6 @@ export async function readThenWrite(
       if (attempt >= attempts || !isStale(error)) throw error;
       failed = { version, error };
     }
-    const delay = backoffDelay(attempt - 1, { initialMs: 20, maxMs: 1000 });
-    const stops = AbortSignal.any(signal ? [signal, session.closed] : [session.closed]);
-    await sleep(delay, undefined, { signal: stops }).catch(() => stops.throwIfAborted());
+    await wait(session, backoffDelay(attempt - 1, { initialMs: 20, maxMs: 1000 }), { signal });
   }
 }

@@ -1,8 +1,10 @@
+import { hasFixedSpec, ignoresFirstStatus } from '../../patch/ignored-parts.js';
 import { equalJson, isList, isObject, type JsonObject } from '../../schema/json.js';
-import type { KubeMetadata, KubeObject, Resource, Stored } from '../../schema/resource.js';
+import type { KubeMetadata, Resource, Stored } from '../../schema/resource.js';
 import { assertValid } from '../../validate/validate.js';
 import { ValidationError } from '../../validate/validation-error.js';
-import { getObject } from './get-object.js';
+import { getObject, type LiveObject } from './get-object.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session, Target, WriteOptions } from '../session/session.js';
 import { collectionTarget, describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
@@ -30,9 +32,31 @@ function saysSomething(value: unknown): boolean {
     : Boolean(value);
 }
 
-function refuseStatus(target: Target): never {
-  const message = 'the server ignores this here; leave it out, and write it with applyStatus';
-  throw new ValidationError(describeTarget(target), [{ path: 'status', message }]);
+type Part = 'spec' | 'status';
+
+function refuseIgnored(target: Target, path: Part): never {
+  const advice =
+    path === 'status' ? 'leave it out, and write it with applyStatus' : 'it is fixed at creation';
+  const message = `the server ignores this here; ${advice}`;
+  throw new ValidationError(describeTarget(target), [{ path, message }]);
+}
+
+/** The parts that a replacement carries along, although the server keeps its own. */
+function fixedParts(resource: Resource, body: WholeObject): Part[] {
+  const hasStatus =
+    resource.subresources.includes('status') && Object.keys(body.status ?? {}).length > 0;
+  const parts: Part[] = hasStatus ? ['status'] : [];
+  return hasFixedSpec(resource) && body.spec ? ['spec', ...parts] : parts;
+}
+
+/** Only the stored object shows whether such a part was changed. A stale one is left to the server. */
+function refuseChanges(target: Target, parts: Part[], body: WholeObject, live: LiveObject): void {
+  const version = body.metadata?.resourceVersion;
+  if (version && version !== live.metadata.resourceVersion) return;
+  for (const part of parts) {
+    const isMeant = Boolean(version) || saysSomething(body[part]);
+    if (isMeant && !equalJson(body[part], live[part])) refuseIgnored(target, part);
+  }
 }
 
 export async function createObject<R extends Resource>(
@@ -41,13 +65,11 @@ export async function createObject<R extends Resource>(
   object: unknown,
   options: WriteOptions = {},
 ): Promise<Stored<R>> {
+  checkCallOptions('write', options);
   const body = checkedObject(resource, object);
   const where = { namespace: body.metadata?.namespace };
   const target = collectionTarget(resource, 'create', where, session.namespace);
-  // A kubelet registers its Node together with the status, so that one kind keeps it.
-  const isNode = resource.apiVersion === 'v1' && resource.kind === 'Node';
-  if (resource.subresources.includes('status') && !isNode && saysSomething(body.status))
-    refuseStatus(target);
+  if (ignoresFirstStatus(resource) && saysSomething(body.status)) refuseIgnored(target, 'status');
   const query = writeQuery(session, options);
   const { signal } = options;
   return (await session.request({ method: 'POST', target, query, body, signal })).body as Stored<R>;
@@ -59,22 +81,13 @@ export async function replaceObject<R extends Resource>(
   object: unknown,
   options: WriteOptions = {},
 ): Promise<Stored<R>> {
+  checkCallOptions('write', options);
   const body = checkedObject(resource, object);
   const target = session.target(resource, 'update', body.metadata ?? {});
   const query = writeQuery(session, options);
   const { signal } = options;
-  if (resource.subresources.includes('status') && Object.keys(body.status ?? {}).length > 0) {
-    // A fetched object carries its status along. Only the stored one shows whether it was changed.
-    const live: KubeObject & { status?: unknown } = await getObject(
-      session,
-      resource,
-      target,
-      options,
-    );
-    const version = body.metadata?.resourceVersion;
-    const isStale = Boolean(version) && version !== live.metadata.resourceVersion;
-    const isMeant = Boolean(version) || saysSomething(body.status);
-    if (!isStale && isMeant && !equalJson(body.status, live.status)) refuseStatus(target);
-  }
+  const parts = fixedParts(resource, body);
+  if (parts.length > 0)
+    refuseChanges(target, parts, body, await getObject(session, target, options));
   return (await session.request({ method: 'PUT', target, query, body, signal })).body as Stored<R>;
 }

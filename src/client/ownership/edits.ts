@@ -1,35 +1,37 @@
 import { checkKind } from '../../ownership/check-kind.js';
-import { conditionFor, conditionsOf } from '../../ownership/condition.js';
-import { extractData } from '../../ownership/extract.js';
+import { describeConflicts } from '../../ownership/conflicts.js';
+import { editCondition } from '../../ownership/edit-condition.js';
 import { migrateEntries } from '../../ownership/migrate.js';
 import { formatOwnedPath } from '../../ownership/owners.js';
+import { patchContentTypes } from '../../patch/patch-form.js';
 import type { JsonObject } from '../../schema/json.js';
 import type { KubeMetadata, KubeObject, Resource } from '../../schema/resource.js';
-import { anySchema, entrySchema } from '../../schema/schema.js';
-import { isMissingObject } from '../api-error.js';
+import { ConflictError, isMissingObject } from '../api-error.js';
 import { refuse } from '../apply/apply-body.js';
-import { apply } from '../apply/apply-call.js';
 import type { ForceOptions } from '../apply/apply-request.js';
 import type { MigrateOptions, Migration } from './ownership-methods.js';
 import { targetOf, writeFrom } from './write-from.js';
-import { isConflict, type LiveObject, readThenWrite } from '../objects/read-then-write.js';
+import type { LiveObject } from '../objects/get-object.js';
+import { readThenWrite } from '../objects/read-then-write.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session, Target, WriteOptions } from '../session/session.js';
+import { describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
 
-/** Replaces lists in the metadata, unless the object has changed or been replaced since it was read. */
-async function patchMetadata(
+/** Sends a merge patch, unless the object has changed or been replaced since it was read. */
+async function patchAsRead(
   session: Session,
   target: Target,
   { metadata: { uid, resourceVersion } }: KubeObject,
-  changes: KubeMetadata,
+  changes: { readonly metadata?: KubeMetadata; readonly status?: JsonObject },
   options: WriteOptions,
 ): Promise<KubeObject> {
   const response = await session.request({
     method: 'PATCH',
     target,
     query: writeQuery(session, options),
-    body: { metadata: { uid, resourceVersion, ...changes } },
-    contentType: 'application/merge-patch+json',
+    body: { ...changes, metadata: { uid, resourceVersion, ...changes.metadata } },
+    contentType: patchContentTypes.merge,
     signal: options.signal,
   });
   return response.body as KubeObject;
@@ -47,6 +49,7 @@ export async function setFinalizer(
   isWanted: boolean,
   options: WriteOptions = {},
 ): Promise<KubeObject | undefined> {
+  checkCallOptions('write', options);
   const target = targetOf(session, resource, object);
   checkKind(resource, object);
   if (typeof finalizer !== 'string' || finalizer === '') {
@@ -58,17 +61,19 @@ export async function setFinalizer(
     const { finalizers: before = [] } = live.metadata;
     if (before.includes(name) === isWanted) return live;
     const finalizers = isWanted ? [...before, name] : before.filter((other) => other !== name);
-    return patchMetadata(session, target, live, { finalizers }, options);
+    return patchAsRead(session, target, live, { metadata: { finalizers } }, options);
   };
+  // A copy from before the finalizer was added would leave the object stuck in deletion.
+  const mustRead = !isWanted && !object.metadata.finalizers?.includes(name);
   try {
-    return await writeFrom(session, target, object, write, options);
+    return await writeFrom(session, target, object, write, { signal: options.signal, mustRead });
   } catch (error) {
     if (!isWanted && isMissingObject(error)) return undefined;
     throw error;
   }
 }
 
-/** `setCondition`: applies the status that the manager already owns, with one condition put in. */
+/** `setCondition`. It patches too, or it and the manager's `applyStatus` would undo each other. */
 export function setCondition(
   session: Session,
   resource: Resource,
@@ -76,20 +81,19 @@ export function setCondition(
   condition: { type: string; status: string },
   options: ForceOptions = {},
 ): Promise<KubeObject> {
+  checkCallOptions('forced', options);
   const target = targetOf(session, resource, object, 'status');
   checkKind(resource, object);
-  const applier = { manager: options.fieldManager ?? session.fieldManager, subresource: 'status' };
-  const list = entrySchema(entrySchema(resource.schema, 'status') ?? anySchema, 'conditions');
-  const write = (live: KubeObject): Promise<KubeObject> => {
-    const config = extractData(resource, live, applier);
-    // An atomic list is replaced whole, so the other conditions must be sent along.
-    const others = conditionsOf(list?.listType ? config : live);
-    const next: JsonObject = conditionFor(live, condition);
-    const index = others.findIndex(({ type }) => type === condition.type);
-    const conditions = index < 0 ? [...others, next] : others.with(index, next);
-    config.status = { ...(config.status as JsonObject | undefined), conditions };
-    (config.metadata as JsonObject).resourceVersion = live.metadata.resourceVersion;
-    return apply(session, [resource, config, { ...options, current: live }], 'status');
+  const { fieldManager } = writeQuery(session, options);
+  const write = (live: KubeObject): KubeObject | Promise<KubeObject> => {
+    const edit = editCondition(resource, live, condition, fieldManager);
+    if (!edit) return live;
+    const { conditions, conflicts } = edit;
+    if (conflicts.length === 0 || options.force) {
+      return patchAsRead(session, target, live, { status: { conditions } }, options);
+    }
+    const message = describeConflicts(describeTarget(target), conflicts);
+    throw new ConflictError({ code: 409, reason: 'Conflict', message }, conflicts);
   };
   const mustRead = !object.metadata.managedFields;
   return writeFrom(session, target, object, write, { signal: options.signal, mustRead });
@@ -102,6 +106,7 @@ export async function migrateOwnership(
   ref: JsonObject,
   options: MigrateOptions = {},
 ): Promise<Migration> {
+  checkCallOptions('migrateOwnership', options);
   const target = session.target(resource, 'patch', ref);
   const { from = 'kubectl-client-side-apply', subresource } = options;
   const applier = { manager: writeQuery(session, options).fieldManager, subresource };
@@ -110,9 +115,9 @@ export async function migrateOwnership(
     if (!migrated) return { object: live, moved: [] };
     const { managedFields, moved } = migrated;
     return {
-      object: await patchMetadata(session, target, live, { managedFields }, options),
+      object: await patchAsRead(session, target, live, { metadata: { managedFields } }, options),
       moved: moved.paths().map((path) => formatOwnedPath(resource.schema, path)),
     };
   };
-  return (await readThenWrite(session, target, prepare, isConflict, options)) as Migration;
+  return (await readThenWrite(session, target, prepare, options)) as Migration;
 }

@@ -3,12 +3,13 @@ import type { JsonObject } from '../../schema/json.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { ApiError, type Conflict, ConflictError } from '../api-error.js';
 import { applyBody } from '../apply/apply-body.js';
-import { type ApplyArguments, checkStatusMetadata, readArguments } from '../apply/apply-call.js';
+import { type ApplyArguments, checkStatusBody, readArguments } from '../apply/apply-call.js';
 import { checkManifest } from '../apply/apply-manifest.js';
 import type { ManifestOptions } from '../apply/apply-methods.js';
 import { type PreparedApply, sendApply } from '../apply/apply-request.js';
 import type { DiffOptions } from './ownership-methods.js';
-import { readIfExists } from './write-from.js';
+import { findObject } from '../objects/get-object.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 
@@ -53,7 +54,7 @@ async function diffPrepared(
   const { resource, subresource } = prepared.target;
   const applier = { manager: options.fieldManager ?? session.fieldManager, subresource };
   for (let attempt = 1; ; attempt++) {
-    const live = await readIfExists(session, prepared.target, options.signal);
+    const live = await findObject(session, prepared.target, options);
     const { result, ...obstacles } = await tryApply(session, prepared, options);
     const isSameBase =
       !result || live?.metadata.resourceVersion === result.metadata.resourceVersion;
@@ -69,10 +70,11 @@ async function diffPrepared(
 /** `client.diff`. */
 export async function diff(session: Session, args: ApplyArguments<DiffOptions>): Promise<Diff> {
   const { resource, config, options } = readArguments(args);
+  checkCallOptions('diff', options);
   const { subresource } = options;
   const body = applyBody(resource, config, subresource);
   const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
-  if (subresource) await checkStatusMetadata(resource, body);
+  if (subresource) await checkStatusBody(resource, body);
   return diffPrepared(session, { target, body }, options);
 }
 

@@ -1,28 +1,11 @@
 import type { KubeObject, Resource } from '../../schema/resource.js';
 import { issueAt, ValidationError } from '../../validate/validation-error.js';
-import { ApiError, ConflictError, isMissingObject } from '../api-error.js';
-import { writeLogOf } from '../apply/write-log.js';
-import {
-  isConflict,
-  type LiveObject,
-  readTarget,
-  readThenWrite,
-} from '../objects/read-then-write.js';
+import { ApiError } from '../api-error.js';
+import { isCurrent } from '../apply/write-log.js';
+import type { LiveObject } from '../objects/get-object.js';
+import { readThenWrite } from '../objects/read-then-write.js';
 import type { CallOptions, Session, Target } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
-
-export async function readIfExists(
-  session: Session,
-  target: Target,
-  signal: AbortSignal | undefined,
-): Promise<LiveObject | undefined> {
-  try {
-    return await readTarget(session, target, signal);
-  } catch (error) {
-    if (isMissingObject(error)) return undefined;
-    throw error;
-  }
-}
 
 /** Addresses an object that came from the server. */
 export function targetOf(
@@ -37,10 +20,6 @@ export function targetOf(
   }
   return session.target(resource, 'patch', object.metadata, subresource);
 }
-
-/** A conflict over fields is no sign of staleness, and would only recur. */
-export const isStale = (error: unknown): boolean =>
-  isConflict(error) && !(error instanceof ConflictError);
 
 /** An object of the same name with another uid is another object. */
 function replacedError(target: Target): ApiError {
@@ -66,12 +45,13 @@ export async function writeFrom(
 ): Promise<KubeObject> {
   const { signal, mustRead } = options;
   signal?.throwIfAborted();
-  if (!mustRead && writeLogOf(session)?.isUpToDate(target, known.metadata.resourceVersion)) {
+  if (!mustRead && isCurrent(session, target, known)) {
     try {
       return await write(known);
     } catch (error) {
       // A uid that does not match is sometimes called invalid rather than a conflict.
-      if (!isStale(error) && !(error instanceof ApiError && error.code === 422)) throw error;
+      // A conflict over fields was found in the copy, which may be stale too.
+      if (!(error instanceof ApiError && [409, 422].includes(error.code))) throw error;
     }
   }
   const prepare = (live: LiveObject): (() => unknown) => {
@@ -79,5 +59,5 @@ export async function writeFrom(
     return () => write(live);
   };
   const main = { ...target, subresource: undefined };
-  return (await readThenWrite(session, main, prepare, isStale, { signal })) as KubeObject;
+  return (await readThenWrite(session, main, prepare, { signal })) as KubeObject;
 }

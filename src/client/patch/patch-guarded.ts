@@ -9,12 +9,8 @@ import { isObject } from '../../schema/json.js';
 import { formatIssue, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
 import { isFailedOperation, type SendPatch, withExistenceCheck } from './patch-request.js';
-import {
-  isConflict,
-  type LiveObject,
-  readTarget,
-  readThenWrite,
-} from '../objects/read-then-write.js';
+import { getObject, type LiveObject } from '../objects/get-object.js';
+import { isStaleVersion, readThenWrite } from '../objects/read-then-write.js';
 import type { Session, Target } from '../session/session.js';
 import { describeRequest } from '../session/target.js';
 
@@ -41,9 +37,8 @@ export function sendStrategic(
     const resourceVersion = given ?? live.metadata.resourceVersion;
     return () => send({ ...body, metadata: { ...(body.metadata as object), resourceVersion } });
   };
-  return readThenWrite(session, target, prepare, (error) => !given && isConflict(error), {
-    signal,
-  });
+  const isStale = (error: unknown): boolean => !given && isStaleVersion(error);
+  return readThenWrite(session, target, prepare, { signal, isStale });
 }
 
 /** The error for an operation that does not apply: the server's 422, but saying which and why. */
@@ -80,7 +75,7 @@ export function sendOperations(
     const guard = { op: 'test', path: '/metadata/resourceVersion', value };
     return () => send([guard, ...diffJson(live, document)]);
   };
-  return readThenWrite(session, target, prepare, isFailedOperation, { signal });
+  return readThenWrite(session, target, prepare, { signal, isStale: isFailedOperation });
 }
 
 /** Finds the operation behind the server's bare 422. If that cannot be done, the 422 stands. */
@@ -91,7 +86,7 @@ export async function explainFailure(
   failure: ApiError,
   signal: AbortSignal | undefined,
 ): Promise<unknown> {
-  const live = await readTarget(session, target, signal).catch(() => signal?.throwIfAborted());
+  const live = await getObject(session, target, { signal }).catch(() => signal?.throwIfAborted());
   try {
     if (live) replay(target, patch, live);
     return failure;

@@ -3,6 +3,7 @@ import type { Scale } from '../../patch/scale.js';
 import { snapshotOf } from '../../patch/snapshot.js';
 import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../../schema/resource.js';
 import { lazy } from '../../schema/schema.js';
+import { checkCallOptions } from '../session/call-options.js';
 import type { Session, WriteOptions } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 
@@ -22,6 +23,7 @@ export interface UpdateOptions<Subresource = undefined> extends WriteOptions {
   readonly attempts?: number;
 }
 
+/** The calls of a client that change part of an object that exists. */
 export interface PatchMethods {
   /**
    * Changes an object that exists, with a merge, strategic or JSON patch. The patch is checked
@@ -68,6 +70,7 @@ const loadPatching = lazy(() => import('./patch-request.js'));
 export function patchMethods(session: Session): PatchMethods {
   return {
     async patch(resource, ref, patch, options = {}) {
+      checkCallOptions('patch', options);
       const target = session.target(resource, 'patch', ref, options.subresource);
       const own = snapshotOf(patch, `patch for ${describeTarget(target)}`);
       const ownOptions = { ...options };
@@ -75,6 +78,7 @@ export function patchMethods(session: Session): PatchMethods {
       return (await patchTarget(session, target, own, ownOptions)) as never;
     },
     async update(resource, ref, change, options = {}) {
+      checkCallOptions('update', options);
       const target = session.target(resource, 'update', ref, options.subresource);
       const { updateTarget } = await import('./update.js');
       return (await updateTarget(session, target, change as never, options)) as never;

@@ -1,11 +1,12 @@
+import { checkObjectOf } from '../../patch/check-object.js';
 import { diffObjects } from '../../patch/diff-merge.js';
 import { whyIgnored, writtenPaths } from '../../patch/patch-scope.js';
-import { checkObjectOf } from '../../patch/patch-subject.js';
 import { refusalOf } from '../../patch/refusal.js';
 import { cloneJson, equalJson, isObject, type JsonObject } from '../../schema/json.js';
 import { assertValid } from '../../validate/validate.js';
 import type { UpdateOptions } from './patch-methods.js';
-import { isConflict, type LiveObject, readThenWrite } from '../objects/read-then-write.js';
+import type { LiveObject } from '../objects/get-object.js';
+import { readThenWrite } from '../objects/read-then-write.js';
 import type { Session, Target } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
@@ -25,6 +26,8 @@ function nextObject(target: Target, live: LiveObject, returned: unknown): JsonOb
     if (value === undefined || (metadata[name] ??= value) === value) continue;
     refuse(['metadata', name], 'differs from that of the object that the function was given');
   }
+  // Most built-in kinds store the metadata sent to `/status`, and would lose what is left out.
+  if (subresource === 'status') next.metadata = { ...live.metadata, ...metadata };
   const part = subresource === 'status' ? 'status' : 'main';
   assertValid(resource, next, { as: 'full', part, previous: live });
 
@@ -50,9 +53,11 @@ export function updateTarget(
   change: (current: LiveObject) => unknown,
   options: UpdateOptions<unknown>,
 ): Promise<unknown> {
-  const { signal, attempts = 1 } = options;
+  const { signal, attempts } = options;
   const refuse = refusalOf('options');
-  if (!Number.isInteger(attempts) || attempts < 1) refuse(['attempts'], 'must be 1 or more');
+  if (attempts !== undefined && !(Number.isInteger(attempts) && attempts >= 1)) {
+    refuse(['attempts'], 'must be 1 or more');
+  }
   if ((target.subresource ?? 'status') !== 'status') refuse(['subresource'], 'can only be status');
   const query = writeQuery(session, options);
   const prepare = async (live: LiveObject): Promise<() => unknown> => {
@@ -60,5 +65,5 @@ export function updateTarget(
     if (equalJson(body, live)) return () => live;
     return async () => (await session.request({ method: 'PUT', target, query, body, signal })).body;
   };
-  return readThenWrite(session, target, prepare, isConflict, options);
+  return readThenWrite(session, target, prepare, options);
 }

@@ -1,3 +1,4 @@
+import { checkOptions } from '../../patch/check-options.js';
 import { type Issue, ValidationError } from '../../validate/validation-error.js';
 import { checkClientOptions } from './client-options.js';
 import type { KubeConfigLike } from '../credentials/kube-config.js';
@@ -58,13 +59,12 @@ const knownOptions: readonly string[] = [
 /** Refuses every option that would be ignored, since ignoring one may mean the wrong cluster. */
 export function checkConnectOptions(options: ConnectOptions): void {
   checkClientOptions(options);
+  checkOptions(options, knownOptions);
   const issues: Issue[] = [];
   const refuse = (path: string, message: string): void => void issues.push({ path, message });
   const has = (name: keyof ConnectOptions): boolean => options[name] !== undefined;
   for (const [name, value] of Object.entries(options)) {
     if (value === '') refuse(name, 'must not be empty');
-    else if (!knownOptions.includes(name))
-      refuse(name, `unknown option; there are ${knownOptions.join(', ')}`);
   }
   if (has('server'))
     for (const name of kubeconfigSettings.filter(has))

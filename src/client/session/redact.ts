@@ -29,15 +29,25 @@ function leavesOf(value: unknown): string[] {
   return isScalar ? [String(value)] : [];
 }
 
+/** A key that no Secret can have is likely a value, as in the YAML `{password:hunter2}`. */
+function malformedKeys(entries: unknown): string[] {
+  return isObject(entries) ? Object.keys(entries).filter((key) => /[^\w.-]/.test(key)) : [];
+}
+
+const contentsOf = (entries: unknown): string[] => [
+  ...leavesOf(entries),
+  ...malformedKeys(entries),
+];
+
 /** The values in a Secret, in a patch of one, or in the operations of a JSON Patch. */
 function secretValues(body: unknown): string[] {
   if (isList(body)) {
     return body.filter(isObject).flatMap(({ path, value }) => {
       if (path === '') return secretValues(value);
-      return /^\/(data|stringData)\b/.test(String(path)) ? leavesOf(value) : [];
+      return /^\/(data|stringData)\b/.test(String(path)) ? contentsOf(value) : [];
     });
   }
-  return isObject(body) ? leavesOf([body.data, body.stringData]) : [];
+  return isObject(body) ? [body.data, body.stringData].flatMap(contentsOf) : [];
 }
 
 function spellingsOf(value: string): string[] {
@@ -69,11 +79,11 @@ export function redactorFor({ target, body }: Pick<ApiRequest, 'target' | 'body'
 export function redactStatus(status: ApiStatus, redact: Redactor): ApiStatus {
   const message = redact(status.message);
   if (!status.details?.causes) return { ...status, message };
-  const causes = status.details.causes.map((cause) =>
+  const causes = status.details.causes.map((cause) => {
     // A conflict names a manager and no value, and the name has to survive.
-    cause.message === undefined || cause.reason === 'FieldManagerConflict'
-      ? cause
-      : { ...cause, message: redact(cause.message) },
-  );
+    if (cause.message === undefined || cause.reason === 'FieldManagerConflict') return cause;
+    const field = cause.field && /[^\w.[\]-]/.test(cause.field) && { field: redact(cause.field) };
+    return { ...cause, ...field, message: redact(cause.message) };
+  });
   return { ...status, message, details: { ...status.details, causes } };
 }

@@ -1,3 +1,5 @@
+import { describeObject } from '../../patch/describe-object.js';
+import { isList, isObject } from '../../schema/json.js';
 import { apiRoot, type Resource, type Verb } from '../../schema/resource.js';
 import { type Issue, ValidationError } from '../../validate/validation-error.js';
 import type { ApiRequest, Target } from './session.js';
@@ -19,6 +21,10 @@ function findIssues(
   namespace: unknown,
   subresource?: string,
 ): Issue[] {
+  if (!isList((resource as Partial<Resource> | undefined)?.verbs)) {
+    const message = 'expected a kind such as ConfigMap, not its builder, its name or an object';
+    throw new ValidationError('kind', [{ path: '', message }]);
+  }
   const issues: Issue[] = [];
   if (subresource === undefined) {
     if (!resource.verbs.includes(verb)) {
@@ -52,7 +58,8 @@ export function objectTarget(
 ): Target & { readonly name: string } {
   const issues = findIssues(resource, verb, ref?.namespace, subresource);
   const message = segmentFault(ref?.name);
-  if (message) issues.push({ path: 'metadata.name', message });
+  const hint = isObject(ref) && 'metadata' in ref ? '; for an object, pass object.metadata' : '';
+  if (message) issues.push({ path: 'metadata.name', message: message + hint });
   if (issues.length > 0) throw new ValidationError(resource.kind, issues);
   const namespace = namespaceOf(resource, ref?.namespace, defaultNamespace);
   return { resource, name: ref?.name as string, namespace, subresource };
@@ -98,8 +105,7 @@ export function requestPath({ target, query = {} }: ApiRequest): string {
 
 /** A target as messages name it: `StatefulSet prod/db`. */
 export function describeTarget({ resource, name, namespace }: Target): string {
-  if (name === undefined) return resource.kind + (namespace ? ` in ${namespace}` : '');
-  return `${resource.kind} ${namespace ? `${namespace}/` : ''}${name}`;
+  return describeObject(resource, { metadata: { name, namespace } });
 }
 
 /** A request as messages name it: `PATCH StatefulSet prod/db`. */

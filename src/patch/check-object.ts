@@ -1,14 +1,7 @@
-import { isObject, isPlainObject, type JsonObject } from '../schema/json.js';
+import { isPlainObject, type JsonObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { refuseDeepNesting } from './nesting.js';
 import { type Refuse, refusalOf } from './refusal.js';
-
-/** How messages name a patch of an object: `patch for Service prod/dns`. */
-export function patchSubject({ kind }: Resource, { metadata }: JsonObject): string {
-  const { namespace, name } = isObject(metadata) ? metadata : {};
-  const id = [namespace, name].filter((part) => typeof part === 'string').join('/');
-  return `patch for ${kind} ${id}`.trimEnd();
-}
 
 /** Refuses what is not plain data, or is an object of another kind. */
 export function checkObjectOf(resource: Resource, object: unknown): asserts object is JsonObject {
