@@ -3,6 +3,7 @@ import { createPatch, extract, patchObject } from 'kube-apply';
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ApplyConfigMap, ConfigMap, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
 import { expect, test } from 'vitest';
+import { installWidget } from '../ownership/support.js';
 import { useLive } from '../patch/live.js';
 import { describeCluster } from '../support/cluster.js';
 
@@ -97,5 +98,23 @@ describeCluster('a call that would not do what it says', () => {
     const error = await live.client.apply(Secret, secret).catch((error) => error);
     expect(error.code).toBe(422);
     expect(inspect(error, { depth: null })).not.toContain('hunter2');
+  });
+
+  test('so does a stored value that a JSON Patch copies elsewhere', async () => {
+    const metadata = { name: 'copied', labels: { a: 'b' } };
+    await live.client.create(Secret, { metadata, stringData: { k: 'hunter2' } });
+    const json = [{ op: 'copy', from: '/data/k', path: '/metadata/labels/a' }] as const;
+    const error = await live.client.patch(Secret, metadata, { json }).catch((error) => error);
+    expect(error.code).toBe(422);
+    expect(inspect(error, { depth: null })).not.toContain(btoa('hunter2'));
+  });
+
+  test('a status is cleared by an apply that gives the uid instead', async () => {
+    const Widget = await installWidget();
+    const { uid } = (await live.client.apply(Widget, { metadata: ref })).metadata;
+    await live.client.applyStatus(Widget, { metadata: ref, status: { phase: 'Up' } });
+    expect(
+      (await live.client.applyStatus(Widget, { metadata: { ...ref, uid } })).status,
+    ).toBeUndefined();
   });
 });

@@ -45,7 +45,7 @@ function isUncontested(error: unknown, resource: Resource, manager: string): boo
 export async function applyScale(
   session: Session,
   resource: Resource,
-  ref: { readonly name: string; readonly namespace?: string },
+  ref: { readonly name: string; readonly namespace?: string | undefined },
   replicas: unknown,
   options: ForceOptions = {},
 ): Promise<Scale> {

@@ -1,8 +1,8 @@
 import type { Agent, AgentOptions } from 'node:http';
 import https from 'node:https';
+import { lazy } from '../../schema/schema.js';
 import { CredentialsError } from '../client-errors.js';
 import type { Endpoint } from '../credentials/endpoint.js';
-import { proxyAgents, proxyFromEnvironment } from './proxy.js';
 import { http } from './node-http.js';
 
 /** The way to a server, worked out once. */
@@ -21,6 +21,8 @@ export interface Route {
   createAgent(options: AgentOptions): Agent;
 }
 
+const loadProxy = /* @__PURE__ */ lazy(() => import('./proxy.js'));
+
 export async function routeTo(endpoint: Endpoint): Promise<Route> {
   // Like kubectl, take a bare `host:port`.
   const server = endpoint.server.includes('://') ? endpoint.server : `https://${endpoint.server}`;
@@ -35,7 +37,8 @@ export async function routeTo(endpoint: Endpoint): Promise<Route> {
   const port = Number(url.port || (secure ? 443 : 80));
   const loopback = /^(localhost|::1|127(\.\d+){3})$/.test(host);
   const proxyUrl =
-    endpoint.proxyUrl || (loopback ? undefined : proxyFromEnvironment({ secure, host, port }));
+    endpoint.proxyUrl ||
+    (loopback ? undefined : (await loadProxy()).proxyFromEnvironment({ secure, host, port }));
   return {
     origin: url.origin,
     host,
@@ -47,7 +50,7 @@ export async function routeTo(endpoint: Endpoint): Promise<Route> {
     servername: endpoint.tlsServerName || undefined,
     compress: !endpoint.disableCompression && (!loopback || Boolean(proxyUrl)),
     createAgent: proxyUrl
-      ? await proxyAgents(proxyUrl)
+      ? await (await loadProxy()).proxyAgents(proxyUrl)
       : (options) => new (secure ? https : http).Agent(options),
   };
 }

@@ -80,7 +80,7 @@ function selectionIssues(options: DeleteCollectionOptions, query: SelectorOption
 export async function deleteCollection(
   session: Session,
   resource: Resource,
-  options: DeleteCollectionOptions & { readonly namespace?: string } = {},
+  options: DeleteCollectionOptions & { readonly namespace?: string | undefined } = {},
 ): Promise<void> {
   checkCallOptions('deleteCollection', options);
   const target = collectionTarget(resource, 'deletecollection', options, session.namespace);

@@ -47,7 +47,9 @@ export interface Migration<Live = KubeObject> {
 export type ConditionOf<R extends Resource> = { type: string; status: string } & (NonNullable<
   (ApplyOf<R> & { status?: unknown })['status']
 > extends { conditions?: readonly (infer Condition)[] | null | undefined }
-  ? Omit<Condition, 'lastTransitionTime'>
+  ? unknown extends Condition
+    ? Record<string, unknown>
+    : Omit<Condition, 'lastTransitionTime'>
   : Record<string, unknown>);
 
 /** The calls of a client that preview or adjust who owns what. */
@@ -109,9 +111,11 @@ export interface OwnershipMethods {
   ): Promise<Stored<R> | undefined>;
 
   /**
-   * Sets one status condition, and keeps the rest of the status. `lastTransitionTime` moves only when
-   * the condition's status does, and nothing is sent if nothing would change.
+   * Sets one status condition with a patch, so that `applyStatus` does not prune it.
+   * `lastTransitionTime` moves only when the condition's status does, and nothing is sent if the
+   * given object has the condition already.
    *
+   * @throws `ConflictError` if it would change another manager's condition without `force`.
    * @example
    * ```ts
    * await client.setCondition(StatefulSet, live, { type: 'Ready', status: 'True', reason: 'Up' });

@@ -19,6 +19,9 @@ const secretEchoes = [
   /\bmap\[(?!string\]).*/gs,
 ];
 
+/** A JSON Patch that copies or moves can put a stored value in any field. */
+const anyEcho = /(?<=Invalid value: )"[^"\\]*(?:\\.[^"\\]*)*"?/gs;
+
 /** A shorter value is only replaced as a word of its own, or it would shred the message. */
 const shortValue = 6;
 
@@ -69,8 +72,11 @@ export function redactorFor({ target, body }: Pick<ApiRequest, 'target' | 'body'
   if (typeof target === 'string' || !isSecret(target.resource)) return cutObjects;
   const values = [...new Set(secretValues(body).flatMap(spellingsOf))];
   values.sort((left, right) => right.length - left.length);
+  const copies =
+    isList(body) && body.some((step) => isObject(step) && step.from !== step.path && step.from);
+  const echoes = copies ? [anyEcho, ...secretEchoes] : secretEchoes;
   return (text) => {
-    const cut = secretEchoes.reduce((rest, echo) => rest.replace(echo, hidden), cutObjects(text));
+    const cut = echoes.reduce((rest, echo) => rest.replace(echo, hidden), cutObjects(text));
     return values.reduce(hideValue, cut);
   };
 }
