@@ -1,6 +1,92 @@
-export * from './exports/client.js';
-export * from './exports/controller.js';
-export * from './exports/validate.js';
-export * from './exports/ownership.js';
-export * from './exports/patch.js';
-export * from './exports/builder.js';
+// Kinds, builders and values
+export type { Builder, Owner } from './builder/builder-types.js';
+export type {
+  ApplyOf,
+  BuilderOf,
+  Configuration,
+  FullOf,
+  KubeMetadata,
+  KubeObject,
+  Ref,
+  Resource,
+  ResourceWith,
+  Stored,
+} from './schema/resource.js';
+export { type MicroTime, type Time, toMicroTime, toTime } from './schema/time.js';
+export type { Base64, IntOrString, Quantity } from './schema/wire-types.js';
+
+// Validation
+export { validate, type ValidateOptions } from './validate/validate.js';
+export { type Issue, ValidationError } from './validate/validation-error.js';
+
+// The client
+export {
+  ApiError,
+  type ApiStatus,
+  type Conflict,
+  ConflictError,
+  type StatusCause,
+} from './client/api-error.js';
+export {
+  ClientClosedError,
+  ConnectionError,
+  CredentialsError,
+  TimeoutError,
+} from './client/client-errors.js';
+export type { ConnectOptions } from './client/session/connect-options.js';
+export type { KubeConfigLike } from './client/credentials/kube-config.js';
+export type { DeleteCollectionOptions, DeleteOptions } from './client/objects/delete-objects.js';
+export type { ListOptions, ObjectList } from './client/objects/list-pages.js';
+export type { SelectorOptions } from './client/objects/selectors.js';
+export type { CallOptions, ClientOptions, WriteOptions } from './client/session/session.js';
+export { connect } from './connect.js';
+export type { Client } from './create-client.js';
+export { UnknownKindError } from './client/discovery/kind-resolver.js';
+
+// Apply and ownership
+export type { ApplyOptions, ManifestOptions } from './client/apply/apply-methods.js';
+export type { ForceOptions } from './client/apply/apply-request.js';
+export type {
+  ConditionOf,
+  DiffOptions,
+  MigrateOptions,
+  Migration,
+} from './client/ownership/ownership-methods.js';
+export type { FieldChange } from './ownership/changes.js';
+export { conditionFor } from './ownership/condition.js';
+export type { Diff } from './ownership/diff.js';
+export { extract, type ExtractOptions } from './ownership/extract.js';
+export { type FieldOwner, type OwnedField, owners } from './ownership/owners.js';
+export { OwnershipError } from './ownership/ownership-error.js';
+
+// Patches
+export type { PatchOptions, UpdateOptions } from './client/patch/patch-methods.js';
+export { createPatch } from './patch/create-patch.js';
+export type { JsonPatchBuilder } from './patch/json-builder.js';
+export type { JsonPatchOperation } from './patch/json-operation.js';
+export type { PatchForm } from './patch/patch-form.js';
+export { patchObject, type PatchObjectOptions } from './patch/patch-object.js';
+export type {
+  JsonPatch,
+  MergeKeys,
+  MergePatch,
+  OfflinePatch,
+  Patch,
+  StrategicPatch,
+} from './patch/patch-types.js';
+export type { Scale } from './patch/scale.js';
+
+// Watches, informers and controllers
+export type { WaitOptions, WatchOptions } from './client/watch-methods.js';
+export type { WatchEvent } from './client/watch/mirror.js';
+export type {
+  ControllerOptions,
+  ReconcileContext,
+  Reconciler,
+  ReconcileResult,
+} from './controller/controller-options.js';
+export { type LeaderSignal, LeadershipLostError } from './controller/leader-signal.js';
+export { type LeaderOptions, runAsLeader } from './controller/run-as-leader.js';
+export { runController } from './controller/run-controller.js';
+export { related, type Trigger } from './controller/triggers.js';
+export type { Informer, InformerEvents, InformerOptions } from './informer/informer.js';

@@ -3,7 +3,7 @@ import { patchTarget } from '../client/patch/patch-request.js';
 import type { LiveObject } from '../client/objects/get-object.js';
 import { readThenWrite } from '../client/objects/read-then-write.js';
 import type { ApiRequest, Session } from '../client/session/session.js';
-import { formatJson } from '../manifest/format-json.js';
+import { formatJson } from '../schema/exact-json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { maxOperations } from '../patch/json-operation.js';
 import { equalJson, isList, type JsonObject } from '../schema/json.js';

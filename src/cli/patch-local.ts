@@ -1,4 +1,4 @@
-import { formatJson } from '../manifest/format-json.js';
+import { formatJson } from '../schema/exact-json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';

@@ -1,5 +1,5 @@
 import type { Session } from '../client/session/session.js';
-import { formatJson } from '../manifest/format-json.js';
+import { formatJson } from '../schema/exact-json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';

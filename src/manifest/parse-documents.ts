@@ -1,8 +1,9 @@
 import type { Path } from '../fieldpath/path.js';
-import { cloneJson, isList, isObject, type JsonObject } from '../schema/json.js';
+import { cloneJson, type JsonObject } from '../schema/json.js';
 import { likelyCause } from './likely-cause.js';
 import { type AliasBudget, aliasBudget, maxBytes, tooLarge, walk } from './limits.js';
 import { offsetFinder, positionFinder } from './locate.js';
+import { listItems } from './list-items.js';
 import { ManifestError, type Position, TextFault } from './manifest-error.js';
 import { parseYaml } from './parse-yaml.js';
 import { splitJson, splitYaml, type TextRange } from './split-documents.js';
@@ -120,20 +121,15 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
 
 function unwrapList(document: ManifestDocument): ManifestDocument[] {
   const { value, source, origin } = document;
-  if (!isObject(value)) return [document];
-  const { apiVersion, kind, items } = value;
-  if (typeof kind !== 'string' || !kind.endsWith('List')) return [document];
-  if (!isList(items)) return items === null ? [] : [document];
-  return items.flatMap((item, index) => {
-    // The server leaves the kind off the items of a PodList and the like.
-    const isBare = kind !== 'List' && isObject(item) && !item.apiVersion && !item.kind;
-    return unwrapList({
-      value: isBare ? { apiVersion, kind: kind.slice(0, -'List'.length), ...item } : item,
+  const items = listItems(value)?.flatMap((item, index) =>
+    unwrapList({
+      value: item,
       source,
       origin: { ...origin, path: [...origin.path, 'items', index] },
       locate: (path) => document.locate(['items', index, ...path]),
-    });
-  });
+    }),
+  );
+  return items ?? [document];
 }
 
 /**

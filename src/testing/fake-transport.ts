@@ -8,7 +8,7 @@ import type {
   TransportRequest,
   TransportResponse,
 } from '../client/session/transport.js';
-import { formatJson } from '../client/session/wire-json.js';
+import { formatBody } from '../client/session/wire-json.js';
 import type { Resource } from '../schema/resource.js';
 import { type FakeServer, type Outcome, statusOf } from './server.js';
 import { statusBody } from './status.js';
@@ -19,7 +19,7 @@ function responseOf(outcome: Outcome): TransportResponse {
     return { status, header: () => [], text: () => text(outcome), stream: () => outcome };
   }
   const isFailure = outcome instanceof ApiError;
-  const body = formatJson(isFailure ? statusBody(outcome) : outcome.body);
+  const body = formatBody(isFailure ? statusBody(outcome) : outcome.body);
   const retryAfter = isFailure ? outcome.status.details?.retryAfterSeconds : undefined;
   return {
     status,

@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { ApiError } from '../client/api-error.js';
-import { formatJson } from '../client/session/wire-json.js';
+import { formatBody } from '../client/session/wire-json.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import { selectObjects } from './list.js';
 import type { Route } from './route.js';
@@ -20,7 +20,7 @@ export function openWatch(state: ClusterState, route: Route): PassThrough {
   const stream = new PassThrough({ encoding: 'utf8' });
 
   const send = (type: string, object: object): void => {
-    if (stream.writable) stream.write(`${formatJson({ type, object })}\n`);
+    if (stream.writable) stream.write(`${formatBody({ type, object })}\n`);
   };
   const selected = (stored: AnyObject | undefined): AnyObject | undefined => {
     const object = stored && atVersion(route.resource, stored);

@@ -1,5 +1,7 @@
 import { isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
+import { checkOptions } from './check-options.js';
+import { describeObject } from './describe-object.js';
 import { type Fault, search, type SearchOptions, toIssue, type Walk } from './find-faults.js';
 import { checkIdentity } from './identity.js';
 import { Plan } from './plan.js';
@@ -28,6 +30,8 @@ export interface ObjectOptions extends Omit<ValidateOptions, 'as'> {
 
 type Part = 'main' | 'status' | 'both';
 
+const optionNames = ['as', 'part', 'allowUnknown', 'previous'];
+const modes: readonly unknown[] = [undefined, 'apply', 'full'];
 const identityFields = ['apiVersion', 'kind', 'metadata'];
 const walks = new WeakMap<Resource, Partial<Record<Part, Partial<Record<Mode, Walk>>>>>();
 
@@ -77,19 +81,19 @@ export function findObjectFaults(
  * ```
  */
 export function validate(resource: Resource, value: unknown, options?: ValidateOptions): Issue[] {
+  checkOptions(options, optionNames);
+  if (!modes.includes(options?.as)) {
+    throw new ValidationError('options', [{ path: 'as', message: 'expected "apply" or "full"' }]);
+  }
   return findObjectFaults(resource, value, options).map(toIssue);
-}
-
-function subjectOf({ kind }: Resource, data: unknown): string {
-  const { namespace, name } = isObject(data) && isObject(data.metadata) ? data.metadata : {};
-  if (typeof name !== 'string' || name === '') return kind;
-  const prefix = typeof namespace === 'string' && namespace ? `${namespace}/` : '';
-  return `${kind} ${shorten(prefix + name, 320)}`;
 }
 
 /** Throws a {@link ValidationError} with every fault of a value, if it has any. */
 export function assertValid(resource: Resource, value: unknown, options?: ObjectOptions): void {
   const faults = findObjectFaults(resource, value, options);
   if (faults.length === 0) return;
-  throw new ValidationError(subjectOf(resource, dataOf(value)), faults.map(toIssue));
+  throw new ValidationError(
+    shorten(describeObject(resource, dataOf(value)), 400),
+    faults.map(toIssue),
+  );
 }

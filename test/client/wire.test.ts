@@ -4,7 +4,8 @@ import { ApiError } from 'kube-apply';
 import { backoffDelay } from '../../src/client/session/backoff.js';
 import { parseRetryAfter, retryDelay } from '../../src/client/session/retry.js';
 import { selectorQuery } from '../../src/client/objects/selectors.js';
-import { formatJson, parseJson } from '../../src/client/session/wire-json.js';
+import { parseJson } from '../../src/schema/exact-json.js';
+import { formatBody } from '../../src/client/session/wire-json.js';
 
 it('writes and reads any JSON with huge integers exactly', () => {
   const text = fc.string({ unit: fc.constantFrom(...'1n-":[],} \\\n\u2028<', '9007199254740993') });
@@ -17,14 +18,14 @@ it('writes and reads any JSON with huge integers exactly', () => {
   );
   const value = fc.dictionary(text, fc.oneof(scalar, fc.array(scalar)), { noNullPrototype: true });
   fc.assert(
-    fc.property(value, (given) => void expect(parseJson(formatJson(given))).toEqual(given)),
+    fc.property(value, (given) => void expect(parseJson(formatBody(given))).toEqual(given)),
     { seed: 1, numRuns: 1000 },
   );
 });
 
 it('keeps __proto__ as data beside a huge integer', () => {
   const text = '{"__proto__":{"a":9007199254740993}}';
-  expect(formatJson(parseJson(text))).toBe(text);
+  expect(formatBody(parseJson(text))).toBe(text);
 });
 
 it('backs off within the upper half of a doubling ceiling', () => {

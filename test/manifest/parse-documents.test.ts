@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Path } from '../../src/fieldpath/path.js';
-import { formatJson } from '../../src/manifest/format-json.js';
+import { formatJson } from '../../src/schema/exact-json.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
 import { maxBytes, maxDepth } from '../../src/manifest/limits.js';
 import { ManifestError } from '../../src/manifest/manifest-error.js';
@@ -229,4 +229,15 @@ describe('limits', () => {
   test('size', () => {
     expect(failure(' '.repeat(maxBytes + 1))).toBe('a.yaml: larger than the limit of 64 MiB');
   });
+});
+
+test('a tag with no value is refused, where kubectl would lose the text', () => {
+  expect(() => parseDocuments('password: !hunter2\n', 'a.yaml')).toThrow(
+    'a.yaml:1:11: a tag has no value; quote text that starts with "!"',
+  );
+});
+
+test('a named object whose kind ends in List is not a list', () => {
+  const value = { kind: 'AllowList', metadata: { name: 'a' }, items: [] };
+  expect(parseDocuments(JSON.stringify(value), 'a.json')).toMatchObject([{ value }]);
 });

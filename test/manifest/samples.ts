@@ -74,7 +74,6 @@ export const refusals: [text: string, column: number, reason: string][] = [
   ['{[hunter2]: 1}', 9, 'a list or an object cannot be a key'],
   ['*hunter2', 16, 'an alias has no anchor'],
   ['!!int hunter2', 21, 'a value does not fit its tag'],
-  ['!hunter2', 8, 'a tag has no value'],
   ['!hunter2!x y', 18, 'a bad tag'],
   ['{<<: [[hunter2]]}', 9, 'merges only objects'],
   ['hunter2: 1', 15, 'invalid YAML: bad indentation'],

@@ -311,3 +311,7 @@ describe('limits', () => {
     ]);
   });
 });
+
+it.each([{ mode: 'full' }, { as: 'Full' }])('the options %j are refused', (options) => {
+  expect(() => validate(Deployment, {}, options as never)).toThrow('Invalid options');
+});

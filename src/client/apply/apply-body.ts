@@ -1,5 +1,5 @@
 import type { Path } from '../../fieldpath/path.js';
-import { describeObject } from '../../patch/describe-object.js';
+import { describeObject } from '../../validate/describe-object.js';
 import { serverMetadata } from '../../patch/ignored-parts.js';
 import { cloneJson, isObject, type JsonObject, setEntry } from '../../schema/json.js';
 import type { Resource } from '../../schema/resource.js';

@@ -1,5 +1,6 @@
+import { listItems } from '../../manifest/list-items.js';
 import { isSameOutcome } from '../../ownership/same-outcome.js';
-import { equalJson, isList, isObject, type JsonObject } from '../../schema/json.js';
+import { equalJson, isObject, type JsonObject } from '../../schema/json.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { issueAt, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
@@ -57,17 +58,6 @@ async function prepare(
   return prepared;
 }
 
-/** The objects of a `List`. Those of a `PodList` and the like take their kind from it. */
-function itemsOf(manifest: unknown): unknown[] | undefined {
-  const { apiVersion, kind } = typeOf(manifest);
-  const { items, metadata } = manifest as JsonObject;
-  // A custom resource such as an `AllowList` may have items too, but it also has a name.
-  if (kind !== 'List' && isObject(metadata) && metadata.name) return undefined;
-  if (!kind.endsWith('List') || !(isList(items) || items === null)) return undefined;
-  const type = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
-  return (items ?? []).map((item) => (isObject(item) ? { ...type, ...item } : item));
-}
-
 /** `client.applyManifest`. */
 export async function applyManifest(
   session: Session,
@@ -75,14 +65,14 @@ export async function applyManifest(
   options: ManifestOptions,
 ): Promise<LiveObject> {
   checkCallOptions('applyManifest', options);
-  const items = itemsOf(manifest);
+  const items = listItems(manifest);
   if (!items) {
     const { target, body } = await prepare(session, manifest, options);
     return (await sendApply(session, target, body, options)).body as LiveObject;
   }
   // What follows a definition may be of a kind that it defines, and cannot be checked before it.
   for (const item of items) {
-    if (!itemsOf(item)) await checkManifest(session, item, options);
+    if (!listItems(item)) await checkManifest(session, item, options);
     if (typeOf(item).kind === 'CustomResourceDefinition') break;
   }
   const applied: LiveObject[] = [];

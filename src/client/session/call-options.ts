@@ -1,4 +1,4 @@
-import { checkOptions } from '../../patch/check-options.js';
+import { checkOptions } from '../../validate/check-options.js';
 
 const read = ['signal'];
 const write = ['dryRun', 'fieldManager', ...read];

@@ -1,4 +1,4 @@
-import { checkOptions } from '../../patch/check-options.js';
+import { checkOptions } from '../../validate/check-options.js';
 import { type Issue, ValidationError } from '../../validate/validation-error.js';
 import { checkClientOptions } from './client-options.js';
 import type { KubeConfigLike } from '../credentials/kube-config.js';

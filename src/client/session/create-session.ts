@@ -9,7 +9,8 @@ import type { ApiRequest, ApiResponse, ClientOptions, Session } from './session.
 import { describeRequest, objectTarget, requestPath } from './target.js';
 import type { Transport, TransportRequest, TransportResponse } from './transport.js';
 import { warningText, warnOnce } from './warnings.js';
-import { formatJson, parseJson } from './wire-json.js';
+import { parseJson } from '../../schema/exact-json.js';
+import { formatBody } from './wire-json.js';
 
 const json = 'application/json';
 
@@ -19,7 +20,7 @@ function encode(request: ApiRequest): TransportRequest {
   const repeatable = isRepeatable(request);
   if (request.body === undefined) return { method, path, repeatable, headers: { accept } };
   const headers = { accept, 'content-type': contentType };
-  return { method, path, repeatable, headers, body: formatJson(request.body, contentType) };
+  return { method, path, repeatable, headers, body: formatBody(request.body, contentType) };
 }
 
 async function readJson(response: TransportResponse, request: ApiRequest): Promise<ApiResponse> {

@@ -1,4 +1,4 @@
-import { describeObject } from '../../patch/describe-object.js';
+import { describeObject } from '../../validate/describe-object.js';
 import { isList, isObject } from '../../schema/json.js';
 import { apiRoot, type Resource, type Verb } from '../../schema/resource.js';
 import { type Issue, ValidationError } from '../../validate/validation-error.js';

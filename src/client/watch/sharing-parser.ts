@@ -1,5 +1,5 @@
 import { type JsonObject, setEntry } from '../../schema/json.js';
-import { parseJson } from '../session/wire-json.js';
+import { parseJson } from '../../schema/exact-json.js';
 import {
   closeBrace,
   closeBracket,

@@ -2,7 +2,8 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { SharingParser } from '../../../src/client/watch/sharing-parser.js';
 import { TextTable } from '../../../src/client/watch/text-table.js';
-import { formatJson, parseJson } from '../../../src/client/session/wire-json.js';
+import { parseJson } from '../../../src/schema/exact-json.js';
+import { formatBody } from '../../../src/client/session/wire-json.js';
 
 const seeded = { seed: 6, numRuns: 200 };
 
@@ -47,7 +48,7 @@ test('gives what the plain parser gives, frozen, whatever it has seen before', (
       for (const spec of values) {
         const text = JSON.stringify({ spec }, undefined, indent);
         const parsed = objectIn(parser, text);
-        expect(formatJson(parsed)).toBe(formatJson(parseJson(text)));
+        expect(formatBody(parsed)).toBe(formatBody(parseJson(text)));
         expect(isDeeplyFrozen(parsed.spec)).toBe(true);
       }
     }),

@@ -1,6 +1,6 @@
 import { isObject } from '../schema/json.js';
-import { nearestName } from '../validate/nearest-name.js';
-import { ValidationError } from '../validate/validation-error.js';
+import { nearestName } from './nearest-name.js';
+import { ValidationError } from './validation-error.js';
 
 /**
  * Refuses options that a call does not have: a misspelt `dryRun` would write for real.
