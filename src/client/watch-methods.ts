@@ -1,10 +1,11 @@
 import { cloneJson } from '../schema/json.js';
 import type { KubeObject, Ref, Resource, ResourceWith, Stored } from '../schema/resource.js';
+import { checkOptions } from '../validate/check-options.js';
 import { ValidationError } from '../validate/validation-error.js';
 import type { ListOptions } from './objects/list-pages.js';
 import type { CallOptions, Session } from './session/session.js';
 import type { WatchEvent } from './watch/mirror.js';
-import { subscribe, type WatchTuning } from './watch/subscription.js';
+import { subscribe, subscriptionOptions, type WatchTuning } from './watch/subscription.js';
 import { checkPositive } from './watch/timers.js';
 
 /** What to watch. */
@@ -68,6 +69,7 @@ export interface WatchMethods {
 export function watchMethods(session: Session): WatchMethods {
   const methods = {
     async *watch(resource: Resource, options: WatchOptions = {}): AsyncIterable<WatchEvent> {
+      checkOptions(options, [...subscriptionOptions, 'resourceVersion']);
       const subscription = subscribe(session, resource, options);
       const { watchChanges } = await import('./watch/watch-changes.js');
       yield* watchChanges(subscription, options.signal, options.resourceVersion || undefined);
@@ -76,8 +78,10 @@ export function watchMethods(session: Session): WatchMethods {
       resource: Resource,
       ref: Ref<Resource>,
       until: 'deleted' | ((object: KubeObject) => unknown),
-      { signal, timeoutMs = 300_000 }: WaitOptions = {},
+      options: WaitOptions = {},
     ): Promise<KubeObject | undefined> {
+      checkOptions(options, ['signal', 'timeoutMs']);
+      const { signal, timeoutMs = 300_000 } = options;
       checkPositive({ timeoutMs });
       if (typeof until !== 'function' && (until as unknown) !== 'deleted') {
         const message = 'expected a function or "deleted"';

@@ -3,6 +3,7 @@ import { hostname } from 'node:os';
 import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { pause } from '../client/watch/timers.js';
+import { checkOptions } from '../validate/check-options.js';
 import { type Issue, ValidationError } from '../validate/validation-error.js';
 import { Election } from './election.js';
 import type { LeaderSignal } from './leader-signal.js';
@@ -28,6 +29,7 @@ export interface LeaderOptions {
 }
 
 function candidacyOf(options: LeaderOptions): Candidacy {
+  checkOptions(options, ['name', 'namespace', 'identity', 'leaseSeconds', 'signal', 'onError']);
   const {
     name,
     namespace,

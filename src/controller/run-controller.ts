@@ -3,9 +3,10 @@ import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { objectKey } from '../client/watch/mirror.js';
-import { checkPositive, pause, startTimer } from '../client/watch/timers.js';
+import { pause, startTimer } from '../client/watch/timers.js';
 import type { Informer } from '../informer/informer.js';
 import type { Resource, Stored } from '../schema/resource.js';
+import { checkControllerOptions, requeueDelayOf } from './check-controller.js';
 import type { ControllerOptions } from './controller-options.js';
 import { type LeaderSignal, LeadershipLostError } from './leader-signal.js';
 import { borrowInformer } from './shared-informers.js';
@@ -36,7 +37,7 @@ async function reconcileKey(options: Options, key: string, aborted: AbortSignal)
   if (!object || aborted.aborted) return {};
   try {
     const result = await options.reconcile(object, { signal: aborted });
-    return { requeueAfterMs: result?.requeueAfterMs };
+    return { requeueAfterMs: requeueDelayOf(result) };
   } catch (error) {
     // eslint-disable-next-line @typescript-eslint/no-unnecessary-condition -- it changes meanwhile
     if (!aborted.aborted) reportFailure(options, asError(error), object);
@@ -62,15 +63,9 @@ async function feed(
 }
 
 async function run(options: Options): Promise<void> {
-  const { signal, concurrency = 4, resyncMs, shutdownMs = 20_000 } = options;
+  checkControllerOptions(options);
+  const { signal, concurrency = 4, shutdownMs = 20_000 } = options;
   const { initialMs = 100, maxMs = 300_000 } = options.backoff ?? {};
-  checkPositive({
-    concurrency,
-    resyncMs,
-    shutdownMs,
-    'backoff.initialMs': initialMs,
-    'backoff.maxMs': maxMs,
-  });
   const triggers: Trigger[] = [
     { informer: options.for, refsOf: ({ metadata }) => [{ name: metadata.name ?? '' }] },
     ...(options.owns ?? []).map((informer) => ownedBy(options.for.resource, informer)),

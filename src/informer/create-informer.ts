@@ -3,8 +3,9 @@ import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
 import { linkedAbort } from '../client/watch/linked-abort.js';
 import { Mirror, objectKey, type WatchEvent } from '../client/watch/mirror.js';
-import { subscribe } from '../client/watch/subscription.js';
+import { subscribe, subscriptionOptions } from '../client/watch/subscription.js';
 import type { Resource, Stored } from '../schema/resource.js';
+import { checkOptions } from '../validate/check-options.js';
 import { ValidationError } from '../validate/validation-error.js';
 import { Handlers } from './handlers.js';
 import type { Indexer, Informer, InformerOptions } from './informer.js';
@@ -38,15 +39,21 @@ export function createInformer(
   resource: Resource,
   options: InformerOptions<Resource, string> = {},
 ): Informer<Resource, string> {
+  checkOptions(options, [...subscriptionOptions, 'indexes']);
   const subscription = subscribe(session, resource, options);
   const subject = `The informer for ${describeTarget(subscription.target)}`;
   const mirror = new Mirror();
-  const objects = mirror.objects as Map<string, Stored<Resource>>;
   const handlers = new Handlers((error) => session.warn(`${subject}: ${error.message}`));
   const indexers = Object.entries(options.indexes ?? {}) as [string, Indexer<unknown>][];
   const indexes = new Map(indexers.map(([name, indexer]) => [name, new ObjectIndex(indexer)]));
   let run: Run | undefined;
   let syncedRun: AbortSignal | undefined;
+
+  /** An empty answer from a cache that was never filled would pass for "nothing exists". */
+  function cache(): Map<string, Stored<Resource>> {
+    if (syncedRun) return mirror.objects as Map<string, Stored<Resource>>;
+    throw new Error(`${subject} has not synced; await its start(), or give it to runController.`);
+  }
 
   function updateIndexes(changes: readonly WatchEvent[]): void {
     for (const index of indexes.values()) {
@@ -107,7 +114,9 @@ export function createInformer(
     get synced() {
       return syncedRun?.aborted === false;
     },
-    async start({ signal } = {}) {
+    async start(startOptions = {}) {
+      checkOptions(startOptions, ['signal']);
+      const { signal } = startOptions;
       signal?.throwIfAborted();
       if (!run || run.stopping.signal.aborted) run = begin();
       await waitUnlessAborted(run.listed, signal);
@@ -117,12 +126,15 @@ export function createInformer(
       await run?.ended;
     },
     get({ name, namespace = subscription.target.namespace ?? session.namespace }) {
-      return objects.get(resource.scope === 'Cluster' ? name : objectKey({ name, namespace }));
+      return cache().get(resource.scope === 'Cluster' ? name : objectKey({ name, namespace }));
     },
-    list: () => [...objects.values()],
+    list: () => [...cache().values()],
     byIndex(name, value) {
       const keys = indexes.get(name)?.keys(value);
-      if (keys) return [...keys].flatMap((key) => objects.get(key) ?? []);
+      if (keys) {
+        const objects = cache();
+        return [...keys].flatMap((key) => objects.get(key) ?? []);
+      }
       const message = `there is no index "${name}"; name it in the informer's indexes`;
       throw new ValidationError('index', [{ path: '', message }]);
     },

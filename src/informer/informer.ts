@@ -34,7 +34,10 @@ export interface InformerEvents<Item> {
   stop: [reason: unknown];
 }
 
-/** A cache of one kind that follows the server. Its objects are deeply frozen. */
+/**
+ * A cache of one kind that follows the server. Its objects are deeply frozen. Reading it before its
+ * first list is in throws.
+ */
 export interface Informer<R extends Resource = Resource, Index extends string = never> {
   readonly resource: R;
   /** Whether it has been started and not stopped. */

@@ -14,6 +14,8 @@ import type { OperatorFigures } from './soak-operator.js';
 const resyncMs = 30_000;
 const sampleCount = 60;
 const allowedGrowth = 0.1;
+/** A change and the operator's answer to it take about five. */
+const allowedWritesPerChange = 8;
 
 const { values: flags } = parseArgs({
   options: {
@@ -86,7 +88,8 @@ async function proveSettles(
   );
 }
 
-async function proveFlatMemory(caches: Caches, operator: ChildProcess) {
+async function proveChurn(caches: Caches, operator: ChildProcess, access: ServerAccess) {
+  const writesBefore = await countWrites(access);
   const samples: OperatorFigures[] = [];
   const start = performance.now();
   let changes = 0;
@@ -101,7 +104,11 @@ async function proveFlatMemory(caches: Caches, operator: ChildProcess) {
       `${secondsSince(start).toFixed(0)} s: heap ${heapMb.toFixed(1)} MB, RSS ${rssMb.toFixed(0)} MB`,
     );
   }
-  console.log(`       ${changes} changes in ${secondsSince(start).toFixed(0)} s`);
+  const writes = (await countWrites(access)) - writesBefore;
+  claim(
+    writes <= changes * allowedWritesPerChange,
+    `churn: ${changes} changes in ${secondsSince(start).toFixed(0)} s made ${writes} writes`,
+  );
   // The first fifth warms up; the second is compared with the last.
   const fifth = sampleCount / 5;
   for (const [measure, label] of [
@@ -138,7 +145,7 @@ try {
   await once(operator, 'message');
   await proveSettles('start', caches, operator, access, writes);
   writes = await countWrites(access);
-  await proveFlatMemory(caches, operator);
+  await proveChurn(caches, operator, access);
   await proveSettles('end', caches, operator, access, writes);
   const { reconciles, failures, cpuSeconds } = await figuresOf(operator);
   console.log(

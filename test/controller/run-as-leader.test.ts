@@ -151,6 +151,9 @@ test('a standby ends with its signal; a 403 or a bad option rejects', async () =
   expect(await replica('nameless', { identity: '' }).ended).toMatchObject({
     name: 'ValidationError',
   });
+  expect(await replica('misspelt', { lease: 5 } as never).ended).toMatchObject({
+    name: 'ValidationError',
+  });
   replica('a');
   const b = replica('b');
   await elapse(5);

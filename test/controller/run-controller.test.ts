@@ -176,6 +176,33 @@ test('rejects when the client is closed, or an option cannot work', async () => 
   await expect(running).rejects.toThrow(ClientClosedError);
 });
 
+test.for([
+  [{ for: ConfigMap }, 'for: expected an informer'],
+  [{ owns: [Secret] }, 'owns: expected a list of client.informer(Kind)'],
+  [{ watches: [Secret] }, 'watches: expected a list of related('],
+  [{ resync: 5 }, '"resyncMs"?'],
+  [{ backoff: { max: 5 } }, 'max: unknown option'],
+] as const)('names a mistake in its options (%#)', async ([options, message]) => {
+  const { run } = await scene();
+  await expect(run(options as never).running).rejects.toThrow(message);
+});
+
+test('reports a botched request to requeue, and ignores other results', async () => {
+  const { client, a, run } = await scene();
+  await client.delete(ConfigMap, { name: 'b' });
+  const results = [{ requeueAfter: 50 }, { requeueAfterMs: '50' }, 50, a];
+  const onError = vi.fn();
+  const { running, shutdown } = run({
+    reconcile: () => results.shift() as never,
+    onError,
+    backoff: { initialMs: 1 },
+  });
+  await eventually(() => expect(results).toEqual([]));
+  shutdown.abort();
+  await running;
+  expect(onError.mock.calls).toMatchObject(Array(3).fill([{ name: 'ValidationError' }, a]));
+});
+
 test('a shared informer runs until its last controller ends, or for good if it ran before', async () => {
   const { client, configMaps, run, expectReconciled } = await scene();
   const secrets = client.informer(Secret);

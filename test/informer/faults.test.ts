@@ -168,7 +168,7 @@ describeCluster('an informer behind a faulty network', { concurrent: true }, () 
     const it = await scene(context, { pageSize: 1 });
     const sizes: number[] = [];
     it.proxy.intercept = (request) => {
-      if (isList(request)) sizes.push(it.informer.list().length);
+      if (isList(request)) sizes.push(it.informer.synced ? Infinity : it.changes.length);
       return isLaterPage(request) && sizes.length === 3 ? gone : undefined;
     };
     await it.informer.start();

@@ -201,8 +201,17 @@ test('by default it gives up on a silent watch within a minute', async () => {
   expect(watches).toHaveLength(2);
 });
 
+test('cannot be read before its first list', () => {
+  const informer = scene().client.informer(ConfigMap, { indexes: { all: () => 'all' } });
+  expect(() => informer.get({ name: 'a' })).toThrow('has not synced');
+  expect(() => informer.list()).toThrow('has not synced');
+  expect(() => informer.byIndex('all', 'all')).toThrow('has not synced');
+});
+
 test('refuses options and names that cannot work', () => {
   const { client } = scene();
+  // @ts-expect-error -- misspelt
+  expect(() => client.informer(ConfigMap, { labelSelecter: 'a' })).toThrow('"labelSelector"?');
   expect(() => client.informer(ConfigMap, { namespace: '' })).toThrow(ValidationError);
   expect(() => client.informer(ConfigMap, { timeoutSeconds: 0 })).toThrow('timeoutSeconds');
   const informer = client.informer(ConfigMap, { indexes: { value: ({ data }) => data?.value } });

@@ -17,6 +17,17 @@ export interface WatchTuning {
   readonly timeoutSeconds?: number | undefined;
 }
 
+/** The options that a watch and an informer have in common. */
+export const subscriptionOptions: readonly string[] = [
+  'namespace',
+  'allNamespaces',
+  'labelSelector',
+  'fieldSelector',
+  'pageSize',
+  'timeoutSeconds',
+  'signal',
+];
+
 /** The objects to follow, with the options checked. */
 export interface Subscription {
   readonly session: Session;

@@ -159,6 +159,11 @@ describe('on a fake cluster', () => {
       client.waitFor(ConfigMap, { name }, () => false, { timeoutMs });
     await expect(wait('a', 50)).rejects.toThrow('ConfigMap default/a does not exist after 50 ms');
     await expect(wait('', 50)).rejects.toThrow(ValidationError);
+    const misspelt = { timeout: 5 } as never;
+    await expect(client.waitFor(ConfigMap, { name: 'a' }, 'deleted', misspelt)).rejects.toThrow(
+      'unknown option',
+    );
+    await expect(reader(client.watch(ConfigMap, misspelt))()).rejects.toThrow('unknown option');
     await expect(wait('a', NaN)).rejects.toThrow(ValidationError);
   });
 });
