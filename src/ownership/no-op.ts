@@ -1,3 +1,4 @@
+import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { fieldSetOf } from '../merge/field-set-of.js';
 import { neverOwned } from '../merge/untracked.js';
@@ -5,7 +6,7 @@ import type { JsonObject } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, entryOf, otherEntries } from './applier.js';
 import { type Difference, differences } from './differences.js';
-import { digestOf, type Receipt } from './receipt.js';
+import { type Receipt, receiptDigest } from './receipt.js';
 import { isStoredForm } from './stored-form.js';
 
 /** A value that is spelled anew counts as changed, so its other owners conflict or are displaced. */
@@ -15,6 +16,13 @@ function touchesOthers(current: KubeObject, applier: Applier, found: Difference[
     const fields = readFieldsV1(entry.fieldsV1);
     return found.some(({ path }) => !fields.at(path).isEmpty);
   });
+}
+
+/** A key sent as null is stored with its default, so the next apply adds the item a second time. */
+function hasNullKey({ children }: FieldSet): boolean {
+  return [...children].some(
+    ([element, below]) => /^k:.*":null[,}]/.test(element) || hasNullKey(below),
+  );
 }
 
 /**
@@ -34,8 +42,9 @@ export function changesNothing(
   const found = differences(resource.schema, body, current);
   const isExplained =
     (current.metadata.managedFields && found.every((one) => isStoredForm(resource, one))) ||
-    (receipt?.settled && receipt.digest === digestOf(found));
+    (receipt?.settled && receipt.digest === receiptDigest(found, current));
   if (!isExplained) return false;
   const applied = fieldSetOf(resource.schema, body).difference(neverOwned);
+  if (found.length > 0 && hasNullKey(applied)) return false;
   return applied.equals(readFieldsV1(entry?.fieldsV1)) && !touchesOthers(current, applier, found);
 }

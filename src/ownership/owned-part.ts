@@ -86,6 +86,8 @@ function ownedItems({ schema: list, own, others, isGoTyped }: Place, live: unkno
       isGoTyped,
     };
     const part = ownedValue(place, item);
+    // Naming an item that holds nothing of the manager's would claim it.
+    if (!below.member && isObject(part) && Object.keys(part).length === 0) continue;
     owned.push(key && isObject(part) ? { ...neededKey(list, key), ...part } : part);
   }
   return owned;

@@ -21,6 +21,11 @@ export function digestOf(found: readonly Difference[]): string {
   return hash('sha256', lines.sort().join('\n'), 'base64');
 }
 
+/** An object without entries gets them on its next apply if it has any field, so each version counts. */
+export function receiptDigest(found: readonly Difference[], { metadata }: KubeObject): string {
+  return digestOf(found) + (metadata.managedFields ? '' : (metadata.resourceVersion ?? ''));
+}
+
 /** Whether a place is decoded into Go types, as are built-in kinds and all root metadata. */
 export function isGoTyped(resource: Resource, { path }: Difference): boolean {
   return !resource.custom || path[0] === 'metadata';
@@ -42,7 +47,7 @@ export function receiptOf(
 ): Receipt | undefined {
   const found = differences(resource.schema, body, answer);
   if (found.length === 0 && answer.metadata.managedFields) return undefined;
-  const digest = digestOf(found);
+  const digest = receiptDigest(found, answer);
   const settled = digest === previous?.digest || !found.some((one) => mayComeBack(resource, one));
   return { digest, settled };
 }

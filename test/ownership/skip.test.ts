@@ -57,6 +57,14 @@ describeCluster('apply with { current }', () => {
     expect(await client.apply(config)).toEqual(current);
   });
 
+  it('does not skip an item whose key was sent as null, which the server stores as another', async () => {
+    const ports = [{ containerPort: 80, protocol: null as never }];
+    const config = withPod('null-key', { containers: [{ name: 'app', ports }] });
+    const current = await client.apply(config);
+    const again = () => client.apply(config, { current }).catch(() => undefined);
+    expect(await sends(client, again)).toBe(true);
+  });
+
   it('skips at once after a restart where the schema explains the stored form', async () => {
     const limits = { cpu: '0.5', memory: '1.5Gi', 'example.com/x': 1000 };
     const config = withPod('restart', {

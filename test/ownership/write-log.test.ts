@@ -1,4 +1,4 @@
-import { ConfigMap } from 'kube-apply/v1.34/core/v1';
+import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it } from 'vitest';
 import { WriteLog } from '../../src/client/apply/write-log.js';
 
@@ -48,6 +48,13 @@ describe('WriteLog', () => {
     expect(log.isUpToDate(target('b'), '4')).toBe(true);
     await log.record(target(), 'DELETE', answer('6'));
     expect(['a', 'b'].map((name) => log.isUpToDate(target(name), '5'))).toEqual([false, false]);
+  });
+
+  it('forgets nothing of other kinds when a collection is deleted', async () => {
+    const log = new WriteLog();
+    await log.record(target('a'), 'PATCH', answer('5'));
+    await log.record({ ...target(), resource: Secret }, 'DELETE', answer('6'));
+    expect(['a', 'b'].map((name) => log.isUpToDate(target(name), '5'))).toEqual([true, true]);
   });
 
   it.each([true, false])(

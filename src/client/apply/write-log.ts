@@ -26,8 +26,12 @@ function isAtLeast(version: string, other: string): boolean {
   return /^\d+$/.test(version + other) && BigInt(version) > BigInt(other);
 }
 
-function keyOf({ resource, namespace = '', name = '' }: Target): string {
-  return [splitApiVersion(resource.apiVersion).group, resource.plural, namespace, name].join('/');
+function kindOf({ resource }: Target): string {
+  return `${splitApiVersion(resource.apiVersion).group}/${resource.plural}`;
+}
+
+function keyOf(target: Target): string {
+  return [kindOf(target), target.namespace ?? '', target.name ?? ''].join('/');
 }
 
 const isCertain = (writes: Writes): boolean =>
@@ -38,6 +42,8 @@ export class WriteLog {
   readonly #objects = new Map<string, Writes>();
   /** Some write is no longer on record, so an object without a record may be stale too. */
   #incomplete = false;
+  /** The same for single kinds, after a collection of them was deleted. */
+  readonly #incompleteKinds = new Set<string>();
   readonly #limit: number;
 
   constructor(limit: number = maxObjects) {
@@ -60,7 +66,7 @@ export class WriteLog {
   isUpToDate(target: Target, version: string | undefined): boolean {
     if (!version) return false;
     const writes = this.#objects.get(keyOf(target));
-    if (!writes) return !this.#incomplete;
+    if (!writes) return !this.#incomplete && !this.#incompleteKinds.has(kindOf(target));
     if (!isCertain(writes) || !isAtLeast(version, writes.version)) return false;
     return (writes.seen = true);
   }
@@ -72,7 +78,7 @@ export class WriteLog {
     send: () => Promise<ApiResponse>,
   ): Promise<ApiResponse> {
     if (target.name === undefined) {
-      if (method === 'DELETE') return send().finally(() => this.#forgetAll());
+      if (method === 'DELETE') return send().finally(() => this.#forgetCollection(target));
       const response = await send();
       const name = (response.body as Partial<KubeObject> | undefined)?.metadata?.name;
       if (name) noteAnswer(this.#open({ ...target, name }), response);
@@ -94,9 +100,10 @@ export class WriteLog {
     }
   }
 
-  #forgetAll(): void {
-    this.#objects.clear();
-    this.#incomplete = true;
+  #forgetCollection(target: Target): void {
+    const prefix = keyOf(target);
+    for (const key of this.#objects.keys()) if (key.startsWith(prefix)) this.#objects.delete(key);
+    this.#incompleteKinds.add(kindOf(target));
   }
 
   #open(target: Target): Writes {
