@@ -73,3 +73,12 @@ export function unreadable({ schema, custom }: Resource, object: Json): string[]
     ),
   );
 }
+
+/**
+ * Whether a body has a null or an empty value in its metadata. A custom resource stores that but does
+ * not read it back. Repeating such an apply nearly always moves the resource version, and now and
+ * then does not, presumably when the server compares with etcd because its cache lags.
+ */
+export function hasUnreadMetadata({ metadata = {} }: Json): boolean {
+  return Object.values(metadata).some((value) => /null|\{\}|\[\]/.test(JSON.stringify(value)));
+}

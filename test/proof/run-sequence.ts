@@ -7,6 +7,7 @@ import {
   alwaysCountsGeneration,
   comparable,
   contentOf,
+  hasUnreadMetadata,
   outcomeOf,
   ownershipOf,
   unreadable,
@@ -144,12 +145,18 @@ class Sequence {
     expectSame(comparable(fake), comparable(real));
     const isNew = (next: Json, last: Json) =>
       next.metadata.resourceVersion !== last?.metadata.resourceVersion;
-    assert.equal(
-      isNew(fake, this.#fake),
-      isNew(real, this.#real),
-      `the server's version ${isNew(real, this.#real) ? 'moved' : 'stayed'}`,
-    );
-    if (!isNew(real, this.#real)) this.#count('writes that changed nothing');
+    const [fakeMoved, realMoved] = [isNew(fake, this.#fake), isNew(real, this.#real)];
+    if (
+      fakeMoved &&
+      !realMoved &&
+      isApply &&
+      this.#target.resource.custom &&
+      hasUnreadMetadata(body)
+    ) {
+      this.#count('applies of unread metadata that the server did not count as writes');
+    } else
+      assert.equal(fakeMoved, realMoved, `the server's version ${realMoved ? 'moved' : 'stayed'}`);
+    if (!realMoved) this.#count('writes that changed nothing');
     [this.#real, this.#fake] = [real, fake];
   }
 
