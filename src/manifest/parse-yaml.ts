@@ -112,11 +112,14 @@ function itemOffsets(text: string, list: unknown[], nodes: Node[]): Map<number, 
   return places;
 }
 
+/** The parser's state as it is at run time; its declarations leave out the tag and the nulls. */
+type ParserState = Omit<State, 'kind'> & { kind: string | null; tag?: string | null };
+
 function listenerFor(text: string, observer: YamlObserver): NonNullable<LoadOptions['listener']> {
   const open: Node[] = [];
   let count = 0;
   return (event, state) => {
-    const { position, kind, tag } = state as State & { kind: string | null; tag: string | null };
+    const { position, kind, tag = null } = state as ParserState;
     if (event === 'open') {
       if (++count > maxNodes) {
         throw new TextFault(`more than the limit of ${maxNodes} values in a document`, position);
