@@ -2,7 +2,7 @@ import { manifestFaults } from '../client/apply/manifest-body.js';
 import { kindResolver } from '../client/discovery/kind-resolver.js';
 import type { Session, Target } from '../client/session/session.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
-import { isCrd } from '../openapi/read-crd.js';
+import { isCrd } from '../openapi/is-crd.js';
 import { equalJson, isList } from '../schema/json.js';
 import { splitApiVersion } from '../schema/resource.js';
 import type { Fault } from '../validate/find-faults.js';

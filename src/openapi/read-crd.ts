@@ -26,15 +26,6 @@ const nameRules = {
 const objectAt = (parent: JsonObject, name: string): JsonObject =>
   isObject(parent[name]) ? parent[name] : {};
 
-/** Whether a parsed document is a CustomResourceDefinition. */
-export function isCrd(document: unknown): boolean {
-  return (
-    isObject(document) &&
-    document.kind === 'CustomResourceDefinition' &&
-    String(document.apiVersion).startsWith('apiextensions.k8s.io/')
-  );
-}
-
 /** Reads the root schema of a custom resource. Without one, the kind keeps any field. */
 export function readCustomSchema(source: unknown, name: string, warn: WarningHandler): Schema {
   const written = isObject(source) ? source : { 'x-kubernetes-preserve-unknown-fields': true };

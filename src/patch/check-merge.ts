@@ -1,6 +1,6 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
-import { isCrd } from '../openapi/read-crd.js';
+import { isCrd } from '../openapi/is-crd.js';
 import { isList, isObject, isPlainObject, type JsonObject } from '../schema/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isSecret } from '../validate/secrets.js';

@@ -1,4 +1,4 @@
-import { isCrd } from '../openapi/read-crd.js';
+import { isCrd } from '../openapi/is-crd.js';
 import { cloneJson, getEntry, isObject, type JsonObject } from '../schema/json.js';
 import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
 import { checkObjectOf } from './check-object.js';

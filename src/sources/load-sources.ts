@@ -1,6 +1,7 @@
 import { readDocuments, sourceName } from '../manifest/read-documents.js';
 import type { ApiModel, WarningHandler } from '../openapi/api-model.js';
-import { isCrd, readCrd } from '../openapi/read-crd.js';
+import { isCrd } from '../openapi/is-crd.js';
+import { readCrd } from '../openapi/read-crd.js';
 import { isOpenApi, readOpenApi } from '../openapi/read-openapi.js';
 import { isObject, type JsonObject } from '../schema/json.js';
 import type { DynamicResource } from '../schema/resource.js';

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { literal } from '../../../generator/emit/literal.js';
 import { readDocuments } from '../../../src/manifest/read-documents.js';
-import { isCrd } from '../../../src/openapi/read-crd.js';
+import { isCrd } from '../../../src/openapi/is-crd.js';
 import { isList, isObject } from '../../../src/schema/json.js';
 import { modulePath } from '../../../src/schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../../src/schema/schema.js';
