@@ -2,7 +2,14 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, connect, type InformerOptions } from 'kube-apply';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, test, type TestContext } from 'vitest';
-import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
+import { widgetCrd } from '../proof/widget-crd.js';
+import {
+  createNamespace,
+  describeCluster,
+  installCrd,
+  sharedServer,
+  uniqueName,
+} from '../support/cluster.js';
 import {
   type Fault,
   type ProxiedRequest,
@@ -152,9 +159,14 @@ describeCluster('an informer behind a faulty network', { concurrent: true }, () 
   );
 
   test("relists after the server's own 410", async (context) => {
+    // The history of a built-in kind may reach back to version 1. That of a new kind cannot.
+    const group = `${uniqueName('expired')}.example.com`;
+    await installCrd(widgetCrd(group));
     const it = await scene(context);
     it.proxy.intercept = ({ url, watch }) => {
-      if (watch && it.watches().length === 1) url.searchParams.set('resourceVersion', '1');
+      if (!watch || it.watches().length > 1) return;
+      url.pathname = `/apis/${group}/v1/widgets`;
+      url.searchParams.set('resourceVersion', '1');
       return undefined;
     };
     await it.informer.start();
