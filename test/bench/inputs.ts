@@ -134,6 +134,7 @@ export function pods(namespace: string, count: number) {
       kind: 'Pod',
       metadata: { name: `${app}-${index}`, namespace, labels: { ...labels, app }, annotations },
       spec: {
+        serviceAccountName: app,
         nodeName: `node-${index % 97}`,
         containers,
         volumes: [{ name: 'config', configMap: { name: app } }, token],

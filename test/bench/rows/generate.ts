@@ -1,23 +1,27 @@
-import { readdirSync, readFileSync, rmSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import type { ApiServer } from '../../support/api-server.js';
 import { rawRequest } from '../../support/raw-request.js';
-import { cli, compare, measure, modules, save, scratch } from '../harness.js';
+import { cli, compare, measure, modules, save } from '../harness.js';
 
 const figures = ['CPU ms', 'wall ms', 'peak MB'];
+/** Outside the project, whose prettier configuration would otherwise apply. */
+const out = join(tmpdir(), `kube-apply-bench-${process.pid}`);
 const peer = (name: string) => join(modules, '.bin', name);
 
 /** Runs a generator into an empty folder. Its result is which of the given kinds it declared. */
 function generator(kinds: string[], args: string[], prettier = false) {
   return async () => {
-    rmSync(join(scratch, 'out'), { recursive: true, force: true });
-    save(prettier ? 'out/.prettierrc' : 'out/.keep', '{}');
+    mkdirSync(out);
+    if (prettier) writeFileSync(join(out, '.prettierrc'), '{}');
     const sample = await measure(args);
-    const files = readdirSync(join(scratch, 'out'), { recursive: true, encoding: 'utf8' });
+    const files = readdirSync(out, { recursive: true, encoding: 'utf8' });
     const code = files
       .filter((path) => path.endsWith('.ts'))
-      .map((path) => readFileSync(join(scratch, 'out', path), 'utf8'))
+      .map((path) => readFileSync(join(out, path), 'utf8'))
       .join('');
+    rmSync(out, { recursive: true });
     return {
       ...sample,
       result: kinds.filter((kind) => new RegExp(`(class |interface |\\.)${kind}\\b`).test(code)),
@@ -42,11 +46,16 @@ async function builtInApi({ access }: ApiServer) {
 export async function generate(server: ApiServer) {
   const api = await builtInApi(server);
   const builtIn = ['Pod', 'Deployment', 'Lease'];
-  const ours = (source: string) => [cli, 'generate', source, '--out', 'out'];
+  const ours = (source: string) => [cli, 'generate', source, '--out', out];
   await compare('Generate the built-in API', figures, {
     'kube-apply': generator(builtIn, ours(api)),
     'kube-apply with prettier': generator(builtIn, ours(api), true),
-    'openapi-typescript': generator(builtIn, [peer('openapi-typescript'), api, '-o', 'out/api.ts']),
+    'openapi-typescript': generator(builtIn, [
+      peer('openapi-typescript'),
+      api,
+      '-o',
+      join(out, 'api.ts'),
+    ]),
   });
 
   const corpus = process.env.KUBE_APPLY_CORPUS;
@@ -68,7 +77,7 @@ export async function generate(server: ApiServer) {
       '-l',
       'typescript',
       '-o',
-      'out',
+      out,
       '--no-save',
       '--no-check-upgrade',
     ]),
@@ -76,14 +85,14 @@ export async function generate(server: ApiServer) {
       peer('kubernetes-fluent-client'),
       'crd',
       crds,
-      'out',
+      out,
     ]),
     'kubernetes-models': generator(custom, [
       peer('crd-generate'),
       '--input',
       crds,
       '--output',
-      'out',
+      out,
     ]),
   });
   await compare('Generate the whole CRD corpus', figures, {
