@@ -1,8 +1,7 @@
 // The rows that talk to the API server.
 import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { buildSync } from 'esbuild';
@@ -108,9 +107,9 @@ export async function cache(server: ApiServer) {
     );
   });
 
-  const changed = all.slice(0, 1500);
-  const trigger = createServer((_, response) => {
-    response.end();
+  const changed = all.slice(0, 3000);
+  const trigger = createServer((socket) => {
+    socket.destroy();
     const patch = { status: { message: crypto.randomUUID() } };
     void inParallel(changed, (pod) =>
       send(
@@ -128,7 +127,7 @@ export async function cache(server: ApiServer) {
     namespace,
     pods: all.length,
     events: changed.length,
-    trigger: `http://127.0.0.1:${port}`,
+    trigger: port,
   };
   const figures = ['list CPU ms', 'peak MB', 'heap MB', 'cache MB', 'events per CPU-second'];
   await compare('Cache 5,000 Pods of 50 workloads', figures, each(peers, server, 'cache', job));

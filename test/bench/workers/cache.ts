@@ -1,4 +1,6 @@
 // Lists Pods into each library's cache, then follows `events` changes to them.
+import { once } from 'node:events';
+import { createConnection } from 'node:net';
 import { clientNodeConfig } from './clients.js';
 import { cpuMs, readJob, report } from './report.js';
 
@@ -61,9 +63,9 @@ report({
   result: { pods: count, entries },
 });
 
-// The harness makes the changes once this asks for them.
+// The harness makes the changes once this connects to it.
 const changed = until(pods + events);
-await fetch(connection.trigger);
+await once(createConnection(connection.trigger, '127.0.0.1'), 'connect');
 const beforeWatch = cpuMs();
 await changed;
 report({ 'events per CPU-second': (events * 1000) / (cpuMs() - beforeWatch) });
