@@ -36,10 +36,14 @@ export function cloneJson<Value>(value: Value): Value {
   if (typeof value !== 'object' || value === null) return value;
   if (isList(value)) return value.map(cloneJson) as Value;
   if (value.constructor !== Object && !isPlainObject(value)) return value;
-  const copy: JsonObject = {};
-  for (const name of Object.keys(value)) {
-    const entry = (value as JsonObject)[name];
-    if (entry !== undefined) setEntry(copy, name, cloneJson(entry));
+  // A spread copies all the scalars at once, and makes `__proto__` an entry like any other.
+  const copy = { ...value } as JsonObject;
+  for (const name in copy) {
+    // V8 drops this form of the ownership test inside a `for...in`.
+    if (!Object.prototype.hasOwnProperty.call(copy, name)) continue;
+    const entry = copy[name];
+    if (typeof entry === 'object') copy[name] = cloneJson(entry);
+    else if (entry === undefined) delete copy[name];
   }
   return copy as Value;
 }
