@@ -107,7 +107,7 @@ export async function typecheck() {
   });
 }
 
-/** What has no peer, at a usual size and at ten times that. */
+/** What has no peer, at growing sizes. The first still fits in the processor's caches. */
 export async function scaling() {
   const features = [
     'builder merge',
@@ -123,6 +123,7 @@ export async function scaling() {
   ];
   for (const feature of features) {
     const at = (size: number) => () => work('scaling', { feature, size });
-    await compare(feature, ['CPU ms'], { '1,000 keyed items': at(1000), '10,000': at(10_000) });
+    const sizes = { '1,000 keyed items': at(1000), '10,000': at(10_000), '40,000': at(40_000) };
+    await compare(feature, ['CPU ms'], sizes);
   }
 }
