@@ -1,4 +1,5 @@
 import { receiptOf } from '../../ownership/receipt.js';
+import { hasFixedSpec } from '../../patch/ignored-parts.js';
 import { isObject, type JsonObject } from '../../schema/json.js';
 import type { Configuration, KubeObject, Resource } from '../../schema/resource.js';
 import { lazy } from '../../schema/schema.js';
@@ -93,6 +94,10 @@ export async function apply(
     }
   }
 
+  if (body.spec && hasFixedSpec(resource)) {
+    const { checkFixedSpec } = await import('./fixed-spec.js');
+    await checkFixedSpec(session, { target, body }, options);
+  }
   const answer = (await sendApply(session, target, body, options)).body as KubeObject;
   if (log && !options.dryRun) {
     log.keepReceipt(target, writer, receiptOf(resource, body, answer, log.receipt(target, writer)));

@@ -2,16 +2,18 @@ import { listItems } from '../../manifest/list-items.js';
 import { isSameOutcome } from '../../ownership/same-outcome.js';
 import { equalJson, isObject, type JsonObject } from '../../schema/json.js';
 import type { KubeObject } from '../../schema/resource.js';
+import { toIssue } from '../../validate/find-faults.js';
 import { issueAt, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
 import { bodyOf, refuse } from './apply-body.js';
+import { ignoredSpec } from './fixed-spec.js';
 import { manifestFaults, withoutLeftovers } from './manifest-body.js';
 import type { ManifestOptions } from './apply-methods.js';
 import { type PreparedApply, sendApply } from './apply-request.js';
 import { kindResolver } from '../discovery/kind-resolver.js';
 import { findObject, type LiveObject } from '../objects/get-object.js';
 import { checkCallOptions } from '../session/call-options.js';
-import type { Session } from '../session/session.js';
+import type { ApiResponse, Session } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 
 function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
@@ -58,6 +60,18 @@ async function prepare(
   return prepared;
 }
 
+/** kubectl accepts a spec that the server ignores, so here that is only a warning. */
+async function send(
+  session: Session,
+  prepared: PreparedApply,
+  options: ManifestOptions,
+): Promise<ApiResponse> {
+  const response = await sendApply(session, prepared.target, prepared.body, options);
+  for (const { path, message } of ignoredSpec(prepared, response.body).map(toIssue))
+    session.warn(`${describeTarget(prepared.target)}: ${path}: ${message}`);
+  return response;
+}
+
 /** `client.applyManifest`. */
 export async function applyManifest(
   session: Session,
@@ -67,8 +81,8 @@ export async function applyManifest(
   checkCallOptions('applyManifest', options);
   const items = listItems(manifest);
   if (!items) {
-    const { target, body } = await prepare(session, manifest, options);
-    return (await sendApply(session, target, body, options)).body as LiveObject;
+    const prepared = await prepare(session, manifest, options);
+    return (await send(session, prepared, options)).body as LiveObject;
   }
   // What follows a definition may be of a kind that it defines, and cannot be checked before it.
   for (const item of items) {
@@ -94,7 +108,7 @@ export async function applyWithOutcome(
     if (error instanceof ApiError && error.code === 403) return undefined;
     throw error;
   });
-  const response = await sendApply(session, target, body, options);
+  const response = await send(session, { target, body }, options);
   const object = response.body as LiveObject;
   if (response.status === 201) return { object, outcome: 'created' };
   if (!before) return { object, outcome: 'applied' };
