@@ -107,9 +107,10 @@ export async function typecheck() {
   });
 }
 
-/** What has no peer, at growing sizes. The first still fits in the processor's caches. */
+/** What has no peer, at growing sizes. The bare Map shows how linear work grows on the machine. */
 export async function scaling() {
   const features = [
+    'a bare Map of the items',
     'builder merge',
     'validate',
     'extract',

@@ -16,7 +16,8 @@ const cluster = fakeCluster([Pod]);
 const client = cluster.client({ fieldManager: 'bench' });
 const live = await client.apply(configs[0]);
 const changed = patchObject(Pod, live, { merge: withEnv(after) });
-const json = after.map(({ value }, index) => ({
+// A quarter of the items, since a JSON Patch holds at most 10,000 operations.
+const json = after.slice(0, size / 4).map(({ value }, index) => ({
   op: 'replace',
   path: `/spec/containers/0/env/${index}/value`,
   value,
@@ -26,6 +27,7 @@ const changes = (pod) => envOf(pod).filter(({ value }) => value === 'b').length;
 
 /** Each returns how many items it handled. */
 const features: Record<string, (round: number) => number | Promise<number>> = {
+  'a bare Map of the items': () => new Map(before.map((item) => [item.name, item])).size,
   'builder merge': () =>
     ApplyContainer('a')
       .withEnv(...before)
