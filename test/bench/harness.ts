@@ -51,7 +51,9 @@ export type Sample = { result?: unknown } & Record<string, unknown>;
 /** Runs Node once. The sample has the whole process's figures and whatever it reported. */
 export async function measure(args: string[], env: Record<string, string> = {}): Promise<Sample> {
   const started = performance.now();
-  const child = spawn(node, ['--expose-gc', '--import', join(scratch, 'report.js'), ...args], {
+  const command = [node, '--expose-gc', '--import', join(scratch, 'report.js'), ...args];
+  // Through a shell, since a direct child's peak memory starts at this process's own.
+  const child = spawn('sh', ['-c', '"$@"; exit', 'sh', ...command], {
     cwd: scratch,
     env: { PATH: process.env.PATH, HOME: scratch, ...env },
     stdio: ['ignore', 'pipe', 'pipe', 'pipe'],
