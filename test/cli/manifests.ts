@@ -1,20 +1,11 @@
 import { formatYaml } from '../../src/manifest/format-yaml.js';
+import { widgetDefinition } from '../support/widget-definition.js';
 
 /** A CRD for `Widget`, whose `spec` has the given integer fields. */
 export function widgetCrd(group: string, fields = ['size']) {
   const properties = Object.fromEntries(fields.map((name) => [name, { type: 'integer' }]));
   const openAPIV3Schema = { type: 'object', properties: { spec: { type: 'object', properties } } };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema } }],
-    },
-  };
+  return widgetDefinition(group, openAPIV3Schema);
 }
 
 export function widget(group: string, spec: object, namespace?: string) {

@@ -7,6 +7,7 @@ import { createClient } from '../../src/create-client.js';
 import { readCrd } from '../../src/openapi/read-crd.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
+import { widgetDefinition } from '../support/widget-definition.js';
 
 export type Spied = Client & {
   session: Session;
@@ -107,18 +108,7 @@ export function widgetCrd(conditions: object = keyed('type')) {
     conditions: { type: 'array', items: condition, ...conditions },
   });
   const scale = { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' };
-  const version = { name: 'v1', served: true, storage: true, subresources: { status: {}, scale } };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: [{ ...version, schema: { openAPIV3Schema: object({ spec, status }) } }],
-    },
-  };
+  return widgetDefinition(group, object({ spec, status }), { status: {}, scale });
 }
 
 export async function installWidget(conditions?: object) {

@@ -1,3 +1,5 @@
+import { widgetDefinition } from '../support/widget-definition.js';
+
 const text = { type: 'string' };
 const integer = { type: 'integer' };
 const object = (properties: object, rules: object = {}) => ({
@@ -68,23 +70,5 @@ const status = object({
 /** A CRD with every type of list and map, defaults, nullable fields, and both subresources. */
 export function widgetCrd(group: string) {
   const scale = { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: [
-        {
-          name: 'v1',
-          served: true,
-          storage: true,
-          subresources: { status: {}, scale },
-          schema: { openAPIV3Schema: object({ spec, status }) },
-        },
-      ],
-    },
-  };
+  return widgetDefinition(group, object({ spec, status }), { status: {}, scale });
 }

@@ -1,4 +1,5 @@
 import { readCrd } from '../../src/openapi/read-crd.js';
+import { widgetDefinition } from '../support/widget-definition.js';
 
 const string = { type: 'string' };
 const integer = { type: 'integer' };
@@ -103,18 +104,7 @@ export const widgetFields = {
 export function widgetCrd(group = 'example.com') {
   const status = object({ phase: { type: 'string', enum: ['Up'] } }, { required: ['phase'] });
   const openAPIV3Schema = object({ spec: object(widgetFields), status });
-  const version = { name: 'v1', served: true, storage: true, subresources: { status: {} } };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: [{ ...version, schema: { openAPIV3Schema } }],
-    },
-  };
+  return widgetDefinition(group, openAPIV3Schema, { status: {} });
 }
 
 export function widgetKind(group?: string) {
