@@ -1,5 +1,5 @@
-export { SourceError } from '../src/sources/source-error.js';
-export { GenerateError } from './generate-error.js';
+export { SourceError } from './errors.js';
+export { GenerateError } from './errors.js';
 export { generate } from './generate.js';
 export type { GenerateOptions, GenerateProgress, GenerateResult } from './options.js';
 export type { FileChange } from './plan-changes.js';

@@ -1,12 +1,12 @@
-import type { WarningHandler } from '../src/openapi/api-model.js';
-import { filterModel, inGroups } from '../src/sources/filter.js';
-import type { ClusterModel } from '../src/sources/load-cluster.js';
-import { SourceError } from '../src/sources/source-error.js';
+import type { WarningHandler } from '../src/schema/openapi/api-model.js';
+import { SourceError } from './errors.js';
 import type { GenerateOptions } from './options.js';
+import { filterModel, inGroups } from './sources/filter.js';
+import type { ClusterModel } from './sources/load-cluster.js';
 
 async function fromCluster(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
   const { openSession } = await import('../src/client/session/open-session.js');
-  const { loadCluster } = await import('../src/sources/load-cluster.js');
+  const { loadCluster } = await import('./sources/load-cluster.js');
   const session = await openSession({ ...options.cluster, fieldManager: 'kube-apply' });
   try {
     const model = await loadCluster(session, { groups: options.groups, warn });
@@ -26,7 +26,7 @@ async function fromSources(
 ): Promise<ClusterModel> {
   // An empty list, as from a pattern that matched nothing, must not fall back on some cluster.
   if (sources.length === 0) throw new SourceError('the list of sources is empty');
-  const { loadSources } = await import('../src/sources/load-sources.js');
+  const { loadSources } = await import('./sources/load-sources.js');
   return { ...(await loadSources(sources, { warn })), unavailable: [] };
 }
 

@@ -1,8 +1,8 @@
 import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { isList, isObject } from '../src/schema/json.js';
+import { isList, isObject } from '../src/internal/json.js';
 import type { Names } from './emit/names.js';
-import { GenerateError } from './generate-error.js';
+import { GenerateError } from './errors.js';
 import { readExisting } from './read-existing.js';
 
 /** The file in an output folder in which one run leaves word for the next. */

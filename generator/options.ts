@@ -1,6 +1,6 @@
 import type { ConnectOptions } from '../src/client/session/connect-options.js';
-import type { KindFilter } from '../src/sources/filter.js';
 import type { FileChange } from './plan-changes.js';
+import type { KindFilter } from './sources/filter.js';
 
 /** A step of a run that is about to be taken. */
 export interface GenerateProgress {

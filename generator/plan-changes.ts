@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { generatedHeader } from './emit/header.js';
-import { GenerateError } from './generate-error.js';
+import { GenerateError } from './errors.js';
 import { namesFile } from './names-file.js';
 import { readExisting } from './read-existing.js';
 

@@ -1,5 +1,5 @@
 import { lstatSync, readFileSync } from 'node:fs';
-import { GenerateError } from './generate-error.js';
+import { GenerateError } from './errors.js';
 
 /** The text of a file in the output folder, if it is there. A link or a folder is not ours. */
 export function readExisting(path: string): string | undefined {

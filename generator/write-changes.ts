@@ -1,4 +1,5 @@
 import {
+  lstatSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -6,10 +7,9 @@ import {
   rmdirSync,
   rmSync,
   writeFileSync,
-  lstatSync,
 } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { GenerateError } from './generate-error.js';
+import { GenerateError } from './errors.js';
 import { namesFile } from './names-file.js';
 import type { FileChange } from './plan-changes.js';
 

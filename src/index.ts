@@ -17,7 +17,7 @@ export type { Base64, IntOrString, Quantity } from './schema/wire-types.js';
 
 // Validation
 export { validate, type ValidateOptions } from './validate/validate.js';
-export { type Issue, ValidationError } from './validate/validation-error.js';
+export { type Issue, ValidationError } from './internal/errors.js';
 
 // The client
 export {

@@ -1,5 +1,5 @@
 import { extendPath } from '../../src/fieldpath/path.js';
-import type { ApiModel } from '../../src/openapi/api-model.js';
+import type { ApiModel } from '../../src/schema/openapi/api-model.js';
 import { modulePath } from '../../src/schema/resource.js';
 import { type Definition, requiredKeys, type Schema } from '../../src/schema/schema.js';
 import { type Scope, structArguments } from './descriptor.js';

@@ -1,4 +1,4 @@
-import type { ApiModel, WarningHandler } from '../../src/openapi/api-model.js';
+import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { collectStructs } from './collect-structs.js';
 import { nameSetters } from './name-setters.js';
 import { nameTypes } from './name-types.js';

@@ -1,4 +1,4 @@
-import { isList, isObject } from '../../src/schema/json.js';
+import { isList, isObject } from '../../src/internal/json.js';
 
 /** Text as a string literal, with everything escaped that could end it or hide in an editor. */
 export function quote(text: string): string {

@@ -1,5 +1,5 @@
 import { hasObjectMeta, plainSetterName, shortcutFields } from '../../src/builder/setter-names.js';
-import { getEntry } from '../../src/schema/json.js';
+import { getEntry } from '../../src/internal/json.js';
 import { sortedObject } from './names.js';
 import { fieldsOf, type Struct } from './struct.js';
 import { numbered, pascalCase } from './words.js';

@@ -1,4 +1,4 @@
-import type { WarningHandler } from '../../src/openapi/api-model.js';
+import type { WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { sortedObject } from './names.js';
 import type { Site, Struct } from './struct.js';
 import { identifier, numbered } from './words.js';

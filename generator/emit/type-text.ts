@@ -1,4 +1,4 @@
-import { isList, isObject } from '../../src/schema/json.js';
+import { isList, isObject } from '../../src/internal/json.js';
 import { itemSchema, requiredKeys, type Schema } from '../../src/schema/schema.js';
 import type { Scope } from './descriptor.js';
 import { literal, propertyName } from './literal.js';

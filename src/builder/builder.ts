@@ -1,8 +1,8 @@
+import { ValidationError } from '../internal/errors.js';
+import { cloneJson, getEntry, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { mergeValues } from '../merge/merge.js';
-import { cloneJson, getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
 import type { BuilderOf, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, type Schema } from '../schema/schema.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { Owner } from './builder-types.js';
 import { controllerReference } from './controller-reference.js';
 import { removeItem } from './remove-item.js';

@@ -1,5 +1,5 @@
+import { ValidationError } from '../internal/errors.js';
 import type { OwnerReference, Scope } from '../schema/resource.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { Owner } from './builder-types.js';
 
 /**

@@ -1,6 +1,7 @@
-import { type JsonObject, setEntry } from '../schema/json.js';
+import { type JsonObject, setEntry } from '../internal/json.js';
+import { lazy } from '../internal/lazy.js';
 import type { Resource, ResourceTypes } from '../schema/resource.js';
-import { lazy, type Schema } from '../schema/schema.js';
+import type { Schema } from '../schema/schema.js';
 import { builderClass, builderFor } from './builder.js';
 
 /** The function that starts a type's builder. It also stands for the type in other descriptors. */

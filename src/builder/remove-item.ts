@@ -1,5 +1,5 @@
 import { itemIdentity } from '../fieldpath/list-item.js';
-import { equalJson, isList, isObject } from '../schema/json.js';
+import { equalJson, isList, isObject } from '../internal/json.js';
 import { itemSchema, type Schema } from '../schema/schema.js';
 
 function itemMatcher(list: Schema, field: string, wanted: unknown): (item: unknown) => boolean {

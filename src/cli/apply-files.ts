@@ -4,9 +4,9 @@ import { applyWithOutcome, type Outcome } from '../client/apply/apply-manifest.j
 import { UnknownKindError } from '../client/discovery/kind-resolver.js';
 import { diffManifest } from '../client/ownership/preview.js';
 import type { Session } from '../client/session/session.js';
+import { ValidationError } from '../internal/errors.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { readDocuments } from '../manifest/read-documents.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { ApplyFlags } from './apply-command.js';
 import { planApply, type Step } from './apply-plan.js';
 import { isDryRun, withSession } from './cluster-flags.js';

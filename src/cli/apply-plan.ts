@@ -1,12 +1,11 @@
 import { manifestFaults } from '../client/apply/manifest-body.js';
 import { kindResolver } from '../client/discovery/kind-resolver.js';
 import type { Session, Target } from '../client/session/session.js';
+import { ValidationError } from '../internal/errors.js';
+import { equalJson, isList } from '../internal/json.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
-import { isCrd } from '../openapi/is-crd.js';
-import { equalJson, isList } from '../schema/json.js';
-import { splitApiVersion } from '../schema/resource.js';
+import { isCrd, splitApiVersion } from '../schema/resource.js';
 import type { Fault } from '../validate/find-faults.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { ApplyFlags } from './apply-command.js';
 import {
   type Finding,

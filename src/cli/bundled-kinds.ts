@@ -1,5 +1,5 @@
 import { readdir } from 'node:fs/promises';
-import { isObject } from '../schema/json.js';
+import { isObject } from '../internal/json.js';
 import { type DynamicResource, modulePath, splitApiVersion } from '../schema/resource.js';
 import { generatedFolder } from './schema-flags.js';
 

@@ -1,13 +1,12 @@
 import { UnknownKindError } from '../client/discovery/kind-resolver.js';
 import type { Path } from '../fieldpath/path.js';
+import { formatIssue, type Issue } from '../internal/errors.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
-import { isCrd } from '../openapi/is-crd.js';
-import { readCrd } from '../openapi/read-crd.js';
-import { isList, isObject, type JsonObject } from '../schema/json.js';
-import type { DynamicResource } from '../schema/resource.js';
+import { readCrd } from '../schema/openapi/read-crd.js';
+import { type DynamicResource, isCrd } from '../schema/resource.js';
 import { type Fault, toIssue } from '../validate/find-faults.js';
-import { formatIssue, type Issue } from '../validate/validation-error.js';
 import { shorten } from '../validate/wording.js';
 import type { KindLookup } from './kind-lookup.js';
 import { printWarning } from './output.js';

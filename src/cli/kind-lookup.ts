@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import { kindResolver, UnknownKindError } from '../client/discovery/kind-resolver.js';
 import type { Session } from '../client/session/session.js';
+import { nearestName } from '../internal/nearest-name.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
-import { nearestName } from '../validate/nearest-name.js';
 import { bundledKinds } from './bundled-kinds.js';
 import { printWarning } from './output.js';
 import { generatedFolder, newestVersion, type SchemaFlags } from './schema-flags.js';
@@ -12,7 +12,7 @@ export type KindLookup = (apiVersion: string, kind: string) => Promise<DynamicRe
 
 async function sourceKinds(sources: readonly string[]): Promise<readonly DynamicResource[]> {
   if (sources.length === 0) return [];
-  const { loadSources } = await import('../sources/load-sources.js');
+  const { loadSources } = await import('../../generator/sources/load-sources.js');
   return (await loadSources(sources, { warn: printWarning })).resources;
 }
 

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { styleText } from 'node:util';
 import type { Command } from 'commander';
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import type { KubeObject } from '../schema/resource.js';
 import { addClusterFlags, type ClusterFlags, withSession } from './cluster-flags.js';
 import { printData, printError, printWarning, UsageError } from './output.js';

@@ -1,7 +1,7 @@
+import { isList, isObject } from '../internal/json.js';
 import { parseValues } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { apparentForm, type PatchForm } from '../patch/patch-form.js';
-import { isList, isObject } from '../schema/json.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
 import { UsageError } from './output.js';
 import type { PatchFlags } from './patch-command.js';

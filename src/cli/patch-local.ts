@@ -1,9 +1,9 @@
-import { formatJson } from '../schema/exact-json.js';
+import { formatJson } from '../internal/exact-json.js';
+import { equalJson, isList, type JsonObject } from '../internal/json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
-import { equalJson, isList, type JsonObject } from '../schema/json.js';
 import { identityOf } from './findings.js';
 import { kindLookup } from './kind-lookup.js';
 import { printData, printNote } from './output.js';

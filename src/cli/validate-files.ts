@@ -1,9 +1,9 @@
 import type { Session } from '../client/session/session.js';
-import { formatJson } from '../schema/exact-json.js';
+import { formatJson } from '../internal/exact-json.js';
+import { isList } from '../internal/json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';
-import { isList } from '../schema/json.js';
 import { findObjectFaults } from '../validate/validate.js';
 import { withSession } from './cluster-flags.js';
 import {

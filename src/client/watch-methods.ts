@@ -1,12 +1,11 @@
-import { cloneJson } from '../schema/json.js';
+import { ValidationError } from '../internal/errors.js';
+import { cloneJson } from '../internal/json.js';
+import { checkOptions, checkPositive } from '../internal/options.js';
 import type { KubeObject, Ref, Resource, ResourceWith, Stored } from '../schema/resource.js';
-import { checkOptions } from '../validate/check-options.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { ListOptions } from './objects/list-pages.js';
 import type { CallOptions, Session } from './session/session.js';
 import type { WatchEvent } from './watch/mirror.js';
 import { subscribe, subscriptionOptions, type WatchTuning } from './watch/subscription.js';
-import { checkPositive } from './watch/timers.js';
 
 /** What to watch. */
 export type WatchOptions<R extends Resource = Resource> = ListOptions<R> &

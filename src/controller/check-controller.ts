@@ -1,8 +1,7 @@
-import { checkPositive } from '../client/watch/timers.js';
-import { isList, isObject } from '../schema/json.js';
+import { type Issue, ValidationError } from '../internal/errors.js';
+import { isList, isObject } from '../internal/json.js';
+import { checkOptions, checkPositive } from '../internal/options.js';
 import type { Resource } from '../schema/resource.js';
-import { checkOptions } from '../validate/check-options.js';
-import { type Issue, ValidationError } from '../validate/validation-error.js';
 import type { ControllerOptions } from './controller-options.js';
 
 const optionNames = [

@@ -1,8 +1,7 @@
 import { ClientClosedError, TimeoutError } from '../client/client-errors.js';
 import type { CallOptions } from '../client/session/session.js';
 import { asError, isPermanent, retryAfterMs } from '../client/watch/failures.js';
-import { linkedAbort } from '../client/watch/linked-abort.js';
-import { pause, startTimer } from '../client/watch/timers.js';
+import { linkedAbort, pause, startTimer } from '../internal/abort.js';
 import { LeadershipLostError } from './leader-signal.js';
 import { type Candidacy, type LeaseClient, LeaseLock } from './lease-lock.js';
 

@@ -1,10 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { asError } from '../client/watch/failures.js';
-import { linkedAbort } from '../client/watch/linked-abort.js';
-import { pause } from '../client/watch/timers.js';
-import { checkOptions } from '../validate/check-options.js';
-import { type Issue, ValidationError } from '../validate/validation-error.js';
+import { linkedAbort, pause } from '../internal/abort.js';
+import { type Issue, ValidationError } from '../internal/errors.js';
+import { checkOptions } from '../internal/options.js';
 import { Election } from './election.js';
 import type { LeaderSignal } from './leader-signal.js';
 import type { Candidacy, LeaseClient } from './lease-lock.js';

@@ -1,14 +1,13 @@
 import { once } from 'node:events';
 import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
-import { linkedAbort } from '../client/watch/linked-abort.js';
 import { objectKey } from '../client/watch/mirror.js';
-import { pause, startTimer } from '../client/watch/timers.js';
 import type { Informer } from '../informer/informer.js';
+import { linkedAbort, pause, startTimer } from '../internal/abort.js';
 import type { Resource, Stored } from '../schema/resource.js';
 import { checkControllerOptions, requeueDelayOf } from './check-controller.js';
 import type { ControllerOptions } from './controller-options.js';
-import { type LeaderSignal, LeadershipLostError } from './leader-signal.js';
+import { LeadershipLostError, type LeaderSignal } from './leader-signal.js';
 import { borrowInformer } from './shared-informers.js';
 import { connectTrigger, ownedBy, type Trigger } from './triggers.js';
 import { type Outcome, WorkQueue } from './work-queue.js';

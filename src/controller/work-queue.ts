@@ -1,5 +1,5 @@
-import { backoffDelay, type BackoffLimits } from '../client/session/backoff.js';
-import { startTimer } from '../client/watch/timers.js';
+import { startTimer } from '../internal/abort.js';
+import { backoffDelay, type BackoffLimits } from '../internal/backoff.js';
 
 /** What to do with a key after its turn. */
 export interface Outcome {

@@ -1,4 +1,4 @@
-import { isList, isObject, type JsonObject } from '../schema/json.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { itemKey } from './list-item.js';
 import type { PathSegment } from './path.js';

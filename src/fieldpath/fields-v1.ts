@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../schema/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 import { type Element, elementOf, segmentOf } from './element.js';
 import { FieldSet } from './field-set.js';
 

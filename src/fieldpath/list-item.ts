@@ -1,4 +1,4 @@
-import { getEntry, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import type { PathSegment } from './path.js';
 

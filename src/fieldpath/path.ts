@@ -1,4 +1,5 @@
-import type { JsonObject } from '../schema/json.js';
+import type { Issue } from '../internal/errors.js';
+import type { JsonObject } from '../internal/json.js';
 
 /**
  * One step into a value: a field's name, a list index, the item of a keyed list that has the given
@@ -41,4 +42,9 @@ export function formatPath(path: Path): string {
 /** A formatted path, which must not be the root's, with one more step. */
 export function extendPath(formatted: string, segment: PathSegment): string {
   return formatted + formatSegment(segment, 1);
+}
+
+/** An issue at a path. */
+export function issueAt(path: Path, message: string): Issue {
+  return { path: formatPath(path), message };
 }

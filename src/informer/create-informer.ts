@@ -1,12 +1,12 @@
 import type { Session } from '../client/session/session.js';
 import { describeTarget } from '../client/session/target.js';
 import { asError } from '../client/watch/failures.js';
-import { linkedAbort } from '../client/watch/linked-abort.js';
 import { Mirror, objectKey, type WatchEvent } from '../client/watch/mirror.js';
 import { subscribe, subscriptionOptions } from '../client/watch/subscription.js';
+import { linkedAbort } from '../internal/abort.js';
+import { ValidationError } from '../internal/errors.js';
+import { checkOptions } from '../internal/options.js';
 import type { Resource, Stored } from '../schema/resource.js';
-import { checkOptions } from '../validate/check-options.js';
-import { ValidationError } from '../validate/validation-error.js';
 import { Handlers } from './handlers.js';
 import type { Indexer, Informer, InformerOptions } from './informer.js';
 import { ObjectIndex } from './object-index.js';

@@ -1,6 +1,6 @@
 import { asError } from '../client/watch/failures.js';
+import { ValidationError } from '../internal/errors.js';
 import type { KubeObject } from '../schema/resource.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { InformerEvents } from './informer.js';
 
 type Events = InformerEvents<KubeObject>;

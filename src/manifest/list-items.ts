@@ -1,4 +1,4 @@
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 
 /** The objects of a `List`, or `undefined` for any other manifest. */
 export function listItems(manifest: unknown): unknown[] | undefined {

@@ -1,6 +1,6 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
-import { lazy } from '../schema/schema.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
+import { lazy } from '../internal/lazy.js';
 import { type Position, TextFault } from './manifest-error.js';
 import { type Offsets, parseYaml, skipBlanks } from './parse-yaml.js';
 

@@ -1,9 +1,9 @@
 import type { Path } from '../fieldpath/path.js';
-import { cloneJson, type JsonObject } from '../schema/json.js';
+import { cloneJson, type JsonObject } from '../internal/json.js';
 import { likelyCause } from './likely-cause.js';
-import { type AliasBudget, aliasBudget, maxBytes, tooLarge, walk } from './limits.js';
-import { offsetFinder, positionFinder } from './locate.js';
+import { aliasBudget, type AliasBudget, maxBytes, tooLarge, walk } from './limits.js';
 import { listItems } from './list-items.js';
+import { offsetFinder, positionFinder } from './locate.js';
 import { ManifestError, type Position, TextFault } from './manifest-error.js';
 import { parseYaml } from './parse-yaml.js';
 import { splitJson, splitYaml, type TextRange } from './split-documents.js';

@@ -1,5 +1,5 @@
 import { load, type LoadOptions, type State, YAMLException } from 'js-yaml';
-import { isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { type AliasBudget, maxDepth, maxNodes, tooDeep } from './limits.js';
 import { TextFault } from './manifest-error.js';
 import { floatKey, floatTag, kubectlSchema, mergeTag } from './scalars.js';

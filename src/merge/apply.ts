@@ -1,5 +1,5 @@
 import { FieldSet } from '../fieldpath/field-set.js';
-import { equalJson, type JsonObject } from '../schema/json.js';
+import { equalJson, type JsonObject } from '../internal/json.js';
 import { fieldSetOf } from './field-set-of.js';
 import { isSameManager, type Manager } from './managers.js';
 import { mergeValues } from './merge.js';

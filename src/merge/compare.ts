@@ -1,6 +1,6 @@
 import { type Element, elementOf, groupItems } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { equalJson, getEntry, type JsonObject } from '../schema/json.js';
+import { equalJson, getEntry, type JsonObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isGranularList, isGranularObject } from './field-set-of.js';
 

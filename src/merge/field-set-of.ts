@@ -1,6 +1,6 @@
 import { type Element, elementOf, groupItems } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { isList, isObject, type JsonObject } from '../schema/json.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 
 /** Whether a value is an object whose entries are merged and owned one by one. */

@@ -1,5 +1,5 @@
 import { itemIdentity } from '../fieldpath/list-item.js';
-import { getEntry, isList, isPlainObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isList, isPlainObject, type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 
 /**

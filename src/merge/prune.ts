@@ -1,6 +1,6 @@
 import { elementOf, itemElement } from '../fieldpath/element.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
-import { type JsonObject, setEntry } from '../schema/json.js';
+import { type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { fieldSetOf, isGranularList, isGranularObject } from './field-set-of.js';
 

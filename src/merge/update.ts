@@ -1,5 +1,5 @@
 import { FieldSet } from '../fieldpath/field-set.js';
-import type { JsonObject } from '../schema/json.js';
+import type { JsonObject } from '../internal/json.js';
 import { compareManagers, isSameManager, type Manager } from './managers.js';
 import { neverOwned } from './untracked.js';
 import { changesOf, dispossess, type Managed, type Write, writerId } from './write.js';

@@ -1,5 +1,5 @@
 import type { FieldSet } from '../fieldpath/field-set.js';
-import type { JsonObject } from '../schema/json.js';
+import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { compareValues } from './compare.js';
 import type { Manager, ManagerId } from './managers.js';

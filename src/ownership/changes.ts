@@ -1,9 +1,9 @@
 import { groupItems } from '../fieldpath/element.js';
 import { itemKey } from '../fieldpath/list-item.js';
 import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
+import { equalJson, getEntry, type JsonObject } from '../internal/json.js';
 import { isGranularList, isGranularObject } from '../merge/field-set-of.js';
 import { neverOwned } from '../merge/untracked.js';
-import { equalJson, getEntry, type JsonObject } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isSecret } from '../validate/secrets.js';

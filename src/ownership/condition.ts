@@ -1,6 +1,5 @@
-import { isList, isObject, type JsonObject } from '../schema/json.js';
-import type { Time } from '../schema/time.js';
-import { toTime } from '../schema/time.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
+import { type Time, toTime } from '../schema/time.js';
 
 /** The `status.conditions` of an object. */
 export function conditionsOf(live: object | undefined): JsonObject[] {

@@ -1,6 +1,6 @@
 import { itemKey } from '../fieldpath/list-item.js';
 import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 

@@ -1,6 +1,6 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 
 /** A place where an object does not hold, letter for letter, what a configuration sets. */

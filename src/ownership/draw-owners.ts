@@ -1,8 +1,8 @@
 import { elementOf, segmentOf } from '../fieldpath/element.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
+import { getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { type Manager, readManagers } from '../merge/managers.js';
-import { getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
 import type { KubeObject } from '../schema/resource.js';
 import { isSecret } from '../validate/secrets.js';
 import { hidden, isConfidential } from './secret-paths.js';

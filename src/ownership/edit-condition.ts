@@ -1,6 +1,6 @@
+import type { JsonObject } from '../internal/json.js';
 import { compareValues } from '../merge/compare.js';
 import { readManagers } from '../merge/managers.js';
-import type { JsonObject } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema } from '../schema/schema.js';
 import { assertValid } from '../validate/validate.js';

@@ -2,14 +2,20 @@ import { builderFor } from '../builder/builder.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { formatPath } from '../fieldpath/path.js';
+import { cloneJson, type JsonObject } from '../internal/json.js';
+import { checkOptions } from '../internal/options.js';
 import { applyConfiguration } from '../merge/apply.js';
 import { compareValues } from '../merge/compare.js';
 import { readManagers } from '../merge/managers.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
-import { checkOptions } from '../validate/check-options.js';
-import { describeObject } from '../validate/describe-object.js';
-import { cloneJson, type JsonObject } from '../schema/json.js';
-import type { BuilderOf, FeatureOf, FullOf, KubeObject, Resource } from '../schema/resource.js';
+import {
+  type BuilderOf,
+  describeObject,
+  type FeatureOf,
+  type FullOf,
+  type KubeObject,
+  type Resource,
+} from '../schema/resource.js';
 import { isSecret } from '../validate/secrets.js';
 import { type Applier, entryOf, otherEntries } from './applier.js';
 import { checkKind } from './check-kind.js';

@@ -1,5 +1,5 @@
 import type { Path } from '../fieldpath/path.js';
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import type { Fault } from '../validate/find-faults.js';
 
 /** The server reads an apply as YAML, where a key with its quotes has at most this many characters. */

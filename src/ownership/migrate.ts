@@ -1,7 +1,6 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
-import { describeObject } from '../validate/describe-object.js';
-import type { KubeObject, ManagedFieldsEntry } from '../schema/resource.js';
+import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../schema/resource.js';
 import { type Applier, entryOf } from './applier.js';
 import { OwnershipError } from './ownership-error.js';
 

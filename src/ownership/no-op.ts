@@ -1,8 +1,8 @@
 import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import type { JsonObject } from '../internal/json.js';
 import { fieldSetOf } from '../merge/field-set-of.js';
 import { neverOwned } from '../merge/untracked.js';
-import type { JsonObject } from '../schema/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, entryOf, otherEntries } from './applier.js';
 import { type Difference, differences } from './differences.js';

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { elementOf } from '../fieldpath/element.js';
-import type { JsonObject } from '../schema/json.js';
+import type { JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Difference, differences } from './differences.js';
 

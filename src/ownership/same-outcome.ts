@@ -1,4 +1,4 @@
-import { equalJson, type JsonObject } from '../schema/json.js';
+import { equalJson, type JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, fieldsOf, otherEntries } from './applier.js';
 import { changesBetween } from './changes.js';

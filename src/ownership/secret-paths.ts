@@ -1,5 +1,5 @@
 import type { Path } from '../fieldpath/path.js';
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import { showAt } from '../validate/secrets.js';
 import { describeValue } from '../validate/wording.js';
 

@@ -1,9 +1,9 @@
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
+import { storedQuantity } from '../schema/quantity.js';
 import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { Difference } from './differences.js';
 import { isGoTyped } from './receipt.js';
-import { storedQuantity } from './stored-quantity.js';
 
 function isSameSecond(sent: unknown, stored: unknown): boolean {
   if (typeof sent !== 'string' || typeof stored !== 'string') return false;

@@ -1,6 +1,6 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
-import { getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
+import { getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { CheckContext } from './check-context.js';
 import { checkUnknownField, checkValue } from './check-value.js';

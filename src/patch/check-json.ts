@@ -1,6 +1,6 @@
 import { itemSegment } from '../fieldpath/list-item.js';
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { isList } from '../schema/json.js';
+import { isList } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { CheckContext } from './check-context.js';
 import { checkUnknownField, checkValue } from './check-value.js';

@@ -1,7 +1,7 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
-import { isCrd } from '../openapi/is-crd.js';
-import { isList, isObject, isPlainObject, type JsonObject } from '../schema/json.js';
+import { isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
+import { isCrd } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { isSecret } from '../validate/secrets.js';
 import type { CheckContext } from './check-context.js';

@@ -1,7 +1,7 @@
-import { isPlainObject, type JsonObject } from '../schema/json.js';
+import { isPlainObject, type JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { refuseDeepNesting } from './nesting.js';
-import { type Refuse, refusalOf } from './refusal.js';
+import { refusalOf, type Refuse } from './refusal.js';
 
 /** Refuses what is not plain data, or is an object of another kind. */
 export function checkObjectOf(resource: Resource, object: unknown): asserts object is JsonObject {

@@ -1,9 +1,9 @@
 import type { Path } from '../fieldpath/path.js';
-import type { JsonObject } from '../schema/json.js';
+import { formatIssue, type Issue, ValidationError } from '../internal/errors.js';
+import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
 import { maxFaults, toIssue } from '../validate/find-faults.js';
-import { formatIssue, type Issue, ValidationError } from '../validate/validation-error.js';
 import type { CheckContext, UnknownFields } from './check-context.js';
 import { checkOperations } from './check-json.js';
 import { checkMergeBody } from './check-merge.js';

@@ -1,5 +1,5 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { isList, isPlainObject, type JsonObject, setEntry } from '../schema/json.js';
+import { isList, isPlainObject, type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { findFaults } from '../validate/find-faults.js';
 import { stepTo } from '../validate/list-keys.js';

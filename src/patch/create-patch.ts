@@ -1,9 +1,13 @@
-import { isCrd } from '../openapi/is-crd.js';
-import { cloneJson, getEntry, isObject, type JsonObject } from '../schema/json.js';
-import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
+import { cloneJson, getEntry, isObject, type JsonObject } from '../internal/json.js';
+import { checkOptions } from '../internal/options.js';
+import {
+  type ApplyOf,
+  describeObject,
+  type FullOf,
+  isCrd,
+  type Resource,
+} from '../schema/resource.js';
 import { checkObjectOf } from './check-object.js';
-import { checkOptions } from '../validate/check-options.js';
-import { describeObject } from '../validate/describe-object.js';
 import { diffJson } from './diff-json.js';
 import { diffObjects } from './diff-merge.js';
 import type { JsonPatchOperation } from './json-operation.js';

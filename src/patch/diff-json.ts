@@ -1,4 +1,4 @@
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../schema/json.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { formatPointer, type JsonPatchOperation } from './json-operation.js';
 
 // The libraries that compare documents either fail on bigints or take quadratic time on lists.

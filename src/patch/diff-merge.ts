@@ -7,7 +7,7 @@ import {
   isObject,
   type JsonObject,
   setEntry,
-} from '../schema/json.js';
+} from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { deletePrefix, isDirective, orderPrefix } from './directives.js';
 import { ignoredKeys, mergeRule, positionsIn } from './list-rule.js';

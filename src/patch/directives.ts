@@ -1,4 +1,4 @@
-import { isObject } from '../schema/json.js';
+import { isObject } from '../internal/json.js';
 
 /** Followed by a list's name: the order that its items are to take. */
 export const orderPrefix = '$setElementOrder/';

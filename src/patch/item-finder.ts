@@ -1,5 +1,5 @@
 import { itemIdentity } from '../fieldpath/list-item.js';
-import { isObject, type JsonObject } from '../schema/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 
 interface KeyIndex {

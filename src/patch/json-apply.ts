@@ -1,5 +1,5 @@
 import jsonPatch from 'fast-json-patch';
-import { cloneJson, equalJson, isObject, setEntry } from '../schema/json.js';
+import { cloneJson, equalJson, isObject, setEntry } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { ItemFinder } from './item-finder.js';
 import { locate, type Location, type Locator } from './json-location.js';

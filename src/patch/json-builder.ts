@@ -1,5 +1,5 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { isObject } from '../schema/json.js';
+import { isObject } from '../internal/json.js';
 
 declare const valueType: unique symbol;
 

@@ -1,5 +1,5 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { getEntry, isList, isObject } from '../schema/json.js';
+import { getEntry, isList, isObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { ItemFinder } from './item-finder.js';
 import { formatPointer, isIndex, type JsonPatchOperation } from './json-operation.js';

@@ -1,5 +1,5 @@
 import type { Path } from '../fieldpath/path.js';
-import { getEntry, isObject } from '../schema/json.js';
+import { getEntry, isObject } from '../internal/json.js';
 import { accessorPath } from './json-builder.js';
 
 /** One operation of RFC 6902. */

@@ -1,6 +1,6 @@
 import { itemIdentity, itemKey, itemSegment } from '../fieldpath/list-item.js';
 import { formatPath, type Path } from '../fieldpath/path.js';
-import { getEntry, isObject } from '../schema/json.js';
+import { getEntry, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { hasDirective } from './directives.js';
 import { ignoredKeys, positionsIn } from './list-rule.js';

@@ -1,8 +1,9 @@
-import { isList } from '../schema/json.js';
-import { entrySchema, itemSchema, lazy, type Schema } from '../schema/schema.js';
+import { isList } from '../internal/json.js';
+import { lazy } from '../internal/lazy.js';
+import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { KeyedSchema } from './list-rule.js';
 import type { MergeKeys } from './patch-types.js';
-import { type Refuse, refusalOf } from './refusal.js';
+import { refusalOf, type Refuse } from './refusal.js';
 
 /** A field's name, bare or in the quoted form of messages: `spec.groups["a.b"].rules`. */
 const nameInPath = /\["((?:[^"\\]|\\["\\])*)"\]|([^.[\]]+)/g;

@@ -1,5 +1,5 @@
 import { apply } from 'tiny-merge-patch';
-import { isObject, type JsonObject } from '../schema/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 
 // The library assigns entries, which would lose one named `__proto__`. That name goes through it
 // with one more underscore, as do the names that it could then be taken for.

@@ -1,4 +1,4 @@
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { isDirective } from './directives.js';
 import { looksLikeOperation } from './json-operation.js';

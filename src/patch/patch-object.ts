@@ -1,9 +1,8 @@
-import { cloneJson, isObject, type JsonObject } from '../schema/json.js';
-import type { ApplyOf, FullOf, Resource } from '../schema/resource.js';
+import { cloneJson, isObject, type JsonObject } from '../internal/json.js';
+import { checkOptions } from '../internal/options.js';
+import { type ApplyOf, describeObject, type FullOf, type Resource } from '../schema/resource.js';
 import { checkObjectOf } from './check-object.js';
-import { checkOptions } from '../validate/check-options.js';
 import { type CheckedPatch, checkPatch } from './check-patch.js';
-import { describeObject } from '../validate/describe-object.js';
 import { applySteps } from './json-apply.js';
 import { mergePlain } from './merge-patch.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';

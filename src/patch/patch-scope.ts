@@ -1,10 +1,10 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import type { Path } from '../fieldpath/path.js';
+import { isList, isObject } from '../internal/json.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
-import { isList, isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
+import { hasFixedSpec, serverMetadata } from '../schema/server-rules.js';
 import { fieldOf } from './directives.js';
-import { hasFixedSpec, serverMetadata } from './ignored-parts.js';
 
 // The server answers 200 to a write of fields that the addressed endpoint does not store.
 

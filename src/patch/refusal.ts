@@ -1,5 +1,5 @@
-import type { Path } from '../fieldpath/path.js';
-import { issueAt, ValidationError } from '../validate/validation-error.js';
+import { issueAt, type Path } from '../fieldpath/path.js';
+import { ValidationError } from '../internal/errors.js';
 
 /** Stops a patch that cannot be applied to the object at hand. */
 export type Refuse = (path: Path, message: string) => never;

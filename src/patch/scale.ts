@@ -1,6 +1,7 @@
-import { objectMetaSchema } from '../openapi/object-meta.js';
+import { lazy } from '../internal/lazy.js';
+import { objectMetaSchema } from '../schema/openapi/object-meta.js';
 import type { KubeMetadata } from '../schema/resource.js';
-import { lazy, type Schema } from '../schema/schema.js';
+import type { Schema } from '../schema/schema.js';
 
 /** What the `scale` subresource of any kind holds. */
 export interface Scale {

@@ -1,4 +1,4 @@
-import { cloneJson, isList, isObject } from '../schema/json.js';
+import { cloneJson, isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { applySteps } from './json-apply.js';
 import { readOperation } from './json-operation.js';

@@ -1,4 +1,4 @@
-import { cloneJson, isList, isObject } from '../schema/json.js';
+import { cloneJson, isList, isObject } from '../internal/json.js';
 import { jsonPatchBuilder } from './json-builder.js';
 import { refuseDeepNesting } from './nesting.js';
 import { refusalOf } from './refusal.js';

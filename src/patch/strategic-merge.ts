@@ -1,6 +1,6 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
-import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { deletePrefix, fieldOf, hasDirective, orderPrefix } from './directives.js';
 import { refuseConfusion } from './key-confusion.js';

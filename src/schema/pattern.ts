@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
-import { lazy, type Pattern } from './schema.js';
+import { lazy } from '../internal/lazy.js';
+import type { Pattern } from './schema.js';
 
 /**
  * A pattern in Go's syntax, compiled on first use. It runs on RE2, as on the server, so it means

@@ -1,3 +1,4 @@
+import { isObject } from '../internal/json.js';
 import type { Schema } from './schema.js';
 
 /** What a client can do with a kind. */
@@ -143,4 +144,23 @@ export function apiRoot(apiVersion: string): string {
 /** The generated module of an `apiVersion`: itself, or `core/v1` for the core group. */
 export function modulePath(apiVersion: string): string {
   return apiVersion.includes('/') ? apiVersion : `core/${apiVersion}`;
+}
+
+/** An object as messages name it, as far as it says who it is: `Service prod/dns`. */
+export function describeObject({ kind }: { readonly kind: string }, object: unknown): string {
+  const { name, namespace } = isObject(object) && isObject(object.metadata) ? object.metadata : {};
+  const place = typeof namespace === 'string' ? namespace : '';
+  if (typeof name !== 'string' || name === '') return place ? `${kind} in ${place}` : kind;
+  return `${kind} ${place && `${place}/`}${name}`;
+}
+
+// Apart from the reader, which loads the pattern engine.
+
+/** Whether a parsed document is a CustomResourceDefinition. */
+export function isCrd(document: unknown): boolean {
+  return (
+    isObject(document) &&
+    document.kind === 'CustomResourceDefinition' &&
+    String(document.apiVersion).startsWith('apiextensions.k8s.io/')
+  );
 }

@@ -138,9 +138,3 @@ export function itemSchema(schema: Schema): Schema {
 export function requiredKeys({ keys = [], keyDefaults = {}, items }: Schema): string[] {
   return keys.filter((key) => items?.required?.includes(key) && !Object.hasOwn(keyDefaults, key));
 }
-
-/** Computes a value on first use and keeps it. */
-export function lazy<Value extends object>(compute: () => Value): () => Value {
-  let value: Value | undefined;
-  return () => (value ??= compute());
-}

@@ -1,10 +1,10 @@
 import { groupItems } from '../fieldpath/element.js';
-import type { Path } from '../fieldpath/path.js';
+import { issueAt, type Path } from '../fieldpath/path.js';
+import { formatIssue, type Issue } from '../internal/errors.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { isGranularList } from '../merge/field-set-of.js';
-import { isList, isObject, type JsonObject } from '../schema/json.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { validate } from '../validate/validate.js';
-import { formatIssue, type Issue, issueAt } from '../validate/validation-error.js';
 import type { Route } from './route.js';
 import { badRequest, invalid, refusal } from './status.js';
 import type { AnyObject } from './store.js';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../schema/json.js';
+import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { decode } from './decode.js';
 import { notFound } from './status.js';

@@ -1,5 +1,5 @@
+import { equalJson } from '../internal/json.js';
 import { type Manager, writeManagers } from '../merge/managers.js';
-import { equalJson } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { checkObject } from './checks.js';
 import { type Answer, type ClusterState, readObject } from './cluster-state.js';

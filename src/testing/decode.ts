@@ -1,4 +1,3 @@
-import { objectMetaSchema } from '../openapi/object-meta.js';
 import {
   cloneJson,
   getEntry,
@@ -6,7 +5,8 @@ import {
   isObject,
   type JsonObject,
   setEntry,
-} from '../schema/json.js';
+} from '../internal/json.js';
+import { objectMetaSchema } from '../schema/openapi/object-meta.js';
 import type { Resource } from '../schema/resource.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { decodeBuiltIn, decodeGoValue } from './go-types.js';

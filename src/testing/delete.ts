@@ -1,4 +1,4 @@
-import { isObject } from '../schema/json.js';
+import { isObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
 import { listAnswer, selectObjects } from './list.js';

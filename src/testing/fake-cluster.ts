@@ -2,7 +2,7 @@ import { createSession } from '../client/session/create-session.js';
 import type { ClientOptions } from '../client/session/session.js';
 import { leaseResource } from '../controller/lease.js';
 import { type Client, createClient } from '../create-client.js';
-import { cloneJson, type JsonObject } from '../schema/json.js';
+import { cloneJson, type JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
 import { toTime } from '../schema/time.js';
 import { atVersion, type ClusterState } from './cluster-state.js';

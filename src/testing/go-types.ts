@@ -1,5 +1,5 @@
-import { storedQuantity } from '../ownership/stored-quantity.js';
-import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { storedQuantity } from '../schema/quantity.js';
 import type { Resource } from '../schema/resource.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { toTime } from '../schema/time.js';

@@ -1,8 +1,8 @@
+import { ValidationError } from '../internal/errors.js';
+import { isList, isObject } from '../internal/json.js';
 import { patchContentTypes, type PatchForm } from '../patch/patch-form.js';
 import { applyPatchBody } from '../patch/server-patch.js';
-import { isList, isObject } from '../schema/json.js';
 import type { Schema } from '../schema/schema.js';
-import { ValidationError } from '../validate/validation-error.js';
 import type { Route } from './route.js';
 import { badRequest, refusal } from './status.js';
 

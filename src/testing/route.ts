@@ -1,5 +1,5 @@
 import type { TransportRequest } from '../client/session/transport.js';
-import { parseJson } from '../schema/exact-json.js';
+import { parseJson } from '../internal/exact-json.js';
 import type { Resource, Verb } from '../schema/resource.js';
 import { refusal } from './status.js';
 

@@ -1,11 +1,11 @@
 import { selectorQuery } from '../client/objects/selectors.js';
 import { FieldSet } from '../fieldpath/field-set.js';
+import { issueAt } from '../fieldpath/path.js';
+import { equalJson, isObject, type JsonObject } from '../internal/json.js';
 import { isSameManager, type Manager, readManagers } from '../merge/managers.js';
 import type { Managed } from '../merge/write.js';
-import { equalJson, isObject, type JsonObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
-import { issueAt } from '../validate/validation-error.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
 import { commitUpdate, withManagers } from './commit.js';
 import { patched } from './patch.js';

@@ -1,10 +1,11 @@
 import { randomUUID } from 'node:crypto';
+import { issueAt } from '../fieldpath/path.js';
+import { ValidationError } from '../internal/errors.js';
+import { isObject } from '../internal/json.js';
 import { readManagers } from '../merge/managers.js';
 import { trackUpdate } from '../merge/update.js';
-import { isObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
-import { issueAt, ValidationError } from '../validate/validation-error.js';
 import { type ClusterState, readObject } from './cluster-state.js';
 import { withManagers } from './commit.js';
 import { type AnyObject, withMetadata } from './store.js';

@@ -1,4 +1,4 @@
-import { getEntry, isObject } from '../schema/json.js';
+import { getEntry, isObject } from '../internal/json.js';
 import { entrySchema, type Schema } from '../schema/schema.js';
 import type { Route } from './route.js';
 import { badRequest } from './status.js';

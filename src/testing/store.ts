@@ -1,4 +1,4 @@
-import { equalJson, type JsonObject } from '../schema/json.js';
+import { equalJson, type JsonObject } from '../internal/json.js';
 import { type KubeObject, type Resource, splitApiVersion } from '../schema/resource.js';
 import { refusal } from './status.js';
 

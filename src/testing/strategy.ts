@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { FieldSet } from '../fieldpath/field-set.js';
+import { equalJson, isObject, type JsonObject } from '../internal/json.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
-import { equalJson, isObject, type JsonObject } from '../schema/json.js';
 import type { Resource } from '../schema/resource.js';
 import { withStructs } from './go-types.js';
 import { type AnyObject, withMetadata } from './store.js';

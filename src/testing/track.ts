@@ -1,8 +1,8 @@
+import type { JsonObject } from '../internal/json.js';
 import { applyConfiguration } from '../merge/apply.js';
 import type { Manager } from '../merge/managers.js';
 import { trackUpdate } from '../merge/update.js';
 import type { Managed, Write } from '../merge/write.js';
-import type { JsonObject } from '../schema/json.js';
 import type { ClusterState } from './cluster-state.js';
 import type { Route } from './route.js';
 import { applyConflict } from './status.js';

@@ -1,8 +1,8 @@
 import { randomInt } from 'node:crypto';
+import { issueAt } from '../fieldpath/path.js';
+import { equalJson, isObject } from '../internal/json.js';
 import { type Manager, readManagers } from '../merge/managers.js';
 import { trackUpdate } from '../merge/update.js';
-import { equalJson, isObject } from '../schema/json.js';
-import { issueAt } from '../validate/validation-error.js';
 import { addressed } from './checks.js';
 import { type Answer, type ClusterState, readObject, requireObject } from './cluster-state.js';
 import { commitCreate, commitUpdate, withManagers } from './commit.js';

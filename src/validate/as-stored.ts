@@ -1,4 +1,4 @@
-import { getEntry, isList, isObject, type JsonObject, setEntry } from '../schema/json.js';
+import { getEntry, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { itemSchema, type Schema } from '../schema/schema.js';
 import type { Mode } from './rules.js';
 

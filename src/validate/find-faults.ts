@@ -1,10 +1,10 @@
 import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
+import type { Issue } from '../internal/errors.js';
 import type { Schema } from '../schema/schema.js';
 import { planFor } from './plan.js';
 import type { Mode } from './rules.js';
 import { type Finding, type Run, startRun } from './run.js';
 import { showAt } from './secrets.js';
-import type { Issue } from './validation-error.js';
 import { visit } from './walk.js';
 import { describeValue, shorten } from './wording.js';
 

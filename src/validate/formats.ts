@@ -1,4 +1,4 @@
-import { isQuantity } from './quantity.js';
+import { isQuantity } from '../schema/quantity.js';
 
 /** A rule for the text of a string. */
 export interface Format {

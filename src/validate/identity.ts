@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../schema/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Mode } from './rules.js';
 import { reportAt, type Run } from './run.js';

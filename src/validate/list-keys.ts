@@ -1,6 +1,6 @@
 import { itemIdentity, itemKey } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
-import { getEntry, isObject, type JsonObject } from '../schema/json.js';
+import { getEntry, isObject, type JsonObject } from '../internal/json.js';
 import { requiredKeys, type Schema } from '../schema/schema.js';
 import type { Rules } from './rules.js';
 import { type Check, reportAt, type Run } from './run.js';

@@ -1,7 +1,7 @@
-import { equalJson } from '../schema/json.js';
+import { equalJson } from '../internal/json.js';
+import { nearestName } from '../internal/nearest-name.js';
 import type { Schema } from '../schema/schema.js';
 import type { Format } from './formats.js';
-import { nearestName } from './nearest-name.js';
 import type { Rules } from './rules.js';
 import { type Check, type Message, report } from './run.js';
 import { describeType, listChoices, mismatch, shorten } from './wording.js';

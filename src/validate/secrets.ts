@@ -1,5 +1,5 @@
 import type { Path } from '../fieldpath/path.js';
-import { isObject } from '../schema/json.js';
+import { isObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Show } from './run.js';
 import { describeType, describeValue } from './wording.js';

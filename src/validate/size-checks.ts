@@ -1,4 +1,4 @@
-import { getEntry, isList, isObject } from '../schema/json.js';
+import { getEntry, isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import type { Rules } from './rules.js';
 import { type Check, report, reportAt } from './run.js';

@@ -1,4 +1,4 @@
-import { isList, isObject } from '../schema/json.js';
+import { isList, isObject } from '../internal/json.js';
 import { entrySchema, itemSchema, type Schema, type SchemaType } from '../schema/schema.js';
 import type { Plan } from './plan.js';
 import { report, type Run } from './run.js';

@@ -1,5 +1,5 @@
+import { nearestName } from '../internal/nearest-name.js';
 import type { Schema } from '../schema/schema.js';
-import { nearestName } from './nearest-name.js';
 import type { Message } from './run.js';
 import { listChoices } from './wording.js';
 

@@ -1,13 +1,12 @@
-import { isObject } from '../schema/json.js';
-import type { Resource } from '../schema/resource.js';
-import { checkOptions } from './check-options.js';
-import { describeObject } from './describe-object.js';
+import { type Issue, ValidationError } from '../internal/errors.js';
+import { isObject } from '../internal/json.js';
+import { checkOptions } from '../internal/options.js';
+import { describeObject, type Resource } from '../schema/resource.js';
 import { type Fault, search, type SearchOptions, toIssue, type Walk } from './find-faults.js';
 import { checkIdentity } from './identity.js';
 import { Plan } from './plan.js';
 import type { Mode } from './rules.js';
 import { isSecret } from './secrets.js';
-import { type Issue, ValidationError } from './validation-error.js';
 import { visit } from './walk.js';
 import { isData, shorten } from './wording.js';
 

@@ -1,4 +1,4 @@
-import { isList, type JsonObject } from '../schema/json.js';
+import { isList, type JsonObject } from '../internal/json.js';
 import { stepTo } from './list-keys.js';
 import type { Plan } from './plan.js';
 import { type Check, maxContainers, maxDepth, nest, report, type Run } from './run.js';

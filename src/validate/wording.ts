@@ -1,4 +1,4 @@
-import { isList, isObject, isPlainObject, type JsonObject } from '../schema/json.js';
+import { isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
 import type { Message } from './run.js';
 
 const maxEcho = 60;

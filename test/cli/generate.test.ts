@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { progressLine } from '../../src/cli/progress.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
-import { crdOf, readTree, scratchFolder } from '../sources/support.js';
+import { crdOf, readTree, scratchFolder } from '../generator/sources/support.js';
 import { freePort } from '../support/api-server.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
 import { runCli } from '../support/run-cli.js';

@@ -1,11 +1,11 @@
 import { getEventListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { kindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
 import { KindReader } from '../../src/client/discovery/kind-reader.js';
+import { kindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
 import type { Session } from '../../src/client/session/session.js';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
-import { crdOf, observedSession, refuse } from '../sources/support.js';
+import { crdOf, observedSession, refuse } from '../generator/sources/support.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
 

@@ -1,11 +1,11 @@
 import { inspect } from 'node:util';
 import fc from 'fast-check';
-import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { type Client, ValidationError } from 'kube-apply';
-import { ConfigMap, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
+import { ConfigMap, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
+import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { openSession } from '../../src/client/session/open-session.js';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import {
   createNamespace,
   describeCluster,

@@ -1,11 +1,11 @@
 import fc from 'fast-check';
-import { expect, it } from 'vitest';
 import { ApiError } from 'kube-apply';
-import { backoffDelay } from '../../src/client/session/backoff.js';
-import { parseRetryAfter, retryDelay } from '../../src/client/session/retry.js';
+import { expect, it } from 'vitest';
 import { selectorQuery } from '../../src/client/objects/selectors.js';
-import { parseJson } from '../../src/schema/exact-json.js';
+import { parseRetryAfter, retryDelay } from '../../src/client/session/retry.js';
 import { formatBody } from '../../src/client/session/wire-json.js';
+import { backoffDelay } from '../../src/internal/backoff.js';
+import { parseJson } from '../../src/internal/exact-json.js';
 
 it('writes and reads any JSON with huge integers exactly', () => {
   const text = fc.string({ unit: fc.constantFrom(...'1n-":[],} \\\n\u2028<', '9007199254740993') });

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { generate, type GenerateOptions } from '../../generator/index.js';
-import { crdOf, readTree, scratchFolder } from '../sources/support.js';
 import { type ApiServer, startApiServer } from '../support/api-server.js';
 import { describeCluster, installCrd } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
+import { crdOf, readTree, scratchFolder } from './sources/support.js';
 
 /** What OpenAPI loses or the server rewrites, with no property in alphabetical order. */
 const awkward = {

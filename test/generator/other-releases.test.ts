@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { generate, type GenerateOptions } from '../../generator/index.js';
-import { readTree, scratchFolder } from '../sources/support.js';
 import { startApiServer } from '../support/api-server.js';
 import { describeCluster } from '../support/cluster.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
 import { typeErrors } from '../support/emitted.js';
 import { serverPrograms } from '../support/programs.js';
+import { readTree, scratchFolder } from './sources/support.js';
 
 async function generatesAndCompiles(options: Omit<GenerateOptions, 'out'>) {
   const out = scratchFolder();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as prettier from 'prettier';
 import { describe, expect, test, vi } from 'vitest';
 import { generate, type GenerateOptions } from '../../generator/index.js';
-import { crdOf, readTree, scratchFolder, writeFiles } from '../sources/support.js';
+import { crdOf, readTree, scratchFolder, writeFiles } from './sources/support.js';
 
 vi.mock('node:fs', async (original) => {
   const real = await original<typeof fs>();

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { formatJson } from '../../src/schema/exact-json.js';
+import { formatJson } from '../../src/internal/exact-json.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
 import { parseDocuments } from '../../src/manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../../src/manifest/read-documents.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import type { Path } from '../../src/fieldpath/path.js';
-import { formatJson } from '../../src/schema/exact-json.js';
+import { formatJson } from '../../src/internal/exact-json.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
 import { maxBytes, maxDepth } from '../../src/manifest/limits.js';
 import { ManifestError } from '../../src/manifest/manifest-error.js';

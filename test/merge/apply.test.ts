@@ -4,7 +4,7 @@ import { applyConfiguration } from '../../src/merge/apply.js';
 import { type Manager, writeManagers } from '../../src/merge/managers.js';
 import { trackUpdate } from '../../src/merge/update.js';
 import type { Managed } from '../../src/merge/write.js';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
 
 const resource = readCrd(widgetCrd('example.com'))[0]!;

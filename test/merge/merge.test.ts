@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { cloneJson } from '../../src/internal/json.js';
 import { compareValues } from '../../src/merge/compare.js';
 import { fieldSetOf } from '../../src/merge/field-set-of.js';
 import { mergeValues } from '../../src/merge/merge.js';
-import { cloneJson } from '../../src/schema/json.js';
 import { anySchema, type Schema } from '../../src/schema/schema.js';
 import { widgetSubject } from '../proof/subjects.js';
 import { some } from '../proof/values.js';

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { extract } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
 import { describe, expect, it } from 'vitest';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from './support.js';
 
 const Widget = readCrd(widgetCrd())[0]!;

@@ -4,7 +4,7 @@ import { afterAll, beforeAll } from 'vitest';
 import { openSession } from '../../src/client/session/open-session.js';
 import type { ApiRequest, Session } from '../../src/client/session/session.js';
 import { createClient } from '../../src/create-client.js';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
 import { widgetDefinition } from '../support/widget-definition.js';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import type { Deployment } from 'kube-apply/v1.34/apps/v1';
-import { cloneJson } from '../../src/schema/json.js';
+import { cloneJson } from '../../src/internal/json.js';
 import { deployment } from './samples.js';
 
 // Few names, so that objects and patches often meet.

@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
+import { ValidationError } from '../../src/internal/errors.js';
 import { diffJson } from '../../src/patch/diff-json.js';
 import { applyPatchBody } from '../../src/patch/server-patch.js';
 import { anySchema } from '../../src/schema/schema.js';
-import { ValidationError } from '../../src/validate/validation-error.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
 import { deepFreeze } from './samples.js';
 

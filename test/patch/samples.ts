@@ -1,8 +1,8 @@
 import type { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import type { Deployment } from 'kube-apply/v1.34/apps/v1';
 import type { Container, Service } from 'kube-apply/v1.34/core/v1';
-import { readCrd } from '../../src/openapi/read-crd.js';
-import { formatIssue, ValidationError } from '../../src/validate/validation-error.js';
+import { formatIssue, ValidationError } from '../../src/internal/errors.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 
 export function deployment(name = 'web', containers?: Container[]): Deployment {
   return {

@@ -1,5 +1,5 @@
 import { formatPath, type Path } from '../../src/fieldpath/path.js';
-import { getEntry, type JsonObject } from '../../src/schema/json.js';
+import { getEntry, type JsonObject } from '../../src/internal/json.js';
 
 function differences(actual: unknown, expected: unknown, path: Path): string[] {
   if (actual === expected) return [];

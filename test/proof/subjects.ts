@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap, Secret, Service } from 'kube-apply/v1.34/core/v1';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { Resource } from '../../src/schema/resource.js';
 import {
   byName,

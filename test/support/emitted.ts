@@ -6,7 +6,7 @@ import ts from 'typescript';
 import { onTestFinished } from 'vitest';
 import { emitModules } from '../../generator/emit/emit-modules.js';
 import type { Names } from '../../generator/emit/names.js';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { Schema } from '../../src/schema/schema.js';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));

@@ -3,7 +3,7 @@ import { fakeCluster } from 'kube-apply/testing';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { afterEach, beforeAll, beforeEach, describe } from 'vitest';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
 import {
   createNamespace,

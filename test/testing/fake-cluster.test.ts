@@ -4,7 +4,7 @@ import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { ConfigMap, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it, vi } from 'vitest';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
 import { configMap, failureOf, ref, Widget } from './contract.js';
 

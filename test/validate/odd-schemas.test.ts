@@ -1,5 +1,5 @@
 import { beforeAll, expect, it } from 'vitest';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { validate } from '../../src/validate/validate.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { crdWith } from '../support/emitted.js';

@@ -1,7 +1,7 @@
 import { expect, it } from 'vitest';
+import { nearestName } from '../../src/internal/nearest-name.js';
+import { parseQuantity } from '../../src/schema/quantity.js';
 import { findFaults } from '../../src/validate/find-faults.js';
-import { nearestName } from '../../src/validate/nearest-name.js';
-import { parseQuantity } from '../../src/validate/quantity.js';
 
 it('finds faults under a base path, and hides secret values', () => {
   expect(findFaults({ type: 'string' }, 5, { path: ['data', 'a'], secret: true })).toEqual([

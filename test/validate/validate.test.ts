@@ -3,15 +3,15 @@ import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { ApplyContainer, ConfigMap, Pod, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { NetworkPolicy } from 'kube-apply/v1.34/networking.k8s.io/v1';
 import { describe, expect, it } from 'vitest';
+import { formatIssue, ValidationError } from '../../src/internal/errors.js';
 import type { Resource } from '../../src/schema/resource.js';
+import { toIssue } from '../../src/validate/find-faults.js';
 import {
   assertValid,
   findObjectFaults,
   type ObjectOptions,
   validate,
 } from '../../src/validate/validate.js';
-import { toIssue } from '../../src/validate/find-faults.js';
-import { formatIssue, ValidationError } from '../../src/validate/validation-error.js';
 import { widgetKind } from './widget.js';
 
 const { Widget } = widgetKind();

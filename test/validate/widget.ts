@@ -1,4 +1,4 @@
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetDefinition } from '../support/widget-definition.js';
 
 const string = { type: 'string' };

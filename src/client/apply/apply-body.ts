@@ -1,12 +1,11 @@
 import type { Path } from '../../fieldpath/path.js';
-import { describeObject } from '../../validate/describe-object.js';
-import { serverMetadata } from '../../patch/ignored-parts.js';
-import { cloneJson, isObject, type JsonObject, setEntry } from '../../schema/json.js';
-import type { Resource } from '../../schema/resource.js';
+import { ValidationError } from '../../internal/errors.js';
+import { cloneJson, isObject, type JsonObject, setEntry } from '../../internal/json.js';
+import { describeObject, type Resource } from '../../schema/resource.js';
+import { serverMetadata } from '../../schema/server-rules.js';
 import { type Fault, toIssue } from '../../validate/find-faults.js';
 import { isSecret } from '../../validate/secrets.js';
 import { findObjectFaults } from '../../validate/validate.js';
-import { ValidationError } from '../../validate/validation-error.js';
 
 const statusParts = ['apiVersion', 'kind', 'metadata', 'status'];
 

@@ -1,14 +1,15 @@
+import { issueAt } from '../../fieldpath/path.js';
+import { ValidationError } from '../../internal/errors.js';
+import { isObject, type JsonObject } from '../../internal/json.js';
+import { lazy } from '../../internal/lazy.js';
 import { receiptOf } from '../../ownership/receipt.js';
-import { hasFixedSpec } from '../../patch/ignored-parts.js';
-import { isObject, type JsonObject } from '../../schema/json.js';
 import type { Configuration, KubeObject, Resource } from '../../schema/resource.js';
-import { lazy } from '../../schema/schema.js';
-import { issueAt, ValidationError } from '../../validate/validation-error.js';
+import { hasFixedSpec } from '../../schema/server-rules.js';
+import { checkCallOptions } from '../session/call-options.js';
+import type { Session } from '../session/session.js';
 import { applyBody, ignoredByStatus, refuse } from './apply-body.js';
 import { type ForceOptions, sendApply } from './apply-request.js';
 import { isCurrent, writeLogOf } from './write-log.js';
-import { checkCallOptions } from '../session/call-options.js';
-import type { Session } from '../session/session.js';
 
 type Options = ForceOptions & { readonly current?: KubeObject | undefined };
 

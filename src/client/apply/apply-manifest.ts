@@ -1,20 +1,21 @@
+import { issueAt } from '../../fieldpath/path.js';
+import { ValidationError } from '../../internal/errors.js';
+import { equalJson, isObject, type JsonObject } from '../../internal/json.js';
 import { listItems } from '../../manifest/list-items.js';
 import { isSameOutcome } from '../../ownership/same-outcome.js';
-import { equalJson, isObject, type JsonObject } from '../../schema/json.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { toIssue } from '../../validate/find-faults.js';
-import { issueAt, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
-import { bodyOf, refuse } from './apply-body.js';
-import { ignoredSpec } from './fixed-spec.js';
-import { manifestFaults, withoutLeftovers } from './manifest-body.js';
-import type { ManifestOptions } from './apply-methods.js';
-import { type PreparedApply, sendApply } from './apply-request.js';
 import { kindResolver } from '../discovery/kind-resolver.js';
 import { findObject, type LiveObject } from '../objects/get-object.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { ApiResponse, Session } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
+import { bodyOf, refuse } from './apply-body.js';
+import type { ManifestOptions } from './apply-methods.js';
+import { type PreparedApply, sendApply } from './apply-request.js';
+import { ignoredSpec } from './fixed-spec.js';
+import { manifestFaults, withoutLeftovers } from './manifest-body.js';
 
 function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
   if (!isObject(manifest)) {

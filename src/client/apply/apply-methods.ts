@@ -1,3 +1,4 @@
+import { lazy } from '../../internal/lazy.js';
 import type { Scale } from '../../patch/scale.js';
 import type {
   ApplyOf,
@@ -9,10 +10,9 @@ import type {
   ResourceWith,
   Stored,
 } from '../../schema/resource.js';
-import { lazy } from '../../schema/schema.js';
+import type { Session } from '../session/session.js';
 import { apply, type ApplyArguments } from './apply-call.js';
 import type { ForceOptions } from './apply-request.js';
-import type { Session } from '../session/session.js';
 
 /** Options of `apply` and `applyStatus`. */
 export interface ApplyOptions<R extends Resource = Resource> extends ForceOptions {

@@ -1,9 +1,9 @@
-import type { JsonObject } from '../../schema/json.js';
+import type { JsonObject } from '../../internal/json.js';
 import { ApiError, ConflictError } from '../api-error.js';
-import { refuse } from './apply-body.js';
 import type { ApiResponse, Session, Target, WriteOptions } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
+import { refuse } from './apply-body.js';
 
 /** Options that every apply takes. */
 export interface ForceOptions extends WriteOptions {

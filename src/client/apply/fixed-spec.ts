@@ -1,9 +1,9 @@
-import { hasFixedSpec } from '../../patch/ignored-parts.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../../schema/json.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
+import { hasFixedSpec } from '../../schema/server-rules.js';
 import type { Fault } from '../../validate/find-faults.js';
+import type { Session } from '../session/session.js';
 import { refuse } from './apply-body.js';
 import { type ForceOptions, type PreparedApply, sendApply } from './apply-request.js';
-import type { Session } from '../session/session.js';
 
 // The spec of a Namespace or a CertificateSigningRequest is stored at creation. The server answers
 // 200 to a later apply of another one, so only its answer tells whether the spec took effect.

@@ -1,6 +1,6 @@
-import { ignoresFirstStatus, serverMetadata } from '../../patch/ignored-parts.js';
-import { isObject, isPlainObject, type JsonObject } from '../../schema/json.js';
+import { isObject, isPlainObject, type JsonObject } from '../../internal/json.js';
 import type { Resource } from '../../schema/resource.js';
+import { ignoresFirstStatus, serverMetadata } from '../../schema/server-rules.js';
 import type { Fault } from '../../validate/find-faults.js';
 import { findObjectFaults } from '../../validate/validate.js';
 

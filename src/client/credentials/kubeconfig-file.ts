@@ -1,6 +1,6 @@
 import { basename, dirname, resolve } from 'node:path';
+import { isList, isObject, type JsonObject } from '../../internal/json.js';
 import { parseValues } from '../../manifest/parse-documents.js';
-import { isList, isObject, type JsonObject } from '../../schema/json.js';
 import { CredentialsError } from '../client-errors.js';
 import type { Credentials, Endpoint } from './endpoint.js';
 import { readCredentialFile } from './files.js';

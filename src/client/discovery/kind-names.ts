@@ -1,8 +1,8 @@
+import { nearestName } from '../../internal/nearest-name.js';
 import { splitApiVersion } from '../../schema/resource.js';
-import { nearestName } from '../../validate/nearest-name.js';
+import type { CallOptions, Session } from '../session/session.js';
 import { UnknownKindError } from './kind-resolver.js';
 import { describeApis, listApiVersions, type ServedResource } from './served-apis.js';
-import type { CallOptions, Session } from '../session/session.js';
 
 interface NamedKind extends ServedResource {
   readonly apiVersion: string;

@@ -1,7 +1,8 @@
-import type { ApiModel } from '../../openapi/api-model.js';
-import { objectMetaSchema } from '../../openapi/object-meta.js';
-import { readCrd } from '../../openapi/read-crd.js';
-import { readOpenApi } from '../../openapi/read-openapi.js';
+import { nearestName } from '../../internal/nearest-name.js';
+import type { ApiModel } from '../../schema/openapi/api-model.js';
+import { objectMetaSchema } from '../../schema/openapi/object-meta.js';
+import { readCrd } from '../../schema/openapi/read-crd.js';
+import { readOpenApi } from '../../schema/openapi/read-openapi.js';
 import {
   apiRoot,
   type DynamicResource,
@@ -9,13 +10,14 @@ import {
   type Verb,
 } from '../../schema/resource.js';
 import type { Schema } from '../../schema/schema.js';
-import { nearestName } from '../../validate/nearest-name.js';
+import type { Session } from '../session/session.js';
+import { wait } from '../session/wait.js';
 import { type KindOptions, UnknownKindError } from './kind-resolver.js';
 import {
   absentOn,
+  crdPath,
   crdRefusal,
   crdServes,
-  crdPath,
   crdsOfGroup,
   getPath,
   isApiVersion,
@@ -23,8 +25,6 @@ import {
   listResources,
   type ServedResource,
 } from './served-apis.js';
-import type { Session } from '../session/session.js';
-import { wait } from '../session/wait.js';
 import { SharedCalls } from './shared-calls.js';
 
 /** How long, in milliseconds, to wait for a cluster to catch up with a new CRD. */

@@ -1,4 +1,4 @@
-import { linkedAbort } from '../watch/linked-abort.js';
+import { linkedAbort } from '../../internal/abort.js';
 
 /** Lets concurrent callers share one call. Nothing is kept once it settles, not even a failure. */
 export class SharedCalls {

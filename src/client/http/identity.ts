@@ -1,9 +1,9 @@
-import { equalJson } from '../../schema/json.js';
+import { equalJson } from '../../internal/json.js';
 import { CredentialsError } from '../client-errors.js';
 import type { Credentials, Endpoint } from '../credentials/endpoint.js';
+import { http } from './node-http.js';
 import { createPool, type Pool, retirePool } from './pool.js';
 import type { Route } from './route.js';
-import { http } from './node-http.js';
 
 const rereadMs = 60_000;
 

@@ -1,6 +1,6 @@
 import type { Agent, AgentOptions } from 'node:http';
 import https from 'node:https';
-import { lazy } from '../../schema/schema.js';
+import { lazy } from '../../internal/lazy.js';
 import { CredentialsError } from '../client-errors.js';
 import type { Endpoint } from '../credentials/endpoint.js';
 import { http } from './node-http.js';

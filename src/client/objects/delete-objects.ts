@@ -1,10 +1,10 @@
+import { type Issue, ValidationError } from '../../internal/errors.js';
 import type { Resource } from '../../schema/resource.js';
-import { type Issue, ValidationError } from '../../validate/validation-error.js';
 import { isMissingObject } from '../api-error.js';
-import { type SelectorOptions, selectorQuery } from './selectors.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { ApiRequest, CallOptions, Session } from '../session/session.js';
 import { collectionTarget, describeTarget } from '../session/target.js';
+import { type SelectorOptions, selectorQuery } from './selectors.js';
 
 interface Deletion extends CallOptions {
   /** Runs the whole request on the server, but deletes nothing. */

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../schema/json.js';
+import type { JsonObject } from '../../internal/json.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { isMissingObject } from '../api-error.js';
 import type { CallOptions, Session, Target } from '../session/session.js';

@@ -1,10 +1,10 @@
-import type { JsonObject } from '../../schema/json.js';
+import { ValidationError } from '../../internal/errors.js';
+import type { JsonObject } from '../../internal/json.js';
 import type { Resource, Stored } from '../../schema/resource.js';
-import { ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
-import { type CollectionScope, type SelectorOptions, selectorQuery } from './selectors.js';
 import type { ApiRequest, CallOptions, Session } from '../session/session.js';
 import { collectionTarget } from '../session/target.js';
+import { type CollectionScope, type SelectorOptions, selectorQuery } from './selectors.js';
 
 interface Paging extends SelectorOptions, CallOptions {
   /** The most objects to fetch in one request. 500 by default. */

@@ -1,5 +1,5 @@
+import { backoffDelay } from '../../internal/backoff.js';
 import { ApiError, ConflictError } from '../api-error.js';
-import { backoffDelay } from '../session/backoff.js';
 import type { CallOptions, Session, Target } from '../session/session.js';
 import { wait } from '../session/wait.js';
 import { getObject, type LiveObject } from './get-object.js';

@@ -1,6 +1,6 @@
-import { isList, isPlainObject, type JsonObject } from '../../schema/json.js';
+import { ValidationError } from '../../internal/errors.js';
+import { isList, isPlainObject, type JsonObject } from '../../internal/json.js';
 import type { InNamespace, Resource } from '../../schema/resource.js';
-import { ValidationError } from '../../validate/validation-error.js';
 
 /** A label selector as objects hold it, such as a Deployment's `spec.selector`. */
 export interface StructuredSelector {

@@ -1,13 +1,13 @@
-import { hasFixedSpec, ignoresFirstStatus } from '../../patch/ignored-parts.js';
-import { equalJson, isList, isObject, type JsonObject } from '../../schema/json.js';
+import { ValidationError } from '../../internal/errors.js';
+import { equalJson, isList, isObject, type JsonObject } from '../../internal/json.js';
 import type { KubeMetadata, Resource, Stored } from '../../schema/resource.js';
+import { hasFixedSpec, ignoresFirstStatus } from '../../schema/server-rules.js';
 import { assertValid } from '../../validate/validate.js';
-import { ValidationError } from '../../validate/validation-error.js';
-import { getObject, type LiveObject } from './get-object.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { Session, Target, WriteOptions } from '../session/session.js';
 import { collectionTarget, describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
+import { getObject, type LiveObject } from './get-object.js';
 
 type WholeObject = JsonObject & { metadata?: KubeMetadata | null };
 

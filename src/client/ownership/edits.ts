@@ -1,22 +1,22 @@
+import type { JsonObject } from '../../internal/json.js';
 import { checkKind } from '../../ownership/check-kind.js';
 import { describeConflicts } from '../../ownership/conflicts.js';
 import { editCondition } from '../../ownership/edit-condition.js';
 import { migrateEntries } from '../../ownership/migrate.js';
 import { formatOwnedPath } from '../../ownership/owners.js';
 import { patchContentTypes } from '../../patch/patch-form.js';
-import type { JsonObject } from '../../schema/json.js';
 import type { KubeMetadata, KubeObject, Resource } from '../../schema/resource.js';
 import { ConflictError, isMissingObject } from '../api-error.js';
 import { refuse } from '../apply/apply-body.js';
 import type { ForceOptions } from '../apply/apply-request.js';
-import type { MigrateOptions, Migration } from './ownership-methods.js';
-import { targetOf, writeFrom } from './write-from.js';
 import type { LiveObject } from '../objects/get-object.js';
 import { readThenWrite } from '../objects/read-then-write.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { Session, Target, WriteOptions } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
+import type { MigrateOptions, Migration } from './ownership-methods.js';
+import { targetOf, writeFrom } from './write-from.js';
 
 /** Sends a merge patch, unless the object has changed or been replaced since it was read. */
 async function patchAsRead(

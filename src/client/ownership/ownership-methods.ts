@@ -1,5 +1,6 @@
+import type { JsonObject } from '../../internal/json.js';
+import { lazy } from '../../internal/lazy.js';
 import type { Diff } from '../../ownership/diff.js';
-import type { JsonObject } from '../../schema/json.js';
 import type {
   ApplyOf,
   Configuration,
@@ -11,7 +12,6 @@ import type {
   ResourceWith,
   Stored,
 } from '../../schema/resource.js';
-import { lazy } from '../../schema/schema.js';
 import type { ApplyArguments } from '../apply/apply-call.js';
 import type { ForceOptions } from '../apply/apply-request.js';
 import type { CallOptions, Session, WriteOptions } from '../session/session.js';

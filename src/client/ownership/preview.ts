@@ -1,5 +1,5 @@
+import type { JsonObject } from '../../internal/json.js';
 import { compareResult, type Diff, formatDiff } from '../../ownership/diff.js';
-import type { JsonObject } from '../../schema/json.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { ApiError, type Conflict, ConflictError } from '../api-error.js';
 import { applyBody } from '../apply/apply-body.js';
@@ -7,11 +7,11 @@ import { type ApplyArguments, checkStatusBody, readArguments } from '../apply/ap
 import { checkManifest } from '../apply/apply-manifest.js';
 import type { ManifestOptions } from '../apply/apply-methods.js';
 import { type PreparedApply, sendApply } from '../apply/apply-request.js';
-import type { DiffOptions } from './ownership-methods.js';
 import { findObject } from '../objects/get-object.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { Session } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
+import type { DiffOptions } from './ownership-methods.js';
 
 interface Trial {
   readonly conflicts: readonly Conflict[];

@@ -1,5 +1,6 @@
+import { issueAt } from '../../fieldpath/path.js';
+import { ValidationError } from '../../internal/errors.js';
 import type { KubeObject, Resource } from '../../schema/resource.js';
-import { issueAt, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
 import { isCurrent } from '../apply/write-log.js';
 import type { LiveObject } from '../objects/get-object.js';

@@ -1,3 +1,5 @@
+import { formatIssue, ValidationError } from '../../internal/errors.js';
+import { isObject } from '../../internal/json.js';
 import { type CheckedPatch, endpointSchema } from '../../patch/check-patch.js';
 import { diffJson } from '../../patch/diff-json.js';
 import { diffObjects } from '../../patch/diff-merge.js';
@@ -5,14 +7,12 @@ import { applySteps } from '../../patch/json-apply.js';
 import { maxOperations } from '../../patch/json-operation.js';
 import { refusalOf } from '../../patch/refusal.js';
 import { mergeStrategic } from '../../patch/strategic-merge.js';
-import { isObject } from '../../schema/json.js';
-import { formatIssue, ValidationError } from '../../validate/validation-error.js';
 import { ApiError } from '../api-error.js';
-import { isFailedOperation, type SendPatch, withExistenceCheck } from './patch-request.js';
 import { getObject, type LiveObject } from '../objects/get-object.js';
 import { isStaleVersion, readThenWrite } from '../objects/read-then-write.js';
 import type { Session, Target } from '../session/session.js';
 import { describeRequest } from '../session/target.js';
+import { isFailedOperation, type SendPatch, withExistenceCheck } from './patch-request.js';
 
 // Patches whose effect on the server depends on what the object holds. Each is worked out here on
 // the object as it was read, and sent with a guard that fails if that no longer holds.

@@ -1,8 +1,8 @@
+import { lazy } from '../../internal/lazy.js';
 import type { MergeKeys, Patch, PatchSubresource } from '../../patch/patch-types.js';
 import type { Scale } from '../../patch/scale.js';
 import { snapshotOf } from '../../patch/snapshot.js';
 import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../../schema/resource.js';
-import { lazy } from '../../schema/schema.js';
 import { checkCallOptions } from '../session/call-options.js';
 import type { Session, WriteOptions } from '../session/session.js';
 import { describeTarget } from '../session/target.js';

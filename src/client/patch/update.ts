@@ -1,15 +1,15 @@
+import { cloneJson, equalJson, isObject, type JsonObject } from '../../internal/json.js';
 import { checkObjectOf } from '../../patch/check-object.js';
 import { diffObjects } from '../../patch/diff-merge.js';
 import { whyIgnored, writtenPaths } from '../../patch/patch-scope.js';
 import { refusalOf } from '../../patch/refusal.js';
-import { cloneJson, equalJson, isObject, type JsonObject } from '../../schema/json.js';
 import { assertValid } from '../../validate/validate.js';
-import type { UpdateOptions } from './patch-methods.js';
 import type { LiveObject } from '../objects/get-object.js';
 import { readThenWrite } from '../objects/read-then-write.js';
 import type { Session, Target } from '../session/session.js';
 import { describeTarget } from '../session/target.js';
 import { writeQuery } from '../session/write-query.js';
+import type { UpdateOptions } from './patch-methods.js';
 
 const identity = ['name', 'namespace', 'uid', 'resourceVersion'] as const;
 

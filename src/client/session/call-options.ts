@@ -1,4 +1,4 @@
-import { checkOptions } from '../../validate/check-options.js';
+import { checkOptions } from '../../internal/options.js';
 
 const read = ['signal'];
 const write = ['dryRun', 'fieldManager', ...read];

@@ -1,4 +1,4 @@
-import { type Issue, ValidationError } from '../../validate/validation-error.js';
+import { type Issue, ValidationError } from '../../internal/errors.js';
 import type { ClientOptions } from './session.js';
 import { segmentFault } from './target.js';
 import { checkFieldManager } from './write-query.js';

@@ -1,7 +1,7 @@
-import { checkOptions } from '../../validate/check-options.js';
-import { type Issue, ValidationError } from '../../validate/validation-error.js';
-import { checkClientOptions } from './client-options.js';
+import { type Issue, ValidationError } from '../../internal/errors.js';
+import { checkOptions } from '../../internal/options.js';
 import type { KubeConfigLike } from '../credentials/kube-config.js';
+import { checkClientOptions } from './client-options.js';
 import type { CallOptions, ClientOptions } from './session.js';
 
 /** A server and its credentials, given outright. */

@@ -1,6 +1,7 @@
+import { parseJson } from '../../internal/exact-json.js';
 import { ApiError } from '../api-error.js';
-import { Call } from './call.js';
 import { ClientClosedError, ConnectionError } from '../client-errors.js';
+import { Call } from './call.js';
 import { checkClientOptions } from './client-options.js';
 import { readFailure } from './read-failure.js';
 import { redactorFor } from './redact.js';
@@ -9,7 +10,6 @@ import type { ApiRequest, ApiResponse, ClientOptions, Session } from './session.
 import { describeRequest, objectTarget, requestPath } from './target.js';
 import type { Transport, TransportRequest, TransportResponse } from './transport.js';
 import { warningText, warnOnce } from './warnings.js';
-import { parseJson } from '../../schema/exact-json.js';
 import { formatBody } from './wire-json.js';
 
 const json = 'application/json';

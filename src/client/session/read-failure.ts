@@ -1,9 +1,9 @@
-import { isObject, type JsonObject } from '../../schema/json.js';
+import { isObject, type JsonObject } from '../../internal/json.js';
 import { ApiError, type ApiStatus, ConflictError } from '../api-error.js';
+import { http } from '../http/node-http.js';
 import { redactorFor, redactStatus } from './redact.js';
 import type { ApiRequest } from './session.js';
 import { describeRequest } from './target.js';
-import { http } from '../http/node-http.js';
 
 /** A proxy's error page is of no use past its first lines. */
 const maxPlainText = 500;

@@ -1,4 +1,4 @@
-import { isList, isObject } from '../../schema/json.js';
+import { isList, isObject } from '../../internal/json.js';
 import { isSecret } from '../../validate/secrets.js';
 import type { ApiStatus } from '../api-error.js';
 import type { ApiRequest } from './session.js';

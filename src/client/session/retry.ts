@@ -1,5 +1,5 @@
+import { backoffDelay } from '../../internal/backoff.js';
 import { ApiError } from '../api-error.js';
-import { backoffDelay } from './backoff.js';
 import { ConnectionError } from '../client-errors.js';
 import type { ApiRequest } from './session.js';
 

@@ -1,7 +1,6 @@
-import { describeObject } from '../../validate/describe-object.js';
-import { isList, isObject } from '../../schema/json.js';
-import { apiRoot, type Resource, type Verb } from '../../schema/resource.js';
-import { type Issue, ValidationError } from '../../validate/validation-error.js';
+import { type Issue, ValidationError } from '../../internal/errors.js';
+import { isList, isObject } from '../../internal/json.js';
+import { apiRoot, describeObject, type Resource, type Verb } from '../../schema/resource.js';
 import type { ApiRequest, Target } from './session.js';
 
 /** Why a value cannot be one segment of a path. Each of these would address something else. */

@@ -1,5 +1,4 @@
-import { linkedAbort } from '../watch/linked-abort.js';
-import { pause } from '../watch/timers.js';
+import { linkedAbort, pause } from '../../internal/abort.js';
 import type { CallOptions, Session } from './session.js';
 
 /** Waits between two requests of one call, and rejects as they would if the call is cut short. */

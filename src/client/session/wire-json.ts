@@ -1,4 +1,4 @@
-import { stringifyExact } from '../../schema/exact-json.js';
+import { stringifyExact } from '../../internal/exact-json.js';
 
 /** Apply reads JSON as YAML, which takes these for line breaks or refuses them when they are raw. */
 const unsafeInYaml = /[\u007f-\u009f\u2028\u2029\ufeff\ufffe\uffff]/g;

@@ -1,4 +1,4 @@
-import { ValidationError } from '../../validate/validation-error.js';
+import { ValidationError } from '../../internal/errors.js';
 import type { Session, WriteOptions } from './session.js';
 
 const maxManagerBytes = 128;

@@ -1,10 +1,10 @@
-import { backoffDelay } from '../session/backoff.js';
+import { pause } from '../../internal/abort.js';
+import { backoffDelay } from '../../internal/backoff.js';
 import { listAll } from '../objects/list-pages.js';
 import { asError, isExpired, isPermanent, retryAfterMs } from './failures.js';
 import type { Mirror, WatchEvent } from './mirror.js';
 import { SharingParser } from './sharing-parser.js';
 import type { Subscription } from './subscription.js';
-import { pause } from './timers.js';
 import { BrokenWatchError, watchOnce } from './watch-request.js';
 
 const limits = { initialMs: 500, maxMs: 30_000 };

@@ -1,5 +1,5 @@
-import { type JsonObject, setEntry } from '../../schema/json.js';
-import { parseJson } from '../../schema/exact-json.js';
+import { parseJson } from '../../internal/exact-json.js';
+import { type JsonObject, setEntry } from '../../internal/json.js';
 import {
   closeBrace,
   closeBracket,

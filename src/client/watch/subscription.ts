@@ -1,10 +1,10 @@
+import { ValidationError } from '../../internal/errors.js';
+import { checkPositive } from '../../internal/options.js';
 import type { Resource } from '../../schema/resource.js';
-import { ValidationError } from '../../validate/validation-error.js';
 import type { PageOptions } from '../objects/list-pages.js';
 import { selectorQuery } from '../objects/selectors.js';
 import type { Session, Target } from '../session/session.js';
 import { collectionTarget } from '../session/target.js';
-import { checkPositive } from './timers.js';
 
 /** How a watch or an informer keeps its connection. */
 export interface WatchTuning {

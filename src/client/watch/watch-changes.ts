@@ -1,11 +1,10 @@
+import { linkedAbort, startTimer } from '../../internal/abort.js';
 import type { KubeObject } from '../../schema/resource.js';
 import { TimeoutError } from '../client-errors.js';
 import { describeTarget } from '../session/target.js';
 import { follow } from './follow.js';
-import { linkedAbort } from './linked-abort.js';
 import { Mirror, type WatchEvent } from './mirror.js';
 import type { Subscription } from './subscription.js';
-import { startTimer } from './timers.js';
 
 /** A server that has just restarted refuses requests for a moment, until it has read its RBAC. */
 const toleratedRefusals = 4;

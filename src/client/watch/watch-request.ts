@@ -1,9 +1,9 @@
-import { isObject } from '../../schema/json.js';
+import { linkedAbort } from '../../internal/abort.js';
+import { isObject } from '../../internal/json.js';
 import { ConnectionError, TimeoutError } from '../client-errors.js';
 import { readFailure } from '../session/read-failure.js';
 import type { ApiRequest } from '../session/session.js';
 import { describeRequest } from '../session/target.js';
-import { linkedAbort } from './linked-abort.js';
 import type { ServerEvent } from './mirror.js';
 import type { Subscription } from './subscription.js';
 

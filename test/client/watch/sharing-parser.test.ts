@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { formatBody } from '../../../src/client/session/wire-json.js';
 import { SharingParser } from '../../../src/client/watch/sharing-parser.js';
 import { TextTable } from '../../../src/client/watch/text-table.js';
-import { parseJson } from '../../../src/schema/exact-json.js';
-import { formatBody } from '../../../src/client/session/wire-json.js';
+import { parseJson } from '../../../src/internal/exact-json.js';
 
 const seeded = { seed: 6, numRuns: 200 };
 

@@ -2,10 +2,9 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { literal } from '../../../generator/emit/literal.js';
+import { isList, isObject } from '../../../src/internal/json.js';
 import { readDocuments } from '../../../src/manifest/read-documents.js';
-import { isCrd } from '../../../src/openapi/is-crd.js';
-import { isList, isObject } from '../../../src/schema/json.js';
-import { modulePath } from '../../../src/schema/resource.js';
+import { isCrd, modulePath } from '../../../src/schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../../src/schema/schema.js';
 import { corpusPath, describeCorpus } from '../../support/corpus.js';
 import {

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { emitModules } from '../../../generator/emit/emit-modules.js';
-import { readOpenApi } from '../../../src/openapi/read-openapi.js';
+import { readOpenApi } from '../../../src/schema/openapi/read-openapi.js';
 import { behaviourOf, crdWith, emitCrds, typeErrors, writeModules } from '../../support/emitted.js';
 
 const text = { type: 'string' };

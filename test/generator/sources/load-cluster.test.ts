@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { loadCluster } from '../../src/sources/load-cluster.js';
-import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
-import { rawRequest } from '../support/raw-request.js';
+import { loadCluster } from '../../../generator/sources/load-cluster.js';
+import { describeCluster, installCrd, sharedServer, uniqueName } from '../../support/cluster.js';
+import { rawRequest } from '../../support/raw-request.js';
 import { crdOf, observedSession, refuse } from './support.js';
 
 async function load(groups: string[], intercept?: Parameters<typeof observedSession>[1]) {

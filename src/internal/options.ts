@@ -1,6 +1,6 @@
-import { isObject } from '../schema/json.js';
+import { ValidationError } from './errors.js';
+import { isObject } from './json.js';
 import { nearestName } from './nearest-name.js';
-import { ValidationError } from './validation-error.js';
 
 /**
  * Refuses options that a call does not have: a misspelt `dryRun` would write for real.
@@ -27,4 +27,12 @@ export function checkOptions(
     return { path, message: `unknown option; ${hint}` };
   });
   throw new ValidationError('options', issues);
+}
+
+/** Throws a `ValidationError` unless each option that is given is a number above 0. */
+export function checkPositive(options: Readonly<Record<string, unknown>>): void {
+  const issues = Object.entries(options)
+    .filter(([, value]) => value !== undefined && !(typeof value === 'number' && value > 0))
+    .map(([path]) => ({ path, message: 'must be a number above 0' }));
+  if (issues.length > 0) throw new ValidationError('options', issues);
 }

@@ -1,5 +1,5 @@
-import type { DynamicResource } from '../schema/resource.js';
-import type { Definition } from '../schema/schema.js';
+import type { DynamicResource } from '../resource.js';
+import type { Definition } from '../schema.js';
 
 /** What OpenAPI documents and CRDs describe. */
 export interface ApiModel {

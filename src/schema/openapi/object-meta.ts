@@ -1,4 +1,5 @@
-import { lazy, type Schema } from '../schema/schema.js';
+import { lazy } from '../../internal/lazy.js';
+import type { Schema } from '../schema.js';
 
 // A CRD does not describe its objects' metadata, so the library does. A test compares this with
 // what the server publishes.

@@ -1,6 +1,7 @@
-import { isList, isObject, type JsonObject } from '../schema/json.js';
-import type { DynamicResource, Verb } from '../schema/resource.js';
-import { lazy, type Schema } from '../schema/schema.js';
+import { isList, isObject, type JsonObject } from '../../internal/json.js';
+import { lazy } from '../../internal/lazy.js';
+import type { DynamicResource, Verb } from '../resource.js';
+import type { Schema } from '../schema.js';
 import type { WarningHandler } from './api-model.js';
 import { readResourceFields, readSchema } from './read-schema.js';
 

@@ -19,3 +19,24 @@ export function linkedAbort(...parents: (AbortSignal | undefined)[]): AbortContr
   }
   return controller;
 }
+
+/** The longest delay that a Node timer takes, 24 days; a longer one would fire at once. */
+const maxTimerMs = 2 ** 31 - 1;
+
+/** `setTimeout` for a delay that users choose, which may be `Infinity`. */
+export function startTimer(delayMs: number, fire: () => void): NodeJS.Timeout {
+  return setTimeout(fire, Math.min(delayMs, maxTimerMs));
+}
+
+/** Waits for a time, or until the signal aborts. It never rejects. */
+export function pause(delayMs: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve) => {
+    const end = (): void => {
+      clearTimeout(timer);
+      signal.removeEventListener('abort', end);
+      resolve();
+    };
+    const timer = startTimer(signal.aborted ? 0 : delayMs, end);
+    signal.addEventListener('abort', end);
+  });
+}

@@ -1,4 +1,5 @@
-import { lazy, type Schema } from '../schema/schema.js';
+import { lazy } from '../../internal/lazy.js';
+import type { Schema } from '../schema.js';
 
 /** What the server does with a field, where its published schema says otherwise. */
 export interface Correction {

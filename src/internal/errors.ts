@@ -1,16 +1,9 @@
-import { formatPath, type Path } from '../fieldpath/path.js';
-
 /** One fault in a value. */
 export interface Issue {
   /** Where it is, such as `spec.containers[name=db].image`. Empty for the value as a whole. */
   readonly path: string;
   /** What was expected, what was given, and a hint where one is plain. */
   readonly message: string;
-}
-
-/** An issue at a path. */
-export function issueAt(path: Path, message: string): Issue {
-  return { path: formatPath(path), message };
 }
 
 /** An issue as one line. */

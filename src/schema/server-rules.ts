@@ -1,4 +1,4 @@
-import type { Resource } from '../schema/resource.js';
+import type { Resource } from './resource.js';
 
 /** The metadata that only the server writes. */
 export const serverMetadata: readonly string[] = [

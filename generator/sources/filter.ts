@@ -1,7 +1,7 @@
-import type { ApiModel } from '../openapi/api-model.js';
-import { type DynamicResource, modulePath, splitApiVersion } from '../schema/resource.js';
-import { nearestName } from '../validate/nearest-name.js';
-import { SourceError } from './source-error.js';
+import { nearestName } from '../../src/internal/nearest-name.js';
+import type { ApiModel } from '../../src/schema/openapi/api-model.js';
+import { type DynamicResource, modulePath, splitApiVersion } from '../../src/schema/resource.js';
+import { SourceError } from '../errors.js';
 
 /** Narrows a model to some kinds. With both lists, a kind must be in both. */
 export interface KindFilter {

@@ -1,3 +1,8 @@
+/** The output folder cannot be brought up to date safely. It was left as it was. */
+export class GenerateError extends Error {
+  override readonly name = 'GenerateError';
+}
+
 /** A source of schemas is malformed, unreachable, empty or at odds with another. */
 export class SourceError extends Error {
   override readonly name = 'SourceError';

@@ -2,10 +2,10 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
-import { ApiError } from '../../src/client/api-error.js';
-import { openSession } from '../../src/client/session/open-session.js';
-import type { ApiRequest, ApiResponse, Session } from '../../src/client/session/session.js';
-import type { ServerAccess } from '../support/api-server.js';
+import { ApiError } from '../../../src/client/api-error.js';
+import { openSession } from '../../../src/client/session/open-session.js';
+import type { ApiRequest, ApiResponse, Session } from '../../../src/client/session/session.js';
+import type { ServerAccess } from '../../support/api-server.js';
 
 /** A CRD with one version, whose `spec` has the given properties. */
 export function crdOf(group: string, kind: string, spec: object = { size: { type: 'integer' } }) {

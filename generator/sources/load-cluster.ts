@@ -1,4 +1,4 @@
-import { ApiError } from '../client/api-error.js';
+import { ApiError } from '../../src/client/api-error.js';
 import {
   absentOn,
   crdRefusal,
@@ -8,15 +8,15 @@ import {
   listApiVersions,
   listCrds,
   type ServedApi,
-} from '../client/discovery/served-apis.js';
-import type { CallOptions, Session } from '../client/session/session.js';
-import type { ApiModel, WarningHandler } from '../openapi/api-model.js';
-import { readCrd } from '../openapi/read-crd.js';
-import { readOpenApi } from '../openapi/read-openapi.js';
-import { apiRoot, type DynamicResource } from '../schema/resource.js';
+} from '../../src/client/discovery/served-apis.js';
+import type { CallOptions, Session } from '../../src/client/session/session.js';
+import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
+import { apiRoot, type DynamicResource } from '../../src/schema/resource.js';
+import { SourceError, sourceFailure } from '../errors.js';
 import { assertGroupsMatch, inGroups, type KindFilter } from './filter.js';
 import { type LoadOptions, withCustomKinds } from './load-sources.js';
-import { SourceError, sourceFailure } from './source-error.js';
 
 /** `groups` spares the reading of other groups; `filterModel` does the exact narrowing. */
 export type ClusterLoadOptions = LoadOptions & CallOptions & Pick<KindFilter, 'groups'>;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { readCrd } from '../../src/openapi/read-crd.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { entrySchema } from '../../src/schema/schema.js';
 import { crdWith } from '../support/emitted.js';
 

@@ -1,12 +1,12 @@
-import { beforeAll, expect, test } from 'vitest';
 import * as apps from 'kube-apply/v1.34/apps/v1';
 import * as core from 'kube-apply/v1.34/core/v1';
+import { beforeAll, expect, test } from 'vitest';
 import { emitModules } from '../../generator/emit/emit-modules.js';
-import type { ApiModel } from '../../src/openapi/api-model.js';
-import { corrections } from '../../src/openapi/corrections.js';
-import { objectMetaSchema } from '../../src/openapi/object-meta.js';
-import { readOpenApi } from '../../src/openapi/read-openapi.js';
-import type { SourceSchema } from '../../src/openapi/source-schema.js';
+import type { ApiModel } from '../../src/schema/openapi/api-model.js';
+import { corrections } from '../../src/schema/openapi/corrections.js';
+import { objectMetaSchema } from '../../src/schema/openapi/object-meta.js';
+import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
+import type { SourceSchema } from '../../src/schema/openapi/source-schema.js';
 import { apiRoot } from '../../src/schema/resource.js';
 import { entrySchema, type Schema } from '../../src/schema/schema.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
