@@ -1,6 +1,46 @@
-import type { ConnectOptions } from './client/session/connect-options.js';
-import { openSession } from './client/session/open-session.js';
-import { type Client, createClient } from './create-client.js';
+import { applyMethods, type ApplyMethods } from './client/apply-methods.js';
+import { objectMethods, type ObjectMethods } from './client/object-methods.js';
+import { ownershipMethods, type OwnershipMethods } from './client/ownership-methods.js';
+import { patchMethods, type PatchMethods } from './client/patch-methods.js';
+import { trackWrites } from './client/write-log.js';
+import { informerMethods, type InformerMethods } from './runtime/informer.js';
+import { watchMethods, type WatchMethods } from './runtime/watch-methods.js';
+import type { ConnectOptions } from './transport/connect-options.js';
+import { openSession } from './transport/open-session.js';
+import type { Session } from './transport/session.js';
+
+/** A typed client for one cluster, from `connect` or from `fakeCluster`. */
+export interface Client
+  extends
+    ObjectMethods,
+    ApplyMethods,
+    OwnershipMethods,
+    PatchMethods,
+    WatchMethods,
+    InformerMethods {
+  /** The name under which the server records this client's writes. */
+  readonly fieldManager: string;
+  /** The namespace of calls that name none. */
+  readonly namespace: string;
+  /** Closes every connection. Calls in flight, and later ones, reject with `ClientClosedError`. */
+  close(): Promise<void>;
+}
+
+/** Puts every group of methods on one session. */
+export function createClient(untracked: Session): Client {
+  const session = trackWrites(untracked);
+  return {
+    fieldManager: session.fieldManager,
+    namespace: session.namespace,
+    ...objectMethods(session),
+    ...applyMethods(session),
+    ...ownershipMethods(session),
+    ...patchMethods(session),
+    ...watchMethods(session),
+    ...informerMethods(session),
+    close: () => session.close(),
+  };
+}
 
 /**
  * Makes a client for the cluster that the options name, or else for the one that kubectl would use:

@@ -1,4 +1,3 @@
-import { ApiError } from '../../src/client/api-error.js';
 import {
   absentOn,
   crdRefusal,
@@ -9,11 +8,12 @@ import {
   listCrds,
   type ServedApi,
 } from '../../src/client/discovery/served-apis.js';
-import type { CallOptions, Session } from '../../src/client/session/session.js';
 import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
 import { apiRoot, type DynamicResource } from '../../src/schema/resource.js';
+import { ApiError } from '../../src/transport/errors.js';
+import type { CallOptions, Session } from '../../src/transport/session.js';
 import { SourceError, sourceFailure } from '../errors.js';
 import { assertGroupsMatch, inGroups, type KindFilter } from './filter.js';
 import { type LoadOptions, withCustomKinds } from './load-sources.js';

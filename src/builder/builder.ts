@@ -1,12 +1,78 @@
+import { itemIdentity } from '../fieldpath/list-item.js';
 import { ValidationError } from '../internal/errors.js';
-import { cloneJson, getEntry, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import {
+  cloneJson,
+  equalJson,
+  getEntry,
+  isList,
+  isObject,
+  type JsonObject,
+  setEntry,
+} from '../internal/json.js';
 import { mergeValues } from '../merge/merge.js';
-import type { BuilderOf, Resource } from '../schema/resource.js';
-import { anySchema, entrySchema, type Schema } from '../schema/schema.js';
+import type { BuilderOf, OwnerReference, Resource, Scope } from '../schema/resource.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { Owner } from './builder-types.js';
-import { controllerReference } from './controller-reference.js';
-import { removeItem } from './remove-item.js';
 import { hasObjectMeta, plainSetterName, shortcutFields } from './setter-names.js';
+
+/**
+ * The reference that makes `owner` the controller of an object in the given namespace. It refuses
+ * what the server would store and the garbage collector would then get wrong: it deletes an object
+ * whose owner is in another namespace, and never collects a cluster-scoped one whose owner has one.
+ */
+export function controllerReference(
+  owner: Owner,
+  namespace: unknown,
+  scope: Scope | undefined,
+): OwnerReference {
+  const { apiVersion, kind, metadata } = owner;
+  const refuse = (path: string, message: string): never => {
+    throw new ValidationError(`owner ${kind} ${metadata.name ?? ''}`, [{ path, message }]);
+  };
+  const missing = 'it is missing; pass the owner as the server returned it';
+  if (metadata.namespace && scope === 'Cluster') {
+    refuse('metadata.namespace', 'the owner of a cluster-scoped object must be cluster-scoped too');
+  }
+  if (metadata.namespace && typeof namespace === 'string' && metadata.namespace !== namespace) {
+    refuse('metadata.namespace', `an owner must be in its object's namespace, "${namespace}"`);
+  }
+  return {
+    apiVersion,
+    kind,
+    name: metadata.name ?? refuse('metadata.name', missing),
+    uid: metadata.uid ?? refuse('metadata.uid', missing),
+    controller: true,
+    blockOwnerDeletion: true,
+  };
+}
+
+function itemMatcher(list: Schema, field: string, wanted: unknown): (item: unknown) => boolean {
+  const { keys, keyDefaults = {} } = list;
+  if (!keys) {
+    if (isObject(wanted) || itemSchema(list).type !== 'object') {
+      return (item) => equalJson(item, wanted);
+    }
+    throw new TypeError(`The items of "${field}" have no key, so give the whole item to remove.`);
+  }
+  const [only, other] =
+    keys.length > 1 ? keys.filter((key) => !Object.hasOwn(keyDefaults, key)) : keys;
+  const key = isObject(wanted) || !only || other ? wanted : { [only]: wanted };
+  const identity = itemIdentity(list, key);
+  if (identity !== undefined) return (item) => itemIdentity(list, item) === identity;
+  throw new TypeError(`An item of "${field}" is named by an object with ${keys.join(' and ')}.`);
+}
+
+/** A list or a map without one of its items, or `undefined` if that was its last. */
+export function removeItem(schema: Schema, field: string, value: unknown, item: unknown): unknown {
+  if (isList(value)) {
+    const matches = itemMatcher(schema, field, item);
+    const kept = value.filter((candidate) => !matches(candidate));
+    return kept.length === 0 && value.length > 0 ? undefined : kept;
+  }
+  if (!isObject(value) || !Object.hasOwn(value, String(item))) return value;
+  const { [String(item)]: removed, ...kept } = value;
+  return Object.keys(kept).length > 0 ? kept : undefined;
+}
 
 /** The one runtime behind every generated builder interface. Builders share data and never change it. */
 class BaseBuilder {

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ApiError, ConflictError } from '../client/api-error.js';
-import { applyWithOutcome, type Outcome } from '../client/apply/apply-manifest.js';
+import { applyWithOutcome, type Outcome } from '../client/apply-manifest.js';
+import { diffManifest } from '../client/diff.js';
 import { UnknownKindError } from '../client/discovery/kind-resolver.js';
-import { diffManifest } from '../client/ownership/preview.js';
-import type { Session } from '../client/session/session.js';
 import { ValidationError } from '../internal/errors.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { readDocuments } from '../manifest/read-documents.js';
+import { ApiError, ConflictError } from '../transport/errors.js';
+import type { Session } from '../transport/session.js';
 import type { ApplyFlags } from './apply-command.js';
 import { planApply, type Step } from './apply-plan.js';
 import { isDryRun, withSession } from './cluster-flags.js';

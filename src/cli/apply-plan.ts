@@ -1,11 +1,11 @@
-import { manifestFaults } from '../client/apply/manifest-body.js';
 import { kindResolver } from '../client/discovery/kind-resolver.js';
-import type { Session, Target } from '../client/session/session.js';
+import { manifestIssues } from '../client/manifest-body.js';
 import { ValidationError } from '../internal/errors.js';
 import { equalJson, isList } from '../internal/json.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { isCrd, splitApiVersion } from '../schema/resource.js';
-import type { Fault } from '../validate/find-faults.js';
+import type { Session, Target } from '../transport/session.js';
+import type { PathIssue } from '../validate/find-issues.js';
 import type { ApplyFlags } from './apply-command.js';
 import {
   type Finding,
@@ -42,7 +42,7 @@ function address(
   session: Session,
   { resource, object }: Manifest,
   flags: ApplyFlags,
-): Step['target'] | Fault[] {
+): Step['target'] | PathIssue[] {
   const { name, namespace: written } = identityOf(object);
   const namespace = resource.scope === 'Cluster' ? undefined : written;
   if (namespace && flags.namespace && namespace !== flags.namespace) {
@@ -85,18 +85,18 @@ export async function planApply(
   const resolver = kindResolver(session);
   const refreshed = new Set<unknown>();
 
-  const faultsOf = async ({ resource, object }: Manifest): Promise<Fault[]> => {
-    const faults = manifestFaults(resource, object);
+  const faultsOf = async ({ resource, object }: Manifest): Promise<PathIssue[]> => {
+    const faults = manifestIssues(resource, object);
     if (faults.length === 0 || !resource.custom || crds.has(resource)) return faults;
     // What the cluster publishes lags behind a CRD that was changed a moment ago.
     const refresh = !refreshed.has(resource);
     refreshed.add(resource);
     const current = await resolver.byKind(resource.apiVersion, resource.kind, { refresh });
-    return manifestFaults(current, object);
+    return manifestIssues(current, object);
   };
 
   const steps = new Map<string, Step>();
-  const add = async (manifest: Manifest): Promise<Fault[]> => {
+  const add = async (manifest: Manifest): Promise<PathIssue[]> => {
     const faults = await faultsOf(manifest);
     const target = faults.length > 0 ? faults : address(session, manifest, flags);
     if (isList(target)) return target;

@@ -6,7 +6,7 @@ import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { readCrd } from '../schema/openapi/read-crd.js';
 import { type DynamicResource, isCrd } from '../schema/resource.js';
-import { type Fault, toIssue } from '../validate/find-faults.js';
+import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { shorten } from '../validate/wording.js';
 import type { KindLookup } from './kind-lookup.js';
 import { printWarning } from './output.js';
@@ -49,7 +49,7 @@ export function identityOf(value: unknown): Identity {
 /** The faults of a document as findings, in the order of its text. */
 export function findingsAt(
   document: ManifestDocument,
-  faults: readonly Fault[],
+  faults: readonly PathIssue[],
   type: Finding['type'] = 'invalid',
 ): Finding[] {
   const identity = identityOf(document.value);
@@ -77,7 +77,7 @@ export function placeOf(document: ManifestDocument, path: Path = []): string {
   return formatPlace(document.source, document.locate(path));
 }
 
-function typeFaults(value: unknown): Fault[] {
+function typeFaults(value: unknown): PathIssue[] {
   if (!isObject(value)) {
     const given = isList(value) ? 'a list' : value === null ? 'null' : 'a single value';
     return [{ path: [], message: `expected a Kubernetes object, got ${given}` }];

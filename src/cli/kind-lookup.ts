@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
 import { kindResolver, UnknownKindError } from '../client/discovery/kind-resolver.js';
-import type { Session } from '../client/session/session.js';
 import { nearestName } from '../internal/nearest-name.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
+import type { Session } from '../transport/session.js';
 import { bundledKinds } from './bundled-kinds.js';
 import { printWarning } from './output.js';
 import { generatedFolder, newestVersion, type SchemaFlags } from './schema-flags.js';

@@ -1,12 +1,11 @@
 import { kindResolver } from '../client/discovery/kind-resolver.js';
-import type { LiveObject } from '../client/objects/get-object.js';
-import { readThenWrite } from '../client/objects/read-then-write.js';
-import { patchTarget } from '../client/patch/patch-request.js';
-import type { ApiRequest, Session } from '../client/session/session.js';
+import { patchTarget } from '../client/patch.js';
+import { type LiveObject, readThenWrite } from '../client/read.js';
 import { formatJson } from '../internal/exact-json.js';
 import { equalJson, isList, type JsonObject } from '../internal/json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
-import { maxOperations } from '../patch/json-operation.js';
+import { maxOperations } from '../patch/json/operation.js';
+import type { ApiRequest, Session } from '../transport/session.js';
 import { isDryRun, withSession } from './cluster-flags.js';
 import { print, printData, printNote } from './output.js';
 import type { ObjectName, PatchFlags } from './patch-command.js';

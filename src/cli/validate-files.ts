@@ -1,10 +1,10 @@
-import type { Session } from '../client/session/session.js';
 import { formatJson } from '../internal/exact-json.js';
 import { isList } from '../internal/json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';
-import { findObjectFaults } from '../validate/validate.js';
+import type { Session } from '../transport/session.js';
+import { findObjectIssues } from '../validate/validate.js';
 import { withSession } from './cluster-flags.js';
 import {
   type Finding,
@@ -57,7 +57,7 @@ async function check(
     const found = 'value' in entry ? await identify(entry, lookup) : [entry];
     if (isList(found)) findings.push(found);
     else {
-      const faults = findObjectFaults(found.resource, found.object, { as: flags.as });
+      const faults = findObjectIssues(found.resource, found.object, { as: flags.as });
       findings.push(findingsAt(found.document, faults));
     }
   }

@@ -1,6 +1,18 @@
 import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
-import type { KubeObject, ManagedFieldsEntry } from '../schema/resource.js';
+import type { KubeObject, ManagedFieldsEntry, Resource } from '../schema/resource.js';
+
+/** An object's `managedFields` cannot answer the question, and a guess could delete fields. */
+export class OwnershipError extends Error {
+  override readonly name = 'OwnershipError';
+}
+
+/** Throws unless an object is of the kind and version that its schema describes. */
+export function checkKind(resource: Resource, live: KubeObject): void {
+  if (live.apiVersion === resource.apiVersion && live.kind === resource.kind) return;
+  const expected = `${resource.apiVersion} ${resource.kind}`;
+  throw new OwnershipError(`Expected a ${expected}, got a ${live.apiVersion} ${live.kind}.`);
+}
 
 /** Who applies, and to what. */
 export interface Applier {

@@ -3,6 +3,7 @@ import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
 import { isList, isObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import type { PathIssue } from '../validate/find-issues.js';
 
 /** What Go's `%q` escapes: quotes, backslashes and whatever is not printable. */
 const escapedByGo = /["\\]|[^ \p{L}\p{M}\p{N}\p{P}\p{S}]/gu;
@@ -77,4 +78,19 @@ export function describeConflicts(
   );
   const advice = 'leave these fields out, or force the apply to take them';
   return `Conflict in ${subject} (409); ${advice}:${lines.join('')}`;
+}
+
+/** The server reads an apply as YAML, where a key with its quotes has at most this many characters. */
+const maxKeyLength = 1024;
+
+/** The keys that make the server's YAML parser fail, with a message that names no place. */
+export function findLongKeys(value: unknown, path: Path = []): PathIssue[] {
+  if (isList(value)) return value.flatMap((item, index) => findLongKeys(item, [...path, index]));
+  if (!isObject(value)) return [];
+  const message = `an apply cannot carry a key of more than ${maxKeyLength - 2} characters; use a patch`;
+  return Object.entries(value).flatMap(([name, entry]) =>
+    Array.from(JSON.stringify(name)).length > maxKeyLength
+      ? [{ path: [...path, name], message }]
+      : findLongKeys(entry, [...path, name]),
+  );
 }

@@ -1,8 +1,7 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../schema/resource.js';
-import { type Applier, entryOf } from './applier.js';
-import { OwnershipError } from './ownership-error.js';
+import { type Applier, entryOf, OwnershipError } from './applier.js';
 
 /** The `managedFields` with the Update entries of some managers folded into an applier's entry. */
 export function migrateEntries(

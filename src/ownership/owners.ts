@@ -4,7 +4,7 @@ import { formatPath, type Path } from '../fieldpath/path.js';
 import { readManagers } from '../merge/managers.js';
 import type { FullOf, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { checkKind } from './check-kind.js';
+import { checkKind } from './applier.js';
 
 /** One entry of `managedFields`. A manager has one for each way in which it writes. */
 export interface FieldOwner {

@@ -3,17 +3,17 @@ import { formatIssue, type Issue, ValidationError } from '../internal/errors.js'
 import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
-import { maxFaults, toIssue } from '../validate/find-faults.js';
-import type { CheckContext, UnknownFields } from './check-context.js';
-import { checkOperations } from './check-json.js';
+import { maxFaults, toIssue } from '../validate/find-issues.js';
 import { checkMergeBody } from './check-merge.js';
-import type { Step } from './json-operation.js';
-import { withMergeKeys } from './merge-keys.js';
+import type { CheckContext, UnknownFields } from './check-value.js';
+import { checkOperations } from './json/check.js';
+import type { Step } from './json/operation.js';
 import { checkMergeKeysUse, readForm } from './patch-form.js';
 import { isPatchable, whyIgnored, writtenPaths } from './patch-scope.js';
 import type { MergeKeys } from './patch-types.js';
 import { refusalOf } from './refusal.js';
 import { scaleSchema } from './scale.js';
+import { withMergeKeys } from './strategic/merge-keys.js';
 
 export interface CheckOptions {
   /** What errors call the patch. */

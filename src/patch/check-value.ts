@@ -1,12 +1,26 @@
 import type { Path, PathSegment } from '../fieldpath/path.js';
 import { isList, isPlainObject, type JsonObject, setEntry } from '../internal/json.js';
+import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { findFaults } from '../validate/find-faults.js';
+import { findIssues } from '../validate/find-issues.js';
 import { stepTo } from '../validate/list-keys.js';
 import { isSecret } from '../validate/secrets.js';
 import { unknownField } from '../validate/unknown-field.js';
-import type { CheckContext } from './check-context.js';
-import { isDirective } from './directives.js';
+import type { PatchForm } from './patch-form.js';
+import { isDirective } from './strategic/lists.js';
+
+/** Which fields may be in a patch although the schema does not know them. */
+export type UnknownFields = 'none' | 'extensions' | 'all';
+
+/** What the checks of one patch share. */
+export interface CheckContext {
+  readonly resource: Resource;
+  readonly form: PatchForm;
+  readonly unknownFields: UnknownFields;
+  report(path: Path, message: string): void;
+  /** Notes that the server may get this patch wrong, depending on what the object holds. */
+  dependsOnObject(): void;
+}
 
 /** What to say about a directive that the server would take for data. */
 export function misplacedDirective({ form }: CheckContext): string {
@@ -69,7 +83,7 @@ export function checkValue(
   extent: 'whole' | 'part',
 ): void {
   const { resource } = context;
-  const faults = findFaults(schema, plainData(schema, value, path, context), {
+  const faults = findIssues(schema, plainData(schema, value, path, context), {
     mode: extent === 'whole' ? 'full' : 'partial',
     custom: resource.custom && path[0] !== 'metadata',
     secret: isSecret(resource),

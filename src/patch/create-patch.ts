@@ -7,14 +7,14 @@ import {
   isCrd,
   type Resource,
 } from '../schema/resource.js';
-import { checkObjectOf } from './check-object.js';
-import { diffJson } from './diff-json.js';
 import { diffObjects } from './diff-merge.js';
-import type { JsonPatchOperation } from './json-operation.js';
-import { withMergeKeys } from './merge-keys.js';
+import { checkObjectOf } from './input.js';
+import { diffJson } from './json/diff.js';
+import type { JsonPatchOperation } from './json/operation.js';
 import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
 import type { MergeKeys, MergePatch, StrategicPatch } from './patch-types.js';
 import { refusalOf } from './refusal.js';
+import { withMergeKeys } from './strategic/merge-keys.js';
 
 /** What `createPatch` returns for each form. */
 export interface CreatedPatch<R extends Resource> {

@@ -9,9 +9,15 @@ import {
   setEntry,
 } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { deletePrefix, isDirective, orderPrefix } from './directives.js';
-import { ignoredKeys, mergeRule, positionsIn } from './list-rule.js';
 import type { Refuse } from './refusal.js';
+import {
+  deletePrefix,
+  ignoredKeys,
+  isDirective,
+  mergeRule,
+  orderPrefix,
+  positionsIn,
+} from './strategic/lists.js';
 
 export interface DiffContext {
   readonly form: 'merge' | 'strategic';

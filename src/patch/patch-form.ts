@@ -1,8 +1,8 @@
 import { isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
-import { isDirective } from './directives.js';
-import { looksLikeOperation } from './json-operation.js';
+import { looksLikeOperation } from './json/operation.js';
 import type { Refuse } from './refusal.js';
+import { isDirective } from './strategic/lists.js';
 
 /** The three forms of a patch: RFC 7386, Kubernetes' strategic merge, and RFC 6902. */
 export type PatchForm = 'merge' | 'strategic' | 'json';

@@ -1,14 +1,13 @@
 import { cloneJson, isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { type ApplyOf, describeObject, type FullOf, type Resource } from '../schema/resource.js';
-import { checkObjectOf } from './check-object.js';
 import { type CheckedPatch, checkPatch } from './check-patch.js';
-import { applySteps } from './json-apply.js';
+import { checkObjectOf, snapshotOf } from './input.js';
+import { applySteps } from './json/apply.js';
 import { mergePlain } from './merge-patch.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';
 import { refusalOf } from './refusal.js';
-import { snapshotOf } from './snapshot.js';
-import { mergeStrategic } from './strategic-merge.js';
+import { mergeStrategic } from './strategic/merge.js';
 
 /** Options of `patchObject`. */
 export interface PatchObjectOptions {

@@ -4,7 +4,7 @@ import { isList, isObject } from '../internal/json.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import type { Resource } from '../schema/resource.js';
 import { hasFixedSpec, serverMetadata } from '../schema/server-rules.js';
-import { fieldOf } from './directives.js';
+import { fieldOf } from './strategic/lists.js';
 
 // The server answers 200 to a write of fields that the addressed endpoint does not store.
 

@@ -1,6 +1,6 @@
 import type { ApplyOf, FeatureOf, FullOf, Resource } from '../schema/resource.js';
-import type { JsonPatchBuilder, TypedOperation } from './json-builder.js';
-import type { JsonPatchOperation } from './json-operation.js';
+import type { JsonPatchBuilder, TypedOperation } from './json/builder.js';
+import type { JsonPatchOperation } from './json/operation.js';
 import type { Scale, ScaleFields } from './scale.js';
 
 /** Keys of your own in a CRD's schema, which `patchObject` keeps and a server does not. */

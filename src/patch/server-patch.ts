@@ -1,11 +1,11 @@
 import { cloneJson, isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
-import { applySteps } from './json-apply.js';
-import { readOperation } from './json-operation.js';
+import { applySteps } from './json/apply.js';
+import { readOperation } from './json/operation.js';
 import { mergePlain } from './merge-patch.js';
 import type { PatchForm } from './patch-form.js';
 import { refusalOf } from './refusal.js';
-import { mergeStrategic } from './strategic-merge.js';
+import { mergeStrategic } from './strategic/merge.js';
 
 /**
  * Applies the body of a PATCH request to a document, without the checks that `patchObject` and the

@@ -1,5 +1,5 @@
 import { STATUS_CODES } from 'node:http';
-import { ApiError } from '../client/api-error.js';
+import { ApiError } from '../transport/errors.js';
 import type { RecordedRequest } from './route.js';
 
 type Request = Omit<RecordedRequest, 'status'>;

@@ -1,10 +1,9 @@
-import { createSession } from '../client/session/create-session.js';
-import type { ClientOptions } from '../client/session/session.js';
-import { leaseResource } from '../controller/lease.js';
-import { type Client, createClient } from '../create-client.js';
+import { type Client, createClient } from '../connect.js';
 import { cloneJson, type JsonObject } from '../internal/json.js';
+import { leaseResource } from '../runtime/lease-lock.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
 import { toTime } from '../schema/time.js';
+import { type ClientOptions, createSession } from '../transport/session.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import type { Failure, RequestFilter } from './failures.js';
 import { fakeTransport } from './fake-transport.js';

@@ -1,15 +1,15 @@
 import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { ApiError } from '../client/api-error.js';
+import type { Resource } from '../schema/resource.js';
+import { ApiError } from '../transport/errors.js';
+import { formatBody } from '../transport/session.js';
 import type {
   Exchange,
   Transport,
   TransportRequest,
   TransportResponse,
-} from '../client/session/transport.js';
-import { formatBody } from '../client/session/wire-json.js';
-import type { Resource } from '../schema/resource.js';
+} from '../transport/transport.js';
 import { type FakeServer, type Outcome, statusOf } from './server.js';
 import { statusBody } from './status.js';
 

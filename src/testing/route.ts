@@ -1,6 +1,6 @@
-import type { TransportRequest } from '../client/session/transport.js';
 import { parseJson } from '../internal/exact-json.js';
 import type { Resource, Verb } from '../schema/resource.js';
+import type { TransportRequest } from '../transport/transport.js';
 import { refusal } from './status.js';
 
 /** What a request does. Unlike in RBAC, an apply is told apart from the other patches. */

@@ -1,4 +1,4 @@
-import { selectorQuery } from '../client/objects/selectors.js';
+import { selectorQuery } from '../client/selectors.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { issueAt } from '../fieldpath/path.js';
 import { equalJson, isObject, type JsonObject } from '../internal/json.js';

@@ -1,8 +1,7 @@
 import { PassThrough } from 'node:stream';
-import { ApiError } from '../client/api-error.js';
-import { ConnectionError } from '../client/client-errors.js';
-import type { TransportRequest } from '../client/session/transport.js';
 import type { Resource } from '../schema/resource.js';
+import { ApiError, ConnectionError } from '../transport/errors.js';
+import type { TransportRequest } from '../transport/transport.js';
 import { applyObject } from './apply.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
 import { deleteCollection, deleteObject } from './delete.js';

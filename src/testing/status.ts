@@ -1,8 +1,8 @@
-import { ApiError, type StatusCause } from '../client/api-error.js';
 import type { Path, PathSegment } from '../fieldpath/path.js';
 import { formatIssue, type Issue } from '../internal/errors.js';
 import type { Manager } from '../merge/managers.js';
 import { type Resource, splitApiVersion } from '../schema/resource.js';
+import { ApiError, type StatusCause } from '../transport/errors.js';
 
 /** The object that a failure is about. */
 export interface Subject {

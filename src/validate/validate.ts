@@ -2,7 +2,7 @@ import { type Issue, ValidationError } from '../internal/errors.js';
 import { isObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { describeObject, type Resource } from '../schema/resource.js';
-import { type Fault, search, type SearchOptions, toIssue, type Walk } from './find-faults.js';
+import { type PathIssue, search, type SearchOptions, toIssue, type Walk } from './find-issues.js';
 import { checkIdentity } from './identity.js';
 import { Plan } from './plan.js';
 import type { Mode } from './rules.js';
@@ -56,11 +56,11 @@ function dataOf(value: unknown): unknown {
 }
 
 /** The faults of an object of a kind, with their paths in steps. */
-export function findObjectFaults(
+export function findObjectIssues(
   resource: Resource,
   value: unknown,
   options: ObjectOptions = {},
-): Fault[] {
+): PathIssue[] {
   const { as: mode = 'apply', part = mode === 'full' ? 'main' : 'both' } = options;
   let byPart = walks.get(resource);
   if (!byPart) walks.set(resource, (byPart = {}));
@@ -84,12 +84,12 @@ export function validate(resource: Resource, value: unknown, options?: ValidateO
   if (!modes.includes(options?.as)) {
     throw new ValidationError('options', [{ path: 'as', message: 'expected "apply" or "full"' }]);
   }
-  return findObjectFaults(resource, value, options).map(toIssue);
+  return findObjectIssues(resource, value, options).map(toIssue);
 }
 
 /** Throws a {@link ValidationError} with every fault of a value, if it has any. */
 export function assertValid(resource: Resource, value: unknown, options?: ObjectOptions): void {
-  const faults = findObjectFaults(resource, value, options);
+  const faults = findObjectIssues(resource, value, options);
   if (faults.length === 0) return;
   throw new ValidationError(
     shorten(describeObject(resource, dataOf(value)), 400),

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test } from 'vitest';
-import { openSession } from '../../src/client/session/open-session.js';
-import { requestPath } from '../../src/client/session/target.js';
-import { createClient } from '../../src/create-client.js';
+import { createClient } from '../../src/connect.js';
+import { openSession } from '../../src/transport/open-session.js';
+import { requestPath } from '../../src/transport/target.js';
 import { startApiServer } from '../support/api-server.js';
 import { createNamespace, describeCluster } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';

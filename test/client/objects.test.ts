@@ -4,8 +4,8 @@ import { type Client, ValidationError } from 'kube-apply';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { ConfigMap, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
-import { openSession } from '../../src/client/session/open-session.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { openSession } from '../../src/transport/open-session.js';
 import {
   createNamespace,
   describeCluster,
@@ -13,7 +13,7 @@ import {
   sharedServer,
   uniqueName,
 } from '../support/cluster.js';
-import { connected, mockServer } from './support/mock-server.js';
+import { connected, mockServer } from '../support/mock-server.js';
 
 function crdWith(group: string, properties: object) {
   const schema = {

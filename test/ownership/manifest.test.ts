@@ -2,7 +2,7 @@ import { type KubeObject, ValidationError } from 'kube-apply';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { applyWithOutcome } from '../../src/client/apply/apply-manifest.js';
+import { applyWithOutcome } from '../../src/client/apply-manifest.js';
 import { describeCluster, uniqueName } from '../support/cluster.js';
 import { hasKubectl, kubectlApply } from './kubectl.js';
 import { deployment, rejection, type Spied, useCluster, widgetCrd } from './support.js';

@@ -1,10 +1,10 @@
 import type { Client } from 'kube-apply';
 import { ApplyDeployment } from 'kube-apply/v1.34/apps/v1';
 import { afterAll, beforeAll } from 'vitest';
-import { openSession } from '../../src/client/session/open-session.js';
-import type { ApiRequest, Session } from '../../src/client/session/session.js';
-import { createClient } from '../../src/create-client.js';
+import { createClient } from '../../src/connect.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { openSession } from '../../src/transport/open-session.js';
+import type { ApiRequest, Session } from '../../src/transport/session.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
 import { widgetDefinition } from '../support/widget-definition.js';

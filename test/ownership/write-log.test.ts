@@ -1,6 +1,6 @@
 import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it } from 'vitest';
-import { WriteLog } from '../../src/client/apply/write-log.js';
+import { WriteLog } from '../../src/client/write-log.js';
 
 const target = (name?: string) => ({ resource: ConfigMap, namespace: 'n', name });
 const answer = (resourceVersion: string, name?: string) => async () => ({

@@ -1,8 +1,8 @@
 import type { Client } from 'kube-apply';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
-import { openSession } from '../../src/client/session/open-session.js';
-import type { ApiRequest } from '../../src/client/session/session.js';
-import { createClient } from '../../src/create-client.js';
+import { createClient } from '../../src/connect.js';
+import { openSession } from '../../src/transport/open-session.js';
+import type { ApiRequest } from '../../src/transport/session.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { widgetCrd, widgetKind } from './samples.js';
 

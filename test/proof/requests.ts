@@ -1,7 +1,7 @@
-import { targetPath } from '../../src/client/session/target.js';
-import type { TransportRequest } from '../../src/client/session/transport.js';
 import { patchContentTypes } from '../../src/patch/patch-form.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
+import { targetPath } from '../../src/transport/target.js';
+import type { TransportRequest } from '../../src/transport/transport.js';
 import type { Step } from './steps.js';
 import type { Json } from './twins.js';
 

@@ -1,11 +1,11 @@
-import { createSession } from '../../src/client/session/create-session.js';
-import type { Transport, TransportRequest } from '../../src/client/session/transport.js';
-import { type Client, createClient } from '../../src/create-client.js';
+import { type Client, createClient } from '../../src/connect.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { toTime } from '../../src/schema/time.js';
 import { fakeTransport } from '../../src/testing/fake-transport.js';
 import { FakeServer } from '../../src/testing/server.js';
 import { Store } from '../../src/testing/store.js';
+import { createSession } from '../../src/transport/session.js';
+import type { Transport, TransportRequest } from '../../src/transport/transport.js';
 import type { ServerAccess } from '../support/api-server.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
 import { goDefaults } from './go-defaults.js';

@@ -1,17 +1,17 @@
 import { expect, it } from 'vitest';
 import { nearestName } from '../../src/internal/nearest-name.js';
 import { parseQuantity } from '../../src/schema/quantity.js';
-import { findFaults } from '../../src/validate/find-faults.js';
+import { findIssues } from '../../src/validate/find-issues.js';
 
 it('finds faults under a base path, and hides secret values', () => {
-  expect(findFaults({ type: 'string' }, 5, { path: ['data', 'a'], secret: true })).toEqual([
+  expect(findIssues({ type: 'string' }, 5, { path: ['data', 'a'], secret: true })).toEqual([
     { path: ['data', 'a'], message: 'expected a string, got a number; quote it' },
   ]);
 });
 
 it('allows for rounding in multipleOf', () => {
   const tenths = { type: 'number', multipleOf: 0.1 } as const;
-  expect([0.3, 0.25].map((value) => findFaults(tenths, value).length)).toEqual([0, 1]);
+  expect([0.3, 0.25].map((value) => findIssues(tenths, value).length)).toEqual([0, 1]);
 });
 
 it('suggests a name only when one is close', () => {

@@ -5,10 +5,10 @@ import { NetworkPolicy } from 'kube-apply/v1.34/networking.k8s.io/v1';
 import { describe, expect, it } from 'vitest';
 import { formatIssue, ValidationError } from '../../src/internal/errors.js';
 import type { Resource } from '../../src/schema/resource.js';
-import { toIssue } from '../../src/validate/find-faults.js';
+import { toIssue } from '../../src/validate/find-issues.js';
 import {
   assertValid,
-  findObjectFaults,
+  findObjectIssues,
   type ObjectOptions,
   validate,
 } from '../../src/validate/validate.js';
@@ -19,7 +19,7 @@ const { Widget } = widgetKind();
 function lines(resource: Resource, rest: object, options?: ObjectOptions) {
   const { apiVersion, kind } = resource;
   const object = { apiVersion, kind, metadata: { name: 'a' }, ...rest };
-  return findObjectFaults(resource, object, options).map(toIssue).map(formatIssue);
+  return findObjectIssues(resource, object, options).map(toIssue).map(formatIssue);
 }
 const ofWidget = (spec: object, options?: ObjectOptions) => lines(Widget, { spec }, options);
 const ofContainer = (container: object, options?: ObjectOptions) =>

@@ -10,8 +10,8 @@ import {
   type Verb,
 } from '../../schema/resource.js';
 import type { Schema } from '../../schema/schema.js';
-import type { Session } from '../session/session.js';
-import { wait } from '../session/wait.js';
+import { wait } from '../../transport/call.js';
+import type { Session } from '../../transport/session.js';
 import { type KindOptions, UnknownKindError } from './kind-resolver.js';
 import {
   absentOn,

@@ -1,6 +1,6 @@
 import type { DynamicResource, Resource } from '../../schema/resource.js';
+import type { CallOptions, Session } from '../../transport/session.js';
 import type { KindReader } from './kind-reader.js';
-import type { CallOptions, Session } from '../session/session.js';
 
 /** The cluster serves no such kind. */
 export class UnknownKindError extends Error {

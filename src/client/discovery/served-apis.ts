@@ -1,6 +1,6 @@
 import { apiRoot, splitApiVersion } from '../../schema/resource.js';
-import { ApiError } from '../api-error.js';
-import type { CallOptions, Session } from '../session/session.js';
+import { ApiError } from '../../transport/errors.js';
+import type { CallOptions, Session } from '../../transport/session.js';
 
 /** One entry of an API version's discovery document. */
 export interface ServedResource {

@@ -1,0 +1,119 @@
+import { issueAt } from '../fieldpath/path.js';
+import { ValidationError } from '../internal/errors.js';
+import { equalJson, isObject, type JsonObject } from '../internal/json.js';
+import { listItems } from '../manifest/list-items.js';
+import { isSameOutcome } from '../ownership/same-outcome.js';
+import type { KubeObject } from '../schema/resource.js';
+import { ApiError } from '../transport/errors.js';
+import type { ApiResponse, Session } from '../transport/session.js';
+import { describeTarget } from '../transport/target.js';
+import { toIssue } from '../validate/find-issues.js';
+import { bodyOf, refuse } from './apply-body.js';
+import type { ManifestOptions } from './apply-methods.js';
+import { type PreparedApply, sendApply } from './apply-request.js';
+import { ignoredSpec } from './apply.js';
+import { kindResolver } from './discovery/kind-resolver.js';
+import { manifestIssues, withoutLeftovers } from './manifest-body.js';
+import { checkCallOptions } from './options.js';
+import { findObject, type LiveObject } from './read.js';
+
+function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
+  if (!isObject(manifest)) {
+    throw new ValidationError('manifest', [issueAt([], 'expected one parsed object')]);
+  }
+  const issues = ['apiVersion', 'kind']
+    .filter((name) => typeof manifest[name] !== 'string' || manifest[name] === '')
+    .map((name) => issueAt([name], 'is required, as a string'));
+  if (issues.length > 0) throw new ValidationError('manifest', issues);
+  return manifest as Pick<KubeObject, 'apiVersion' | 'kind'>;
+}
+
+/** Finds a manifest's kind and validates it, without writing anything. */
+export async function checkManifest(
+  session: Session,
+  manifest: unknown,
+  { signal, namespace: fallback }: ManifestOptions = {},
+): Promise<PreparedApply> {
+  const { apiVersion, kind } = typeOf(manifest);
+  const resolver = kindResolver(session);
+  let resource = await resolver.byKind(apiVersion, kind, { signal });
+  if (manifestIssues(resource, manifest).length > 0) {
+    // The definition may have changed since its schema was read.
+    resource = await resolver.byKind(apiVersion, kind, { signal, refresh: true });
+    refuse(resource, manifest, manifestIssues(resource, manifest));
+  }
+  const body = bodyOf(resource, withoutLeftovers(resource, manifest) as JsonObject);
+  const { name, namespace = resource.scope === 'Cluster' ? undefined : fallback } =
+    body.metadata as JsonObject;
+  return { target: session.target(resource, 'patch', { name, namespace }), body };
+}
+
+async function prepare(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions,
+): Promise<PreparedApply> {
+  const prepared = await checkManifest(session, manifest, options);
+  const status = (manifest as JsonObject).status ?? {};
+  if (prepared.body.status === undefined && !equalJson(status, {})) {
+    session.warn(`${describeTarget(prepared.target)}: status is left out; an apply cannot set it`);
+  }
+  return prepared;
+}
+
+/** kubectl accepts a spec that the server ignores, so here that is only a warning. */
+async function send(
+  session: Session,
+  prepared: PreparedApply,
+  options: ManifestOptions,
+): Promise<ApiResponse> {
+  const response = await sendApply(session, prepared.target, prepared.body, options);
+  for (const { path, message } of ignoredSpec(prepared, response.body).map(toIssue))
+    session.warn(`${describeTarget(prepared.target)}: ${path}: ${message}`);
+  return response;
+}
+
+/** `client.applyManifest`. */
+export async function applyManifest(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions,
+): Promise<LiveObject> {
+  checkCallOptions('applyManifest', options);
+  const items = listItems(manifest);
+  if (!items) {
+    const prepared = await prepare(session, manifest, options);
+    return (await send(session, prepared, options)).body as LiveObject;
+  }
+  // What follows a definition may be of a kind that it defines, and cannot be checked before it.
+  for (const item of items) {
+    if (!listItems(item)) await checkManifest(session, item, options);
+    if (typeOf(item).kind === 'CustomResourceDefinition') break;
+  }
+  const applied: LiveObject[] = [];
+  for (const item of items) applied.push(await applyManifest(session, item, options));
+  return { apiVersion: 'v1', kind: 'List', metadata: {}, items: applied };
+}
+
+/** What an apply did, or in a dry run would do. `applied` is for an object that may not be read. */
+export type Outcome = 'created' | 'configured' | 'unchanged' | 'applied';
+
+/** Applies one manifest, and tells what that did to the object or its ownership. */
+export async function applyWithOutcome(
+  session: Session,
+  manifest: unknown,
+  options: ManifestOptions = {},
+): Promise<{ object: LiveObject; outcome: Outcome }> {
+  const { target, body } = await prepare(session, manifest, options);
+  const before = await findObject(session, target, options).catch((error: unknown) => {
+    if (error instanceof ApiError && error.code === 403) return undefined;
+    throw error;
+  });
+  const response = await send(session, { target, body }, options);
+  const object = response.body as LiveObject;
+  if (response.status === 201) return { object, outcome: 'created' };
+  if (!before) return { object, outcome: 'applied' };
+  const applier = { manager: options.fieldManager ?? session.fieldManager };
+  const isSame = isSameOutcome(target.resource, body, applier, before, object);
+  return { object, outcome: isSame ? 'unchanged' : 'configured' };
+}

@@ -1,0 +1,87 @@
+import { lazy } from '../internal/lazy.js';
+import { snapshotOf } from '../patch/input.js';
+import type { MergeKeys, Patch, PatchSubresource } from '../patch/patch-types.js';
+import type { Scale } from '../patch/scale.js';
+import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../schema/resource.js';
+import type { Session, WriteOptions } from '../transport/session.js';
+import { describeTarget } from '../transport/target.js';
+import { checkCallOptions } from './options.js';
+
+/** Options of `client.patch`. */
+export interface PatchOptions<Subresource = undefined> extends WriteOptions {
+  /** Patches a subresource, such as `status` or `scale`, instead of the object itself. */
+  readonly subresource?: Subresource;
+  /** Lists that a strategic patch merges by a key of your choice: `{ 'spec.versions': 'name' }`. */
+  readonly mergeKeys?: MergeKeys | undefined;
+}
+
+/** Options of `client.update`. */
+export interface UpdateOptions<Subresource = undefined> extends WriteOptions {
+  /** Writes the object's status instead of the rest of it. */
+  readonly subresource?: Subresource;
+  /** How often to read, change and write before giving up on a 409. 10 by default. */
+  readonly attempts?: number;
+}
+
+/** The calls of a client that change part of an object that exists. */
+export interface PatchMethods {
+  /**
+   * Changes an object that exists, with a merge, strategic or JSON patch. The patch is checked
+   * first, and a wrong one is refused with a `ValidationError` that names each path.
+   *
+   * @example
+   * await client.patch(Deployment, ref, { merge: { spec: { replicas: 2 } } });
+   * await client.patch(Deployment, ref, {
+   *   json: (p) => [p.replace((d) => d.spec.template.spec.containers.byKey({ name: 'db' }).image, 'db:2')],
+   * });
+   */
+  patch<
+    R extends ResourceWith<'patch'>,
+    Subresource extends PatchSubresource<R> | undefined = undefined,
+  >(
+    resource: R,
+    ref: Ref<NoInfer<R>>,
+    patch: Patch<NoInfer<R>, NoInfer<Subresource>>,
+    options?: PatchOptions<Subresource>,
+  ): Promise<Subresource extends 'scale' ? Scale : Stored<R>>;
+
+  /**
+   * Reads an object, passes a copy to `change`, and writes what that returns. If someone else wrote
+   * in between, it starts again, so `change` may run several times. Nothing is written if nothing
+   * changed.
+   *
+   * @example
+   * await client.update(ConfigMap, ref, (current) => ({
+   *   ...current,
+   *   data: { ...current.data, runs: String(Number(current.data?.runs ?? 0) + 1) },
+   * }));
+   */
+  update<R extends ResourceWith<'get' | 'update'>>(
+    resource: R,
+    ref: Ref<NoInfer<R>>,
+    change: (current: Stored<R>) => NoInfer<FullOf<R> | Promise<FullOf<R>>>,
+    options?: UpdateOptions<FeatureOf<R> & 'status'>,
+  ): Promise<Stored<R>>;
+}
+
+// Many programs only apply, and need not load this.
+const loadPatching = lazy(() => import('./patch.js'));
+
+export function patchMethods(session: Session): PatchMethods {
+  return {
+    async patch(resource, ref, patch, options = {}) {
+      checkCallOptions('patch', options);
+      const target = session.target(resource, 'patch', ref, options.subresource);
+      const own = snapshotOf(patch, `patch for ${describeTarget(target)}`);
+      const ownOptions = { ...options };
+      const { patchTarget } = await loadPatching();
+      return (await patchTarget(session, target, own, ownOptions)) as never;
+    },
+    async update(resource, ref, change, options = {}) {
+      checkCallOptions('update', options);
+      const target = session.target(resource, 'update', ref, options.subresource);
+      const { updateTarget } = await import('./update.js');
+      return (await updateTarget(session, target, change as never, options)) as never;
+    },
+  };
+}

@@ -1,0 +1,68 @@
+import { cloneJson, equalJson, isObject, type JsonObject } from '../internal/json.js';
+import { diffObjects } from '../patch/diff-merge.js';
+import { checkObjectOf } from '../patch/input.js';
+import { whyIgnored, writtenPaths } from '../patch/patch-scope.js';
+import { refusalOf } from '../patch/refusal.js';
+import type { Session, Target } from '../transport/session.js';
+import { describeTarget } from '../transport/target.js';
+import { assertValid } from '../validate/validate.js';
+import { writeQuery } from './options.js';
+import type { UpdateOptions } from './patch-methods.js';
+import { type LiveObject, readThenWrite } from './read.js';
+
+const identity = ['name', 'namespace', 'uid', 'resourceVersion'] as const;
+
+/** What `change` returned, checked, and tied to the version that was read. */
+function nextObject(target: Target, live: LiveObject, returned: unknown): JsonObject {
+  const { resource, subresource } = target;
+  const refuse = refusalOf(`update of ${describeTarget(target)}`);
+  if (!isObject(returned)) return refuse([], 'the function must return the changed object');
+  checkObjectOf(resource, returned);
+  const next = cloneJson(returned);
+  const metadata = isObject(next.metadata) ? next.metadata : refuse(['metadata'], 'is required');
+  for (const name of identity) {
+    const value = live.metadata[name];
+    if (value === undefined || (metadata[name] ??= value) === value) continue;
+    refuse(['metadata', name], 'differs from that of the object that the function was given');
+  }
+  // Most built-in kinds store the metadata sent to `/status`, and would lose what is left out.
+  if (subresource === 'status') next.metadata = { ...live.metadata, ...metadata };
+  const part = subresource === 'status' ? 'status' : 'main';
+  assertValid(resource, next, { as: 'full', part, previous: live });
+
+  // To leave out what the endpoint ignores is harmless; to change it is a mistake.
+  const changes = diffObjects(resource.schema, live, next, { form: 'merge', custom: false });
+  const given = withoutNulls({ ...changes, metadata: withoutNulls(changes.metadata ?? {}) });
+  for (const path of writtenPaths(given)) {
+    const reason = whyIgnored(resource, subresource, path);
+    if (reason) refuse(path, reason);
+  }
+  return next;
+}
+
+function withoutNulls(changes: unknown): JsonObject {
+  const entries = Object.entries(changes as JsonObject);
+  return Object.fromEntries(entries.filter(([, value]) => value !== null));
+}
+
+/** Reads, changes and writes an object, starting again whenever someone else wrote in between. */
+export function updateTarget(
+  session: Session,
+  target: Target,
+  change: (current: LiveObject) => unknown,
+  options: UpdateOptions<unknown>,
+): Promise<unknown> {
+  const { signal, attempts } = options;
+  const refuse = refusalOf('options');
+  if (attempts !== undefined && !(Number.isInteger(attempts) && attempts >= 1)) {
+    refuse(['attempts'], 'must be 1 or more');
+  }
+  if ((target.subresource ?? 'status') !== 'status') refuse(['subresource'], 'can only be status');
+  const query = writeQuery(session, options);
+  const prepare = async (live: LiveObject): Promise<() => unknown> => {
+    const body = nextObject(target, live, await change(cloneJson(live)));
+    if (equalJson(body, live)) return () => live;
+    return async () => (await session.request({ method: 'PUT', target, query, body, signal })).body;
+  };
+  return readThenWrite(session, target, prepare, options);
+}

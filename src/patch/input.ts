@@ -1,0 +1,44 @@
+import { cloneJson, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
+import type { Resource } from '../schema/resource.js';
+import { maxContainers, maxDepth } from '../validate/run.js';
+import { jsonPatchBuilder } from './json/builder.js';
+import { refusalOf, type Refuse } from './refusal.js';
+
+/** Refuses a value that the recursive steps after it could not get through. */
+export function refuseDeepNesting(root: unknown, refuse: Refuse): void {
+  let containers = 0;
+  const visit = (value: unknown, depth: number): void => {
+    if (typeof value !== 'object' || value === null) return;
+    if (depth === maxDepth) refuse([], `nested more than ${maxDepth} levels deep, or circular`);
+    if (++containers > maxContainers) {
+      refuse([], `holds more than ${maxContainers} objects and lists`);
+    }
+    for (const entry of Object.values(value)) visit(entry, depth + 1);
+  };
+  visit(root, 0);
+}
+
+/** A copy of a caller's patch that they cannot change, with a JSON Patch's function called. */
+export function snapshotOf(patch: unknown, subject: string): unknown {
+  const refuse = refusalOf(subject);
+  let data = patch;
+  if (isObject(patch) && typeof patch.json === 'function') {
+    const json = (patch.json as (builder: unknown) => unknown)(jsonPatchBuilder);
+    if (!isList(json)) refuse([], 'the function must return a list of operations');
+    data = { ...patch, json };
+  }
+  refuseDeepNesting(data, refuse);
+  return cloneJson(data);
+}
+
+/** Refuses what is not plain data, or is an object of another kind. */
+export function checkObjectOf(resource: Resource, object: unknown): asserts object is JsonObject {
+  const refuse: Refuse = refusalOf(resource.kind);
+  if (!isPlainObject(object)) refuse([], 'expected a plain object; for a builder, call build()');
+  for (const name of ['apiVersion', 'kind'] as const) {
+    if ((object[name] ?? resource[name]) !== resource[name]) {
+      refuse([name], `expected ${resource[name]}, got ${JSON.stringify(object[name])}`);
+    }
+  }
+  refuseDeepNesting(object, refuse);
+}

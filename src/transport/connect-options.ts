@@ -1,0 +1,83 @@
+import { type Issue, ValidationError } from '../internal/errors.js';
+import { checkOptions } from '../internal/options.js';
+import type { KubeConfigLike } from './auth/kube-config.js';
+import { type CallOptions, checkClientOptions, type ClientOptions } from './session.js';
+
+/** A server and its credentials, given outright. */
+export interface ServerOptions {
+  /** The API server's URL, which may have a path prefix. */
+  readonly server?: string | undefined;
+  /** A bearer token. */
+  readonly token?: string | undefined;
+  /** A file that holds a bearer token. It is read again every minute, and after a 401. */
+  readonly tokenFile?: string | undefined;
+  /** The authorities to trust, as PEM. Node's own by default. */
+  readonly ca?: string | Uint8Array | undefined;
+  /** A client certificate, as PEM. */
+  readonly cert?: string | Uint8Array | undefined;
+  /** The client certificate's key, as PEM. */
+  readonly key?: string | Uint8Array | undefined;
+  /** The name to expect in the server's certificate, if it is not the URL's host. */
+  readonly tlsServerName?: string | undefined;
+  /** An `http:`, `https:` or `socks5:` proxy. */
+  readonly proxyUrl?: string | undefined;
+  /** Trusts any server, so that anyone on the way can read the credentials. */
+  readonly insecureSkipTlsVerify?: boolean | undefined;
+}
+
+/**
+ * Where to connect, and how the client behaves. Give at most one of `server`, `kubeconfigPath` and
+ * `kubeConfig`. With none, it is the cluster that kubectl would use.
+ */
+export interface ConnectOptions extends ClientOptions, ServerOptions, CallOptions {
+  /** A kubeconfig file. */
+  readonly kubeconfigPath?: string | undefined;
+  /** A `KubeConfig` object of `@kubernetes/client-node` 1.x or 2.x. */
+  readonly kubeConfig?: KubeConfigLike | undefined;
+  /** The kubeconfig's context to use instead of its current one. */
+  readonly context?: string | undefined;
+}
+
+const serverSettings = [
+  'token',
+  'tokenFile',
+  'ca',
+  'cert',
+  'key',
+  'tlsServerName',
+  'proxyUrl',
+  'insecureSkipTlsVerify',
+] as const;
+const kubeconfigSettings = ['kubeconfigPath', 'kubeConfig', 'context'] as const;
+const knownOptions: readonly string[] = [
+  ...['fieldManager', 'namespace', 'timeoutMs', 'maxRetries', 'onWarning', 'signal', 'server'],
+  ...serverSettings,
+  ...kubeconfigSettings,
+];
+
+/** Refuses every option that would be ignored, since ignoring one may mean the wrong cluster. */
+export function checkConnectOptions(options: ConnectOptions): void {
+  checkClientOptions(options);
+  checkOptions(options, knownOptions);
+  const issues: Issue[] = [];
+  const refuse = (path: string, message: string): void => void issues.push({ path, message });
+  const has = (name: keyof ConnectOptions): boolean => options[name] !== undefined;
+  for (const [name, value] of Object.entries(options)) {
+    if (value === '') refuse(name, 'must not be empty');
+  }
+  if (has('server'))
+    for (const name of kubeconfigSettings.filter(has))
+      refuse(name, 'cannot be combined with server');
+  else for (const name of serverSettings.filter(has)) refuse(name, 'needs server');
+  if (has('kubeConfig') && has('kubeconfigPath'))
+    refuse('kubeConfig', 'cannot be combined with kubeconfigPath');
+  if (
+    has('kubeConfig') &&
+    !(Object(options.kubeConfig) as Partial<KubeConfigLike>).applyToHTTPSOptions
+  ) {
+    refuse('kubeConfig', "expected client-node's KubeConfig; for a file, use kubeconfigPath");
+  }
+  if (has('token') && has('tokenFile')) refuse('token', 'cannot be combined with tokenFile');
+  if (has('cert') !== has('key')) refuse('cert', 'and key go together');
+  if (issues.length > 0) throw new ValidationError('options', issues);
+}

@@ -1,0 +1,290 @@
+import { readFileSync } from 'node:fs';
+import { createServer as createHttpServer } from 'node:http';
+import { connect as dial, createServer } from 'node:net';
+import { delimiter } from 'node:path';
+import { inspect } from 'node:util';
+import { KubeConfig } from '@kubernetes/client-node';
+import { SelfSubjectReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
+import { ConfigMap } from 'kube-apply/v1.34/core/v1';
+import { afterEach, describe, expect, it, vi } from 'vitest';
+import { runExecPlugin } from '../../src/transport/auth/exec-plugin.js';
+import { inClusterEndpoint } from '../../src/transport/auth/find-endpoint.js';
+import { openHttpTransport } from '../../src/transport/http.js';
+import { proxyFromEnvironment } from '../../src/transport/proxy.js';
+import { createSession } from '../../src/transport/session.js';
+import { describeCluster, sharedServer } from '../support/cluster.js';
+import {
+  certificate,
+  connected,
+  kubeconfigOf,
+  listen,
+  mockServer,
+  tempFiles,
+} from '../support/mock-server.js';
+
+const ref = { name: 'a' };
+const skipMinutes = (minutes: number) => vi.setSystemTime(Date.now() + minutes * 60_000);
+const fromFile = (cluster: object, user: object, files = tempFiles()) =>
+  connected({ kubeconfigPath: files.write('config', kubeconfigOf(cluster, user)) });
+
+afterEach(() => {
+  vi.useRealTimers();
+  vi.unstubAllEnvs();
+});
+
+describe('rotation', () => {
+  it("follows a Pod's token, by the clock and after a 401", async () => {
+    let valid = 'one';
+    const { access, port, seen } = await mockServer((response, { request }) =>
+      response.writeHead(request.headers.authorization === `Bearer ${valid}` ? 200 : 401).end('{}'),
+    );
+    const { folder, write } = tempFiles();
+    write('ca.crt', access.ca);
+    write('namespace', 'prod\n');
+    write('token', 'one\n');
+    vi.stubEnv('KUBERNETES_SERVICE_HOST', '127.0.0.1');
+    vi.stubEnv('KUBERNETES_SERVICE_PORT', String(port));
+    const endpoint = (await inClusterEndpoint(folder))!;
+    expect(endpoint.namespace).toBe('prod');
+    const session = createSession(await openHttpTransport(endpoint), { fieldManager: 'test' });
+    const call = () => session.request({ method: 'POST', target: '/x', body: {} });
+    await call();
+    write('token', (valid = 'two'));
+    await call();
+    write('token', (valid = 'three'));
+    skipMinutes(2);
+    await call();
+    write('token', '');
+    skipMinutes(2);
+    await call();
+    const tokens = seen.map(({ request }) => request.headers.authorization?.slice(7));
+    expect(tokens).toEqual(['one', 'one', 'two', 'three', 'three']);
+    await session.close();
+  });
+
+  it('reconnects with a new client certificate, once its key is there too', async () => {
+    const { cluster, seen } = await mockServer();
+    const files = tempFiles();
+    const [first, second] = [certificate('first'), certificate('second')];
+    files.write('cert', first.cert);
+    files.write('key', first.key);
+    const client = await fromFile(
+      cluster,
+      { 'client-certificate': 'cert', 'client-key': 'key' },
+      files,
+    );
+    await client.get(ConfigMap, ref);
+    for (const part of ['cert', 'key'] as const) {
+      files.write(part, second[part]);
+      skipMinutes(2);
+      await client.get(ConfigMap, ref);
+    }
+    expect(seen.map(({ peer }) => peer)).toEqual(['first', 'first', 'second']);
+  });
+});
+
+describe('exec plugins', () => {
+  const script = (source: string) => ({
+    exec: {
+      apiVersion: 'client.authentication.k8s.io/v1',
+      command: process.execPath,
+      args: ['-e', source],
+    },
+  });
+
+  it('runs one at a time, again on a 401, and again on expiry', async () => {
+    const { cluster, seen } = await mockServer((response, { request }) =>
+      response.writeHead(request.headers.authorization === 'Bearer 1' ? 401 : 200).end('{}'),
+    );
+    const runs = tempFiles().write('runs', '');
+    const client = await fromFile(
+      cluster,
+      script(`const file = ${JSON.stringify(runs)};
+        fs.appendFileSync(file, JSON.parse(process.env.KUBERNETES_EXEC_INFO).kind[0]);
+        const count = fs.readFileSync(file).length;
+        const expirationTimestamp = new Date(Date.now() + count * 3600e3);
+        console.log(JSON.stringify({ status: { token: String(count), expirationTimestamp } }));`),
+    );
+    const five = () => Promise.all([1, 2, 3, 4, 5].map(() => client.get(ConfigMap, ref)));
+    await five();
+    skipMinutes(30);
+    await five();
+    expect(readFileSync(runs, 'utf8')).toBe('EE');
+    skipMinutes(120);
+    await five();
+    expect(readFileSync(runs, 'utf8')).toBe('EEE');
+    expect(seen.at(-1)!.request.headers.authorization).toBe('Bearer 3');
+  });
+
+  it.each([
+    [script('console.log("hush")'), 'printed no ExecCredential'],
+    [script('process.exit(3)'), 'exit status 3'],
+    [{ exec: { command: './absent', installHint: 'Install it.' } }, 'was not found. Install it.'],
+  ])('says why one is of no use (%#)', async (user, message) => {
+    const error = await fromFile((await mockServer()).cluster, user).catch((error) => error);
+    expect(error.message).toContain(message);
+    expect(inspect(error)).not.toContain('hush');
+  });
+
+  it('is stopped after five minutes', async () => {
+    vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
+    const run = runExecPlugin(
+      script('setTimeout(() => {}, 1e6)').exec,
+      {},
+      new AbortController().signal,
+    );
+    vi.advanceTimersByTime(5 * 60_000);
+    await expect(run).rejects.toThrow('no answer within 5 minutes');
+  });
+
+  it('is stopped by the signal', async () => {
+    const config = kubeconfigOf((await mockServer()).cluster, script('setTimeout(() => {}, 1e6)'));
+    const options = {
+      kubeconfigPath: tempFiles().write('config', config),
+      signal: AbortSignal.timeout(400),
+    };
+    await expect(connected(options)).rejects.toMatchObject({ name: 'TimeoutError' });
+  });
+});
+
+describe('the route', () => {
+  it('keeps a path prefix and checks tls-server-name', async () => {
+    const { cluster, seen } = await mockServer(undefined, certificate('server', 'DNS:api.test'));
+    const plain = await fromFile(cluster, { token: 't' });
+    await expect(plain.get(ConfigMap, ref)).rejects.toMatchObject({
+      code: 'ERR_TLS_CERT_ALTNAME_INVALID',
+    });
+    const named = {
+      ...cluster,
+      server: `${cluster.server}/k8s/c-1/`,
+      'tls-server-name': 'api.test',
+    };
+    await (await fromFile(named, { token: 't' })).get(ConfigMap, { name: 'a b:?#' });
+    expect(seen[0]!.request.url).toBe(
+      '/k8s/c-1/api/v1/namespaces/default/configmaps/a%20b%3A%3F%23',
+    );
+  });
+
+  const proxies = {
+    http: (port: number) =>
+      createHttpServer().on('connect', (_, socket) => {
+        socket.write('HTTP/1.1 200 OK\r\n\r\n');
+        socket.pipe(dial(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+      }),
+    socks5: (port: number) =>
+      createServer((socket) =>
+        socket.once('data', () => {
+          socket.write(Buffer.from([5, 0]));
+          socket.once('data', () => {
+            socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
+            socket.pipe(dial(port, '127.0.0.1').on('error', () => {})).pipe(socket);
+          });
+        }),
+      ),
+  };
+
+  it.each(['http', 'socks5'] as const)('goes through one %s tunnel', async (scheme) => {
+    const { cluster, port, seen } = await mockServer();
+    const proxy = await listen(proxies[scheme](port));
+    const { cert, key } = certificate('me');
+    const user = { 'client-certificate-data': btoa(cert), 'client-key-data': btoa(key) };
+    const client = await fromFile(
+      { ...cluster, 'proxy-url': `${scheme}://127.0.0.1:${proxy.port}` },
+      user,
+    );
+    await client.get(ConfigMap, ref);
+    await client.get(ConfigMap, ref);
+    expect(proxy.sockets).toHaveLength(1);
+    expect(seen[1]).toMatchObject({
+      peer: 'me',
+      request: { headers: { 'accept-encoding': 'gzip' } },
+    });
+  });
+
+  it.each([
+    ['api.example.com', '', true],
+    ['api.example.com', 'other, example.com', false],
+    ['example.com', '.example.com', true],
+    ['notexample.com', 'example.com', true],
+    ['example.com', 'example.com:8443', true],
+    ['10.96.0.1', '10.0.0.0/8', false],
+    ['11.96.0.1', '10.0.0.0/8', true],
+    ['example.com', '*', false],
+  ])('chooses a proxy for %s with NO_PROXY=%s: %s', (host, NO_PROXY, proxied) => {
+    const chosen = proxyFromEnvironment(
+      { secure: true, host, port: 443 },
+      { https_proxy: 'p:1', NO_PROXY },
+    );
+    expect(chosen).toBe(proxied ? 'http://p:1' : undefined);
+  });
+});
+
+describe('kubeconfigs', () => {
+  it('merges KUBECONFIG as kubectl does', async () => {
+    const { cluster, seen } = await mockServer();
+    const { write, folder } = tempFiles();
+    const first = write('first', { users: [{ name: 'u', user: { token: 'first' } }] });
+    const second = write(
+      'second',
+      kubeconfigOf(cluster, { token: 'second' }, { namespace: 'prod' }),
+    );
+    vi.stubEnv('KUBECONFIG', [`${folder}/absent`, first, second].join(delimiter));
+    await (await connected({})).get(ConfigMap, ref);
+    expect(seen[0]!.request.headers.authorization).toBe('Bearer first');
+    expect(seen[0]!.request.url).toContain('/namespaces/prod/');
+    await expect(connected({ context: 'other' })).rejects.toThrow('no context "other"');
+  });
+
+  it('does not quote a file that does not parse', async () => {
+    const kubeconfigPath = tempFiles().write('config', 'users:\n- user: {token: hush\n- b: [');
+    const error = await connected({ kubeconfigPath }).catch((error) => error);
+    expect(error.name).toBe('CredentialsError');
+    expect(inspect(error)).not.toContain('hush');
+  });
+
+  it('stays with its context when a shared KubeConfig switches', async () => {
+    const { cluster, seen } = await mockServer();
+    const kubeConfig = new KubeConfig();
+    kubeConfig.loadFromString(JSON.stringify(kubeconfigOf(cluster, { token: 'mine' })));
+    const client = await connected({ kubeConfig });
+    kubeConfig.addUser({ name: 'other', token: 'theirs' });
+    kubeConfig.addContext({ name: 'other', cluster: 'c', user: 'other' });
+    kubeConfig.setCurrentContext('other');
+    skipMinutes(2);
+    await client.get(ConfigMap, ref);
+    expect(seen[0]!.request.headers.authorization).toBe('Bearer mine');
+  });
+
+  it('refuses to go out anonymous when a KubeConfig has dropped tokenFile', async () => {
+    const kubeConfig = new KubeConfig();
+    kubeConfig.loadFromString(
+      JSON.stringify(kubeconfigOf((await mockServer()).cluster, { tokenFile: 't' })),
+    );
+    await expect(connected({ kubeConfig })).rejects.toThrow('pass kubeconfigPath');
+  });
+});
+
+describeCluster('against a real server', () => {
+  it('has the identity that tokenFile and impersonation give', async () => {
+    const { server, token, ca } = sharedServer().access;
+    const files = tempFiles();
+    files.write('token', `${token}\n`);
+    files.write('ca', ca);
+    const extra = { 'example.com/scope': ['a', 'b'] };
+    const user = {
+      tokenFile: 'token',
+      as: 'zoë',
+      'as-uid': '7',
+      'as-groups': ['x,y', 'z'],
+      'as-user-extra': extra,
+    };
+    const client = await fromFile({ server, 'certificate-authority': 'ca' }, user, files);
+    const { status } = await client.create(SelfSubjectReview, { metadata: {} });
+    expect(status?.userInfo).toEqual({
+      username: 'zoë',
+      uid: '7',
+      groups: ['x,y', 'z', 'system:authenticated'],
+      extra,
+    });
+  });
+});
