@@ -1,18 +1,21 @@
 import js from '@eslint/js';
 import { defineConfig } from 'eslint/config';
 import tseslint from 'typescript-eslint';
+import { noImportCycles } from './scripts/no-import-cycles.js';
 
 /** The layers of `src`, lowest first. A layer may import only from the rows above it. */
 const layers = [
+  ['internal'],
   ['schema'],
   ['fieldpath'],
-  ['openapi'],
+  ['schema/openapi'],
   ['manifest', 'validate', 'merge'],
   ['builder', 'patch'],
   ['ownership'],
+  ['transport'],
   ['client'],
-  ['informer', 'sources'],
-  ['controller'],
+  ['applyset'],
+  ['runtime'],
   ['testing'],
   ['cli'],
 ];
@@ -27,7 +30,7 @@ const layerRules = layers.flatMap((row, index) =>
     const forbidden = layers
       .slice(index)
       .flat()
-      .filter((other) => other !== layer);
+      .filter((other) => other !== layer && !other.includes('/'));
     const upward = {
       regex: `^(\\.\\./)+(${[...forbidden, 'generator'].join('|')})/`,
       message: 'Imports point one way; see docs/architecture.md.',
@@ -47,7 +50,9 @@ export default defineConfig(
     files: ['src/**', 'generator/**'],
     extends: [tseslint.configs.strictTypeChecked],
     languageOptions: { parserOptions: { project: './tsconfig.json' } },
+    plugins: { local: { rules: { 'no-import-cycles': noImportCycles } } },
     rules: {
+      'local/no-import-cycles': 'error',
       '@typescript-eslint/explicit-function-return-type': ['error', { allowExpressions: true }],
       '@typescript-eslint/restrict-template-expressions': ['error', { allowNumber: true }],
       '@typescript-eslint/no-confusing-void-expression': ['error', { ignoreArrowShorthand: true }],

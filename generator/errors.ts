@@ -1,10 +1,12 @@
+import { KubeApplyError } from '../src/internal/errors.js';
+
 /** The output folder cannot be brought up to date safely. It was left as it was. */
-export class GenerateError extends Error {
+export class GenerateError extends KubeApplyError {
   override readonly name = 'GenerateError';
 }
 
 /** A source of schemas is malformed, unreachable, empty or at odds with another. */
-export class SourceError extends Error {
+export class SourceError extends KubeApplyError {
   override readonly name = 'SourceError';
 }
 

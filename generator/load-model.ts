@@ -5,7 +5,7 @@ import { filterModel, inGroups } from './sources/filter.js';
 import type { ClusterModel } from './sources/load-cluster.js';
 
 async function fromCluster(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
-  const { openSession } = await import('../src/transport/open-session.js');
+  const { openSession } = await import('../src/client/open-session.js');
   const { loadCluster } = await import('./sources/load-cluster.js');
   const session = await openSession({ ...options.cluster, fieldManager: 'kube-apply' });
   try {

@@ -1,4 +1,4 @@
-import type { ConnectOptions } from '../src/transport/connect-options.js';
+import type { ConnectOptions } from '../src/client/open-session.js';
 import type { FileChange } from './plan-changes.js';
 import type { KindFilter } from './sources/filter.js';
 

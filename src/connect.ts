@@ -1,13 +1,13 @@
 import { applyMethods, type ApplyMethods } from './client/apply-methods.js';
 import { objectMethods, type ObjectMethods } from './client/object-methods.js';
+import { openSession } from './client/open-session.js';
 import { ownershipMethods, type OwnershipMethods } from './client/ownership-methods.js';
 import { patchMethods, type PatchMethods } from './client/patch-methods.js';
-import { trackWrites } from './client/write-log.js';
+import { type Session, sessionField } from './client/session.js';
+import type { ContextLogger } from './internal/logger.js';
 import { informerMethods, type InformerMethods } from './runtime/informer.js';
 import { watchMethods, type WatchMethods } from './runtime/watch-methods.js';
-import type { ConnectOptions } from './transport/connect-options.js';
-import { openSession } from './transport/open-session.js';
-import type { Session } from './transport/session.js';
+import type { ConnectOptions } from './client/open-session.js';
 
 /** A typed client for one cluster, from `connect` or from `fakeCluster`. */
 export interface Client
@@ -22,14 +22,17 @@ export interface Client
   readonly fieldManager: string;
   /** The namespace of calls that name none. */
   readonly namespace: string;
+  /** Writes to the client's logger. */
+  readonly logger: ContextLogger;
   /** Closes every connection. Calls in flight, and later ones, reject with `ClientClosedError`. */
   close(): Promise<void>;
 }
 
 /** Puts every group of methods on one session. */
-export function createClient(untracked: Session): Client {
-  const session = trackWrites(untracked);
+export function createClient(session: Session): Client {
   return {
+    ...{ [sessionField]: session },
+    logger: session.logger,
     fieldManager: session.fieldManager,
     namespace: session.namespace,
     ...objectMethods(session),

@@ -1,5 +1,4 @@
 // Kinds, builders and values
-export type { Builder, Owner } from './builder/builder-types.js';
 export type {
   ApplyOf,
   BuilderOf,
@@ -16,8 +15,7 @@ export { type MicroTime, type Time, toMicroTime, toTime } from './schema/time.js
 export type { Base64, IntOrString, Quantity } from './schema/wire-types.js';
 
 // Validation
-export { validate, type ValidateOptions } from './validate/validate.js';
-export { type Issue, ValidationError } from './internal/errors.js';
+export { type Issue, KubeApplyError, ValidationError } from './internal/errors.js';
 
 // The client
 export {
@@ -33,12 +31,14 @@ export {
   CredentialsError,
   TimeoutError,
 } from './transport/errors.js';
-export type { ConnectOptions } from './transport/connect-options.js';
-export type { KubeConfigLike } from './transport/auth/kube-config.js';
+export type { ConnectOptions } from './client/open-session.js';
 export type { DeleteCollectionOptions, DeleteOptions } from './client/write.js';
 export type { ListOptions, ObjectList } from './client/read.js';
 export type { SelectorOptions } from './client/selectors.js';
-export type { CallOptions, ClientOptions, WriteOptions } from './transport/session.js';
+export type { ClientOptions, WriteOptions } from './client/session.js';
+export type { CallOptions } from './transport/request.js';
+export type { ContextLogger, LogFields, Logger } from './internal/logger.js';
+export type { Middleware, MiddlewareRequest, MiddlewareResponse } from './transport/middleware.js';
 export { connect } from './connect.js';
 export type { Client } from './connect.js';
 export { UnknownKindError } from './client/discovery/kind-resolver.js';
@@ -52,41 +52,15 @@ export type {
   MigrateOptions,
   Migration,
 } from './client/ownership-methods.js';
-export type { FieldChange } from './ownership/changes.js';
-export { conditionFor } from './ownership/conditions.js';
-export type { Diff } from './ownership/diff.js';
-export { extract, type ExtractOptions } from './ownership/extract.js';
-export { type FieldOwner, type OwnedField, owners } from './ownership/owners.js';
-export { OwnershipError } from './ownership/applier.js';
 
 // Patches
 export type { PatchOptions, UpdateOptions } from './client/patch-methods.js';
-export { createPatch } from './patch/create-patch.js';
-export type { JsonPatchBuilder } from './patch/json/builder.js';
-export type { JsonPatchOperation } from './patch/json/operation.js';
-export type { PatchForm } from './patch/patch-form.js';
-export { patchObject, type PatchObjectOptions } from './patch/patch-object.js';
-export type {
-  JsonPatch,
-  MergeKeys,
-  MergePatch,
-  OfflinePatch,
-  Patch,
-  StrategicPatch,
-} from './patch/patch-types.js';
-export type { Scale } from './patch/scale.js';
 
 // Watches, informers and controllers
-export type { WaitOptions, WatchOptions } from './runtime/watch-methods.js';
-export type { WatchEvent } from './runtime/store.js';
-export type {
-  ControllerOptions,
-  ReconcileContext,
-  Reconciler,
-  ReconcileResult,
-} from './runtime/controller-options.js';
-export { type LeaderSignal, LeadershipLostError } from './runtime/leader-election.js';
-export { type LeaderOptions, runAsLeader } from './runtime/leader-election.js';
-export { runController } from './runtime/controller.js';
-export { related, type Trigger } from './runtime/triggers.js';
-export type { Informer, InformerEvents, InformerOptions } from './runtime/informer-types.js';
+export * from './public/caches.js';
+export * from './public/controllers.js';
+export * from './public/transport.js';
+export * from './public/applyset.js';
+export * from './public/validation.js';
+export * from './public/generator.js';
+export * from './public/algorithms.js';

@@ -7,8 +7,12 @@ const pages = [
   'README.md',
   'CONTRIBUTING.md',
   'examples/operator/README.md',
-  ...readdirSync(join(projectRoot, 'docs')).map((name) => `docs/${name}`),
-].map((path) => ({ path, text: readFileSync(join(projectRoot, path), 'utf8') }));
+  ...readdirSync(join(projectRoot, 'docs'), { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => `docs/${name}`),
+]
+  .filter((path) => path.match(process.env.KUBE_APPLY_DOCS ?? ''))
+  .map((path) => ({ path, text: readFileSync(join(projectRoot, path), 'utf8') }));
 
 test('every TypeScript example compiles', () => {
   const examples = pages.flatMap(({ path, text }) =>

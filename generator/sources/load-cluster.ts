@@ -8,12 +8,13 @@ import {
   listCrds,
   type ServedApi,
 } from '../../src/client/discovery/served-apis.js';
+import type { Session } from '../../src/client/session.js';
 import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
 import { apiRoot, type DynamicResource } from '../../src/schema/resource.js';
 import { ApiError } from '../../src/transport/errors.js';
-import type { CallOptions, Session } from '../../src/transport/session.js';
+import type { CallOptions } from '../../src/transport/request.js';
 import { SourceError, sourceFailure } from '../errors.js';
 import { assertGroupsMatch, inGroups, type KindFilter } from './filter.js';
 import { type LoadOptions, withCustomKinds } from './load-sources.js';

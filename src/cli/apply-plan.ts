@@ -1,10 +1,10 @@
-import { kindResolver } from '../client/discovery/kind-resolver.js';
 import { manifestIssues } from '../client/manifest-body.js';
+import type { Session } from '../client/session.js';
 import { ValidationError } from '../internal/errors.js';
 import { equalJson, isList } from '../internal/json.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { isCrd, splitApiVersion } from '../schema/resource.js';
-import type { Session, Target } from '../transport/session.js';
+import type { Target } from '../transport/request.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import type { ApplyFlags } from './apply-command.js';
 import {
@@ -82,7 +82,7 @@ export async function planApply(
       .map((one) => [identityOf(one.value).name, one]),
   );
   const lookup = await kindLookup({}, session, [...crds.keys()]);
-  const resolver = kindResolver(session);
+  const resolver = session.kinds;
   const refreshed = new Set<unknown>();
 
   const faultsOf = async ({ resource, object }: Manifest): Promise<PathIssue[]> => {

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Session } from '../transport/session.js';
+import type { Session } from '../client/session.js';
 import { printWarning } from './output.js';
 
 /** The flags that choose a cluster, and `--field-manager` where a command declares it. */
@@ -43,7 +43,7 @@ export function isDryRun({ dryRun }: DryRunFlag): boolean {
 
 /** Connects as the flags say. The caller closes the session. */
 async function sessionFrom(flags: ClusterFlags): Promise<Session> {
-  const { openSession } = await import('../transport/open-session.js');
+  const { openSession } = await import('../client/open-session.js');
   const { kubeconfig, context, namespace, fieldManager = defaultFieldManager } = flags;
   return openSession({
     fieldManager,

@@ -1,8 +1,8 @@
 import { readdir } from 'node:fs/promises';
-import { kindResolver, UnknownKindError } from '../client/discovery/kind-resolver.js';
+import { UnknownKindError } from '../client/discovery/kind-resolver.js';
+import type { Session } from '../client/session.js';
 import { nearestName } from '../internal/nearest-name.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
-import type { Session } from '../transport/session.js';
 import { bundledKinds } from './bundled-kinds.js';
 import { printWarning } from './output.js';
 import { generatedFolder, newestVersion, type SchemaFlags } from './schema-flags.js';
@@ -64,7 +64,7 @@ export async function kindLookup(
     const known = given.filter((resource) => resource.apiVersion === apiVersion);
     const named = (): DynamicResource | undefined => known.find((one) => one.kind === kind);
     if (!named()) {
-      if (session) return kindResolver(session).byKind(apiVersion, kind);
+      if (session) return session.kinds.byKind(apiVersion, kind);
       known.push(...(await bundledKinds(kubernetesVersion, apiVersion)));
     }
     const found = named();

@@ -18,10 +18,9 @@ function paint(label: string, index: number): string {
 }
 
 async function readCluster(kind: string, name: string, flags: OwnersFlags): Promise<KubeObject> {
-  const { kindResolver } = await import('../client/discovery/kind-resolver.js');
   const { getObject } = await import('../client/read.js');
   const object = await withSession(flags, async (session) => {
-    const target = session.target(await kindResolver(session).byName(kind), 'get', { name });
+    const target = session.target(await session.kinds.byName(kind), 'get', { name });
     return getObject(session, target);
   });
   if (!object.metadata.managedFields) printWarning(`nobody owns a field of ${kind}/${name}`);

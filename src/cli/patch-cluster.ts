@@ -1,11 +1,9 @@
-import { kindResolver } from '../client/discovery/kind-resolver.js';
 import { patchTarget } from '../client/patch.js';
 import { type LiveObject, readThenWrite } from '../client/read.js';
 import { formatJson } from '../internal/exact-json.js';
 import { equalJson, isList, type JsonObject } from '../internal/json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { maxOperations } from '../patch/json/operation.js';
-import type { ApiRequest, Session } from '../transport/session.js';
 import { isDryRun, withSession } from './cluster-flags.js';
 import { print, printData, printNote } from './output.js';
 import type { ObjectName, PatchFlags } from './patch-command.js';
@@ -25,22 +23,22 @@ function pinned(body: unknown, { metadata: { resourceVersion } }: LiveObject): u
 export async function patchInCluster({ kind, name }: ObjectName, flags: PatchFlags): Promise<void> {
   const body = await readPatchBody(flags);
   const dryRun = isDryRun(flags);
-  await withSession(flags, async (plain) => {
-    const resource = await kindResolver(plain).byName(kind);
-    const target = plain.target(resource, 'patch', { name }, flags.subresource);
+  await withSession(flags, async (session) => {
+    const resource = await session.kinds.byName(kind);
+    const target = session.target(resource, 'patch', { name }, flags.subresource);
     const patch = { [formOf(body, resource, flags)]: body };
 
     // Each patch is tied to the last read, so that another's write is never reported as this one.
     let before: LiveObject | undefined;
-    const request = async (call: ApiRequest): ReturnType<Session['request']> => {
+    const send = session.request.bind(session);
+    session.request = async (call) => {
       const isPatch = call.method === 'PATCH';
-      const response = await plain.request(
+      const response = await send(
         isPatch && before ? { ...call, body: pinned(call.body, before) } : call,
       );
       if (!isPatch) before = response.body as LiveObject;
       return response;
     };
-    const session = { ...plain, request };
     const write = (): unknown =>
       patchTarget(session, target, patch, { dryRun, mergeKeys: flags.mergeKey });
     const after = await readThenWrite(session, target, () => write);

@@ -1,9 +1,9 @@
+import type { Session } from '../client/session.js';
 import { formatJson } from '../internal/exact-json.js';
 import { isList } from '../internal/json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';
-import type { Session } from '../transport/session.js';
 import { findObjectIssues } from '../validate/validate.js';
 import { withSession } from './cluster-flags.js';
 import {

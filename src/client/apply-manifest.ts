@@ -5,17 +5,16 @@ import { listItems } from '../manifest/list-items.js';
 import { isSameOutcome } from '../ownership/same-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
-import type { ApiResponse, Session } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
 import { toIssue } from '../validate/find-issues.js';
 import { bodyOf, refuse } from './apply-body.js';
 import type { ManifestOptions } from './apply-methods.js';
 import { type PreparedApply, sendApply } from './apply-request.js';
 import { ignoredSpec } from './apply.js';
-import { kindResolver } from './discovery/kind-resolver.js';
 import { manifestIssues, withoutLeftovers } from './manifest-body.js';
 import { checkCallOptions } from './options.js';
 import { findObject, type LiveObject } from './read.js';
+import type { Session } from './session.js';
 
 function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
   if (!isObject(manifest)) {
@@ -35,7 +34,7 @@ export async function checkManifest(
   { signal, namespace: fallback }: ManifestOptions = {},
 ): Promise<PreparedApply> {
   const { apiVersion, kind } = typeOf(manifest);
-  const resolver = kindResolver(session);
+  const resolver = session.kinds;
   let resource = await resolver.byKind(apiVersion, kind, { signal });
   if (manifestIssues(resource, manifest).length > 0) {
     // The definition may have changed since its schema was read.

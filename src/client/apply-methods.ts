@@ -10,9 +10,9 @@ import type {
   ResourceWith,
   Stored,
 } from '../schema/resource.js';
-import type { Session } from '../transport/session.js';
 import type { ForceOptions } from './apply-request.js';
 import { apply, type ApplyArguments } from './apply.js';
+import type { Session } from './session.js';
 
 /** Options of `apply` and `applyStatus`. */
 export interface ApplyOptions<R extends Resource = Resource> extends ForceOptions {

@@ -1,9 +1,9 @@
 import type { JsonObject } from '../internal/json.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
-import type { ApiResponse, Session, Target, WriteOptions } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { type ApiResponse, describeTarget, type Target } from '../transport/request.js';
 import { refuse } from './apply-body.js';
 import { writeQuery } from './options.js';
+import type { Session, WriteOptions } from './session.js';
 
 /** Options that every apply takes. */
 export interface ForceOptions extends WriteOptions {

@@ -2,12 +2,13 @@ import { patchContentTypes } from '../patch/patch-form.js';
 import { replicasSchema, type Scale } from '../patch/scale.js';
 import type { Resource } from '../schema/resource.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
-import type { Session, Target } from '../transport/session.js';
+import type { Target } from '../transport/request.js';
 import { findIssues } from '../validate/find-issues.js';
 import { refuse } from './apply-body.js';
 import { type ForceOptions, sendApply } from './apply-request.js';
 import { checkCallOptions, writeQuery } from './options.js';
 import { type LiveObject, readThenWrite } from './read.js';
+import type { Session } from './session.js';
 
 function checkReplicas(resource: Resource, metadata: object, replicas: unknown): void {
   const path = ['spec', 'replicas'];

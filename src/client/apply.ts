@@ -2,15 +2,14 @@ import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { lazy } from '../internal/lazy.js';
-import { receiptOf } from '../ownership/receipt.js';
 import type { Configuration, KubeObject, Resource } from '../schema/resource.js';
 import { hasFixedSpec } from '../schema/server-rules.js';
-import type { Session } from '../transport/session.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import { applyBody, ignoredByStatus, refuse } from './apply-body.js';
 import { type ForceOptions, type PreparedApply, sendApply } from './apply-request.js';
 import { checkCallOptions } from './options.js';
-import { isCurrent, writeLogOf } from './write-log.js';
+import { skipOrSend } from './skip.js';
+import type { Session } from './session.js';
 
 // The spec of a Namespace or a CertificateSigningRequest is stored at creation. The server answers
 // 200 to a later apply of another one, so only its answer tells whether the spec took effect.
@@ -71,7 +70,6 @@ export function readArguments<CallOptions>([first, second, third]: ApplyArgument
 }
 
 // Kept, because each `import()` resolves the module's path anew.
-const loadNoOp = /* @__PURE__ */ lazy(() => import('../ownership/no-op.js'));
 const loadScope = /* @__PURE__ */ lazy(() => import('../patch/patch-scope.js'));
 
 const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
@@ -106,32 +104,14 @@ export async function apply(
   const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
   if (subresource) await checkStatusBody(resource, body);
 
-  const { current, fieldManager: manager = session.fieldManager } = options;
+  const { current } = options;
   if (current && !isObject(current.metadata)) {
     const message = 'expected an object that the server returned; is an await missing?';
     throw new ValidationError('options', [issueAt(['current'], message)]);
   }
-  const writer = `${subresource ?? ''}/${manager}`;
-  const log = writeLogOf(session);
-  if (current && log) {
-    const { changesNothing } = await loadNoOp();
-    options.signal?.throwIfAborted();
-    session.closed.throwIfAborted();
-    const receipt = log.receipt(target, writer);
-    const isSameObject = current.metadata.namespace === target.namespace;
-    if (
-      isSameObject &&
-      changesNothing(resource, body, current, { manager, subresource }, receipt) &&
-      isCurrent(session, target, current)
-    ) {
-      return current;
-    }
-  }
-
-  if (body.spec && hasFixedSpec(resource)) await checkFixedSpec(session, { target, body }, options);
-  const answer = (await sendApply(session, target, body, options)).body as KubeObject;
-  if (log && !options.dryRun) {
-    log.keepReceipt(target, writer, receiptOf(resource, body, answer, log.receipt(target, writer)));
-  }
-  return answer;
+  const prepared = { target, body };
+  return skipOrSend(session, prepared, options, async () => {
+    if (body.spec && hasFixedSpec(resource)) await checkFixedSpec(session, prepared, options);
+    return (await sendApply(session, target, body, options)).body as KubeObject;
+  });
 }

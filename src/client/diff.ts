@@ -2,8 +2,7 @@ import type { JsonObject } from '../internal/json.js';
 import { compareResult, type Diff, formatDiff } from '../ownership/diff.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError, type Conflict, ConflictError } from '../transport/errors.js';
-import type { Session } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget } from '../transport/request.js';
 import { applyBody } from './apply-body.js';
 import { checkManifest } from './apply-manifest.js';
 import type { ManifestOptions } from './apply-methods.js';
@@ -12,6 +11,7 @@ import { type ApplyArguments, checkStatusBody, readArguments } from './apply.js'
 import { checkCallOptions } from './options.js';
 import type { DiffOptions } from './ownership-methods.js';
 import { findObject } from './read.js';
+import type { Session } from './session.js';
 
 interface Trial {
   readonly conflicts: readonly Conflict[];

@@ -9,14 +9,13 @@ import { formatOwnedPath } from '../ownership/owners.js';
 import { patchContentTypes } from '../patch/patch-form.js';
 import type { KubeMetadata, KubeObject, Resource } from '../schema/resource.js';
 import { ApiError, ConflictError, isMissingObject } from '../transport/errors.js';
-import type { CallOptions, Session, Target, WriteOptions } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { type CallOptions, describeTarget, type Target } from '../transport/request.js';
 import { refuse } from './apply-body.js';
 import type { ForceOptions } from './apply-request.js';
 import { checkCallOptions, writeQuery } from './options.js';
 import type { MigrateOptions, Migration } from './ownership-methods.js';
 import { type LiveObject, readThenWrite } from './read.js';
-import { isCurrent } from './write-log.js';
+import type { Session, WriteOptions } from './session.js';
 
 /** Addresses an object that came from the server. */
 export function targetOf(
@@ -56,7 +55,7 @@ export async function writeFrom(
 ): Promise<KubeObject> {
   const { signal, mustRead } = options;
   signal?.throwIfAborted();
-  if (!mustRead && isCurrent(session, target, known)) {
+  if (!mustRead && session.writes.isCurrent(target, known)) {
     try {
       return await write(known);
     } catch (error) {

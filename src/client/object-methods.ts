@@ -1,5 +1,5 @@
 import type { FullOf, InNamespace, Ref, ResourceWith, Stored } from '../schema/resource.js';
-import type { CallOptions, Session, WriteOptions } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
 import { checkCallOptions } from './options.js';
 import {
   findObject,
@@ -9,6 +9,7 @@ import {
   listPages,
   type ObjectList,
 } from './read.js';
+import type { Session, WriteOptions } from './session.js';
 import {
   createObject,
   deleteCollection,

@@ -1,12 +1,43 @@
-import { ValidationError } from '../internal/errors.js';
-import { checkOptions } from '../internal/options.js';
-import type { Session, WriteOptions } from '../transport/session.js';
+import {
+  aBoolean,
+  anObject,
+  anyValue,
+  aSignal,
+  aWholeNumber,
+  checkOptions,
+  oneOf,
+  type OptionRules,
+} from '../internal/options.js';
+import { aFieldManager, type Session, type WriteOptions } from './session.js';
 
-const read = ['signal'];
-const write = ['dryRun', 'fieldManager', ...read];
-const forced = ['force', ...write];
-const selection = ['namespace', 'labelSelector', 'fieldSelector'];
-const deletion = ['dryRun', 'propagationPolicy', 'gracePeriodSeconds', ...read];
+/** One `{ force, dryRun, fieldManager }` may serve every call, since each write heeds `dryRun`. */
+export const sharedRules: OptionRules = {
+  force: aBoolean,
+  dryRun: aBoolean,
+  fieldManager: aFieldManager,
+  signal: aSignal,
+};
+const selection = { namespace: anyValue, labelSelector: anyValue, fieldSelector: anyValue };
+const deletion = {
+  propagationPolicy: oneOf('Background', 'Foreground', 'Orphan'),
+  gracePeriodSeconds: aWholeNumber(0),
+  ...sharedRules,
+};
+
+const rulesOf = {
+  read: sharedRules,
+  write: sharedRules,
+  forced: sharedRules,
+  list: { ...selection, allNamespaces: aBoolean, pageSize: anyValue, ...sharedRules },
+  delete: { preconditions: anObject, ignoreNotFound: aBoolean, ...deletion },
+  deleteCollection: { ...selection, all: aBoolean, ...deletion },
+  apply: { current: anyValue, ...sharedRules },
+  applyManifest: { namespace: anyValue, ...sharedRules },
+  diff: { subresource: anyValue, ...sharedRules },
+  migrateOwnership: { from: anyValue, subresource: anyValue, ...sharedRules },
+  patch: { subresource: anyValue, mergeKeys: anyValue, ...sharedRules },
+  update: { subresource: anyValue, attempts: anyValue, ...sharedRules },
+} satisfies Record<Call, OptionRules>;
 
 type Call =
   | 'read'
@@ -22,55 +53,15 @@ type Call =
   | 'patch'
   | 'update';
 
-const optionsOf: Record<Call, readonly string[]> = {
-  read,
-  write,
-  forced,
-  list: [...selection, 'allNamespaces', 'pageSize', ...read],
-  delete: ['preconditions', 'ignoreNotFound', ...deletion],
-  deleteCollection: [...selection, 'all', ...deletion],
-  apply: ['current', ...forced],
-  applyManifest: ['namespace', ...forced],
-  diff: ['subresource', 'fieldManager', ...read],
-  migrateOwnership: ['from', 'subresource', ...write],
-  patch: ['subresource', 'mergeKeys', ...write],
-  update: ['subresource', 'attempts', ...write],
-};
-
-/**
- * Refuses the options that a client's call does not have. One `{ force, dryRun, fieldManager }` may
- * serve every call, since each write heeds `dryRun`.
- */
+/** Refuses the options that a client's call does not have. */
 export function checkCallOptions(call: Call, options: unknown): void {
-  checkOptions(options, optionsOf[call], forced);
-}
-
-const maxManagerBytes = 128;
-
-function managerFault(name: unknown): string | undefined {
-  if (typeof name !== 'string' || name === '') {
-    return 'is required: name the program that will own the fields it writes';
-  }
-  if (Buffer.byteLength(name) > maxManagerBytes) return `must be at most ${maxManagerBytes} bytes`;
-  return /\p{C}/u.test(name) ? 'must hold only printable characters' : undefined;
-}
-
-/** Returns a field manager's name, or throws a `ValidationError` if the server would refuse it. */
-export function checkFieldManager(name: unknown): string {
-  const message = managerFault(name);
-  if (message) throw new ValidationError('options', [{ path: 'fieldManager', message }]);
-  return name as string;
+  checkOptions(options, rulesOf[call]);
 }
 
 /** The query of a create, a replace, a patch or an apply. */
 export function writeQuery(
   session: Session,
-  { fieldManager, dryRun }: WriteOptions = {},
+  { fieldManager = session.fieldManager, dryRun }: WriteOptions = {},
 ): { fieldManager: string; fieldValidation: string; dryRun: string | undefined } {
-  return {
-    fieldManager:
-      fieldManager === undefined ? session.fieldManager : checkFieldManager(fieldManager),
-    fieldValidation: 'Strict',
-    dryRun: dryRun ? 'All' : undefined,
-  };
+  return { fieldManager, fieldValidation: 'Strict', dryRun: dryRun ? 'All' : undefined };
 }

@@ -12,9 +12,10 @@ import type {
   ResourceWith,
   Stored,
 } from '../schema/resource.js';
-import type { CallOptions, Session, WriteOptions } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
 import type { ForceOptions } from './apply-request.js';
 import type { ApplyArguments } from './apply.js';
+import type { Session, WriteOptions } from './session.js';
 
 type StatusOf<R extends Resource> = [Resource] extends [R]
   ? 'status'

@@ -3,9 +3,9 @@ import { snapshotOf } from '../patch/input.js';
 import type { MergeKeys, Patch, PatchSubresource } from '../patch/patch-types.js';
 import type { Scale } from '../patch/scale.js';
 import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../schema/resource.js';
-import type { Session, WriteOptions } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget } from '../transport/request.js';
 import { checkCallOptions } from './options.js';
+import type { Session, WriteOptions } from './session.js';
 
 /** Options of `client.patch`. */
 export interface PatchOptions<Subresource = undefined> extends WriteOptions {

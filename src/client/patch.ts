@@ -15,11 +15,11 @@ import { patchContentTypes } from '../patch/patch-form.js';
 import { refusalOf } from '../patch/refusal.js';
 import { mergeStrategic } from '../patch/strategic/merge.js';
 import { ApiError } from '../transport/errors.js';
-import type { Session, Target } from '../transport/session.js';
-import { describeRequest, describeTarget } from '../transport/target.js';
+import { describeRequest, describeTarget, type Target } from '../transport/request.js';
 import { writeQuery } from './options.js';
 import type { PatchOptions } from './patch-methods.js';
 import { getObject, isStaleVersion, type LiveObject, readThenWrite } from './read.js';
+import type { Session } from './session.js';
 
 /** Sends the body of a patch, and resolves to the patched object. */
 export type SendPatch = (body: unknown) => Promise<unknown>;

@@ -1,12 +1,17 @@
+import { sleep } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
 import { ValidationError } from '../internal/errors.js';
 import type { JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
-import { wait } from '../transport/call.js';
 import { ApiError, ConflictError, isMissingObject } from '../transport/errors.js';
-import type { ApiRequest, CallOptions, Session, Target } from '../transport/session.js';
-import { collectionTarget } from '../transport/target.js';
+import {
+  type ApiRequest,
+  type CallOptions,
+  collectionTarget,
+  type Target,
+} from '../transport/request.js';
 import { type CollectionScope, type SelectorOptions, selectorQuery } from './selectors.js';
+import type { Session } from './session.js';
 
 /** An object as the server returned it. */
 export type LiveObject = KubeObject & JsonObject;
@@ -155,6 +160,6 @@ export async function readThenWrite(
       if (attempt >= attempts || !isStale(error)) throw error;
       failed = { version, error };
     }
-    await wait(session, backoffDelay(attempt - 1, { initialMs: 20, maxMs: 1000 }), { signal });
+    await sleep(backoffDelay(attempt - 1, { initialMs: 20, maxMs: 1000 }), signal, session.closed);
   }
 }

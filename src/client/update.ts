@@ -3,12 +3,12 @@ import { diffObjects } from '../patch/diff-merge.js';
 import { checkObjectOf } from '../patch/input.js';
 import { whyIgnored, writtenPaths } from '../patch/patch-scope.js';
 import { refusalOf } from '../patch/refusal.js';
-import type { Session, Target } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget, type Target } from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
 import { writeQuery } from './options.js';
 import type { UpdateOptions } from './patch-methods.js';
 import { type LiveObject, readThenWrite } from './read.js';
+import type { Session } from './session.js';
 
 const identity = ['name', 'namespace', 'uid', 'resourceVersion'] as const;
 

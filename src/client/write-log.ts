@@ -1,6 +1,6 @@
 import type { Receipt } from '../ownership/receipt.js';
 import { type KubeObject, splitApiVersion } from '../schema/resource.js';
-import type { ApiRequest, ApiResponse, Session, Target } from '../transport/session.js';
+import type { ApiRequest, ApiResponse, Target } from '../transport/request.js';
 
 /** What a client knows of its own writes to one object. */
 interface Writes {
@@ -45,6 +45,8 @@ export class WriteLog {
   /** The same for single kinds, after a collection of them was deleted. */
   readonly #incompleteKinds = new Set<string>();
   readonly #limit: number;
+  /** The metadata of answers to dry runs, which have the stored version but other contents. */
+  readonly #previews = new WeakSet<object>();
 
   constructor(limit: number = maxObjects) {
     this.#limit = limit;
@@ -69,6 +71,25 @@ export class WriteLog {
     if (!writes) return !this.#incomplete && !this.#incompleteKinds.has(kindOf(target));
     if (!isCertain(writes) || !isAtLeast(version, writes.version)) return false;
     return (writes.seen = true);
+  }
+
+  /** Whether a caller's copy of an object may stand for the stored one, as far as this client knows. */
+  isCurrent(target: Target, { metadata }: KubeObject): boolean {
+    return !this.#previews.has(metadata) && this.isUpToDate(target, metadata.resourceVersion);
+  }
+
+  /** Sends any request but a GET, and keeps the record. */
+  async track(
+    request: ApiRequest,
+    send: (request: ApiRequest) => Promise<ApiResponse>,
+  ): Promise<ApiResponse> {
+    const { method, target, query } = request;
+    if (typeof target === 'string') return send(request);
+    if (!query?.dryRun) return this.record(target, method, () => send(request));
+    const response = await send(request);
+    const metadata = (response.body as Partial<KubeObject> | undefined)?.metadata;
+    if (metadata) this.#previews.add(metadata);
+    return response;
   }
 
   /** Sends a write and records how it ended. */
@@ -132,41 +153,4 @@ function noteAnswer(writes: Writes, { body }: ApiResponse): boolean {
   const version = (body as Partial<KubeObject> | undefined)?.metadata?.resourceVersion;
   if (version && !isAtLeast(writes.version || '0', version)) writes.version = version;
   return Boolean(version);
-}
-
-const logs = new WeakMap<Session, WriteLog>();
-
-/** The log of a session that `trackWrites` returned. */
-export function writeLogOf(session: Session): WriteLog | undefined {
-  return logs.get(session);
-}
-
-/** The metadata of answers to dry runs, which have the stored version but other contents. */
-const previews = new WeakSet<object>();
-
-function notePreview(response: ApiResponse): ApiResponse {
-  const metadata = (response.body as Partial<KubeObject> | undefined)?.metadata;
-  if (metadata) previews.add(metadata);
-  return response;
-}
-
-/** Whether a caller's copy of an object may stand for the stored one, as far as this client knows. */
-export function isCurrent(session: Session, target: Target, { metadata }: KubeObject): boolean {
-  if (previews.has(metadata)) return false;
-  return writeLogOf(session)?.isUpToDate(target, metadata.resourceVersion) ?? false;
-}
-
-/** The same session, with its writes on record. Without the record no apply is skipped. */
-export function trackWrites(session: Session, log: WriteLog = new WriteLog()): Session {
-  const tracked: Session = {
-    ...session,
-    request(request) {
-      const { method, target, query } = request;
-      if (method === 'GET' || typeof target === 'string') return session.request(request);
-      if (query?.dryRun) return session.request(request).then(notePreview);
-      return log.record(target, method, () => session.request(request));
-    },
-  };
-  logs.set(tracked, log);
-  return tracked;
 }

@@ -3,18 +3,18 @@ import { equalJson, isList, isObject, type JsonObject } from '../internal/json.j
 import type { KubeMetadata, Resource, Stored } from '../schema/resource.js';
 import { hasFixedSpec, ignoresFirstStatus } from '../schema/server-rules.js';
 import { isMissingObject } from '../transport/errors.js';
-import type {
-  ApiRequest,
-  CallOptions,
-  Session,
-  Target,
-  WriteOptions,
-} from '../transport/session.js';
-import { collectionTarget, describeTarget } from '../transport/target.js';
+import {
+  type ApiRequest,
+  type CallOptions,
+  collectionTarget,
+  describeTarget,
+  type Target,
+} from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
 import { checkCallOptions, writeQuery } from './options.js';
 import { getObject, type LiveObject } from './read.js';
 import { type SelectorOptions, selectorQuery } from './selectors.js';
+import type { Session, WriteOptions } from './session.js';
 
 type WholeObject = JsonObject & { metadata?: KubeMetadata | null };
 

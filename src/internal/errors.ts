@@ -1,4 +1,9 @@
-/** One fault in a value. */
+/** The base class of every error that this library defines. */
+export class KubeApplyError extends Error {
+  override readonly name: string = 'KubeApplyError';
+}
+
+/** One thing that is wrong with a value. */
 export interface Issue {
   /** Where it is, such as `spec.containers[name=db].image`. Empty for the value as a whole. */
   readonly path: string;
@@ -12,7 +17,7 @@ export function formatIssue({ path, message }: Issue): string {
 }
 
 /** The input is wrong, and nothing was sent to the server. */
-export class ValidationError extends Error {
+export class ValidationError extends KubeApplyError {
   override readonly name = 'ValidationError';
   /** Every fault that was found. */
   readonly issues: readonly Issue[];
@@ -23,4 +28,9 @@ export class ValidationError extends Error {
     super(`Invalid ${subject}:${separator}${issues.map(formatIssue).join(separator)}`);
     this.issues = issues;
   }
+}
+
+/** What was thrown, as an `Error`. */
+export function asError(thrown: unknown): Error {
+  return thrown instanceof Error ? thrown : new Error(String(thrown), { cause: thrown });
 }

@@ -1,3 +1,5 @@
+import { KubeApplyError } from '../internal/errors.js';
+
 /** A place in a file. Both numbers start at 1. */
 export interface Position {
   readonly line: number;
@@ -10,7 +12,7 @@ export function formatPlace(source: string, position?: Position): string {
 }
 
 /** An input cannot be read. The message never quotes its text, which may be a Secret's. */
-export class ManifestError extends Error {
+export class ManifestError extends KubeApplyError {
   override readonly name = 'ManifestError';
   /** The file, URL or `<stdin>`. */
   readonly source: string;

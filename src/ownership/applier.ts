@@ -1,9 +1,10 @@
+import { KubeApplyError } from '../internal/errors.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import type { KubeObject, ManagedFieldsEntry, Resource } from '../schema/resource.js';
 
 /** An object's `managedFields` cannot answer the question, and a guess could delete fields. */
-export class OwnershipError extends Error {
+export class OwnershipError extends KubeApplyError {
   override readonly name = 'OwnershipError';
 }
 

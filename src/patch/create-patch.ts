@@ -43,7 +43,7 @@ export function createPatch<R extends Resource, Form extends PatchForm>(
   form: Form,
   options: { readonly mergeKeys?: MergeKeys | undefined } = {},
 ): CreatedPatch<R>[Form] {
-  checkOptions(options, ['mergeKeys'], ['allowUnknownFields']);
+  checkOptions(options, ['mergeKeys', 'allowUnknownFields']);
   const { mergeKeys } = options;
   checkObjectOf(resource, before);
   checkObjectOf(resource, after);

@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { linkedAbort, pause, startTimer } from '../internal/abort.js';
+import { asError } from '../internal/errors.js';
 import type { Resource, Stored } from '../schema/resource.js';
-import { asError } from '../transport/retry.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget } from '../transport/request.js';
 import {
   checkControllerOptions,
   type ControllerOptions,

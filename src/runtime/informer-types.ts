@@ -1,6 +1,6 @@
 import type { ListOptions } from '../client/read.js';
 import type { Ref, Resource, Stored } from '../schema/resource.js';
-import type { CallOptions } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
 import type { WatchEvent } from './store.js';
 import type { WatchTuning } from './subscription.js';
 

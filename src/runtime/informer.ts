@@ -1,10 +1,9 @@
+import { type Session, sessionField } from '../client/session.js';
 import { linkedAbort } from '../internal/abort.js';
-import { ValidationError } from '../internal/errors.js';
+import { asError, ValidationError } from '../internal/errors.js';
 import { checkOptions } from '../internal/options.js';
 import type { KubeObject, Resource, ResourceWith, Stored } from '../schema/resource.js';
-import { asError } from '../transport/retry.js';
-import type { Session } from '../transport/session.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget } from '../transport/request.js';
 import type { Indexer, Informer, InformerEvents, InformerOptions } from './informer-types.js';
 import { Mirror, ObjectIndex, objectKey, type WatchEvent } from './store.js';
 import { subscribe, subscriptionOptions } from './subscription.js';
@@ -159,6 +158,7 @@ export function createInformer(
   }
 
   return {
+    ...{ [sessionField]: session },
     resource,
     get running() {
       return run?.stopping.signal.aborted === false;

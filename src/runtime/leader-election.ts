@@ -1,15 +1,16 @@
+import { KubeApplyError } from '../internal/errors.js';
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
 import { linkedAbort, pause, startTimer } from '../internal/abort.js';
-import { type Issue, ValidationError } from '../internal/errors.js';
+import { asError, type Issue, ValidationError } from '../internal/errors.js';
 import { checkOptions } from '../internal/options.js';
 import { ClientClosedError, TimeoutError } from '../transport/errors.js';
-import { asError, isPermanent, retryAfterMs } from '../transport/retry.js';
-import type { CallOptions } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
+import { isPermanent, retryAfterMs } from '../transport/retry.js';
 import { type Candidacy, type LeaseClient, LeaseLock } from './lease-lock.js';
 
 /** A leader could not renew its Lease in time, or another replica holds it. */
-export class LeadershipLostError extends Error {
+export class LeadershipLostError extends KubeApplyError {
   override readonly name = 'LeadershipLostError';
 }
 

@@ -3,7 +3,7 @@ import type { KubeObject, Resource } from '../schema/resource.js';
 import { anySchema } from '../schema/schema.js';
 import { toMicroTime } from '../schema/time.js';
 import { ApiError, isMissingObject } from '../transport/errors.js';
-import type { CallOptions } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
 
 export interface LeaseSpec {
   holderIdentity?: string;

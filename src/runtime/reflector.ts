@@ -1,12 +1,12 @@
 import { listAll } from '../client/read.js';
 import { linkedAbort, pause } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
+import { asError } from '../internal/errors.js';
 import { isObject } from '../internal/json.js';
 import { ConnectionError, TimeoutError } from '../transport/errors.js';
 import { readFailure } from '../transport/read-failure.js';
-import { asError, isExpired, isPermanent, retryAfterMs } from '../transport/retry.js';
-import type { ApiRequest } from '../transport/session.js';
-import { describeRequest } from '../transport/target.js';
+import { type ApiRequest, describeRequest } from '../transport/request.js';
+import { isExpired, isPermanent, retryAfterMs } from '../transport/retry.js';
 import { SharingParser } from './sharing-parser.js';
 import type { Mirror, ServerEvent, WatchEvent } from './store.js';
 import type { Subscription } from './subscription.js';

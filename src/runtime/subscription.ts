@@ -1,10 +1,10 @@
 import type { PageOptions } from '../client/read.js';
 import { selectorQuery } from '../client/selectors.js';
+import type { Session } from '../client/session.js';
 import { ValidationError } from '../internal/errors.js';
 import { checkPositive } from '../internal/options.js';
 import type { Resource } from '../schema/resource.js';
-import type { Session, Target } from '../transport/session.js';
-import { collectionTarget } from '../transport/target.js';
+import { collectionTarget, type Target } from '../transport/request.js';
 
 /** How a watch or an informer keeps its connection. */
 export interface WatchTuning {

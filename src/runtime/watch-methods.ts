@@ -1,9 +1,10 @@
 import type { ListOptions } from '../client/read.js';
+import type { Session } from '../client/session.js';
 import { ValidationError } from '../internal/errors.js';
 import { cloneJson } from '../internal/json.js';
 import { checkOptions, checkPositive } from '../internal/options.js';
 import type { KubeObject, Ref, Resource, ResourceWith, Stored } from '../schema/resource.js';
-import type { CallOptions, Session } from '../transport/session.js';
+import type { CallOptions } from '../transport/request.js';
 import type { WatchEvent } from './store.js';
 import { subscribe, subscriptionOptions, type WatchTuning } from './subscription.js';
 

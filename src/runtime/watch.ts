@@ -1,7 +1,7 @@
 import { linkedAbort, startTimer } from '../internal/abort.js';
 import type { KubeObject } from '../schema/resource.js';
 import { TimeoutError } from '../transport/errors.js';
-import { describeTarget } from '../transport/target.js';
+import { describeTarget } from '../transport/request.js';
 import { follow } from './reflector.js';
 import { Mirror, type WatchEvent } from './store.js';
 import type { Subscription } from './subscription.js';

@@ -1,9 +1,9 @@
+import { type ClientOptions, Session } from '../client/session.js';
 import { type Client, createClient } from '../connect.js';
 import { cloneJson, type JsonObject } from '../internal/json.js';
 import { leaseResource } from '../runtime/lease-lock.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
 import { toTime } from '../schema/time.js';
-import { type ClientOptions, createSession } from '../transport/session.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import type { Failure, RequestFilter } from './failures.js';
 import { fakeTransport } from './fake-transport.js';
@@ -74,7 +74,7 @@ export function fakeCluster(
   for (const resource of server.resources) store.collection(resource);
   objects.forEach(seed);
   return {
-    client: (options) => createClient(createSession(fakeTransport(server, resources), options)),
+    client: (options) => createClient(new Session(fakeTransport(server, resources), options)),
     seed: (...seeds) => seeds.forEach(seed),
     objects: <R extends Resource>(resource: R) =>
       store

@@ -3,7 +3,7 @@ import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Resource } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
-import { formatBody } from '../transport/session.js';
+import { formatBody } from '../transport/rest-client.js';
 import type {
   Exchange,
   Transport,

@@ -1,6 +1,6 @@
 import { PassThrough } from 'node:stream';
 import { ApiError } from '../transport/errors.js';
-import { formatBody } from '../transport/session.js';
+import { formatBody } from '../transport/rest-client.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import { selectObjects } from './list.js';
 import type { Route } from './route.js';

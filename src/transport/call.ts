@@ -1,59 +1,51 @@
-import { linkedAbort, pause } from '../internal/abort.js';
+import { onAbort, startTimer } from '../internal/abort.js';
 import { TimeoutError } from './errors.js';
-import type { ApiRequest, CallOptions, Session } from './session.js';
-import { describeRequest } from './target.js';
+import { type ApiRequest, describeRequest } from './request.js';
+import type { Exchange } from './transport.js';
 
-/** The longest delay that a Node timer takes; a longer one would fire at once. */
-const maxTimerMs = 2 ** 31 - 1;
-
-/** Calls share one listener for each signal, since Node warns of a leak past ten. */
-const callsBySignal = new WeakMap<AbortSignal, Set<Call>>();
-
-function callsOn(signal: AbortSignal): Set<Call> {
-  let calls = callsBySignal.get(signal);
-  if (!calls) {
-    callsBySignal.set(signal, (calls = new Set()));
-    signal.addEventListener('abort', abortCalls);
-  }
-  return calls;
-}
-
-function abortCalls(this: AbortSignal): void {
-  for (const call of callsBySignal.get(this) ?? []) call.abort(this.reason);
-}
-
-function leave(signal: AbortSignal, call: Call): void {
-  const calls = callsBySignal.get(signal);
-  if (!calls?.delete(call) || calls.size > 0) return;
-  // Node keeps a timeout or composite signal alive for as long as it has a listener.
-  callsBySignal.delete(signal);
-  signal.removeEventListener('abort', abortCalls);
-}
-
-/** The life of one call over all its attempts. A timeout, a signal or `close` cuts it short. */
+/**
+ * The life of one call over all its attempts. A timeout, a signal or `close` cuts it short. It stands
+ * in for an `AbortController` for each call, which is costly to make.
+ */
 export class Call {
-  readonly #signal: AbortSignal | undefined;
   readonly #open: Set<Call>;
   readonly #deadline: number;
   readonly #timer: NodeJS.Timeout | undefined;
-  #stopStep: ((reason: unknown) => void) | undefined;
+  readonly #unlink: () => void;
+  #exchange: Exchange | undefined;
+  #stopWaiting: ((reason: unknown) => void) | undefined;
   #aborted: { readonly reason: unknown } | undefined;
+  #sentBefore = false;
 
-  /** @param open The session's unfinished calls, which this one is among until it ends. */
+  /** @param open The client's unfinished calls, which this one is among until it ends. */
   constructor(request: ApiRequest, timeoutMs: number, open: Set<Call>) {
-    this.#signal = request.signal;
+    request.signal?.throwIfAborted();
     this.#open = open.add(this);
     this.#deadline = performance.now() + timeoutMs;
-    if (request.signal) callsOn(request.signal).add(this);
-    if (timeoutMs > maxTimerMs) return;
-    this.#timer = setTimeout(() => {
-      this.abort(new TimeoutError(`${describeRequest(request)}: no answer within ${timeoutMs} ms`));
-    }, timeoutMs);
+    this.#unlink = onAbort(request.signal, (reason) => this.abort(reason));
+    if (timeoutMs === Infinity) return;
+    this.#timer = startTimer(timeoutMs, () => {
+      const what = this.sent ? 'no answer' : 'could not be sent';
+      const message = `${describeRequest(request)}: ${what} within ${timeoutMs} ms`;
+      this.abort(new TimeoutError(message, this.sent));
+    });
+  }
+
+  /** Whether any attempt may have reached the server. */
+  get sent(): boolean {
+    return this.#sentBefore || (this.#exchange !== undefined && this.#exchange.sent !== false);
+  }
+
+  /** Makes an exchange the call's one attempt in flight. */
+  attach(exchange: Exchange): void {
+    this.#sentBefore = this.sent;
+    this.#exchange = exchange;
   }
 
   abort(reason: unknown): void {
     this.#aborted ??= { reason };
-    this.#stopStep?.(reason);
+    this.#exchange?.abort(reason);
+    this.#stopWaiting?.(reason);
     this.end();
   }
 
@@ -61,27 +53,23 @@ export class Call {
     if (this.#aborted) throw this.#aborted.reason;
   }
 
-  /** Says how to stop what the call is now waiting for. */
-  onAbort(stop: (reason: unknown) => void): void {
-    this.#stopStep = stop;
-  }
-
   /** Waits for work that cannot itself be stopped. */
   wait<Result>(work: Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
-      this.#stopStep = reject;
+      this.#stopWaiting = reject;
       work.then(resolve, reject);
+      this.throwIfAborted();
     });
   }
 
   hasTimeFor(delayMs: number): boolean {
-    return delayMs <= maxTimerMs && performance.now() + delayMs < this.#deadline;
+    return performance.now() + delayMs < this.#deadline;
   }
 
   async sleep(delayMs: number): Promise<void> {
     let timer: NodeJS.Timeout | undefined;
     try {
-      await this.wait(new Promise((resolve) => (timer = setTimeout(resolve, delayMs))));
+      await this.wait(new Promise<void>((resolve) => (timer = startTimer(delayMs, resolve))));
     } finally {
       clearTimeout(timer);
     }
@@ -94,18 +82,6 @@ export class Call {
   end(): void {
     this.stopClock();
     this.#open.delete(this);
-    if (this.#signal) leave(this.#signal, this);
+    this.#unlink();
   }
-}
-
-/** Waits between two requests of one call, and rejects as they would if the call is cut short. */
-export async function wait(
-  session: Session,
-  delayMs: number,
-  { signal }: CallOptions,
-): Promise<void> {
-  const stop = linkedAbort(signal, session.closed);
-  await pause(delayMs, stop.signal);
-  stop.signal.throwIfAborted();
-  stop.abort();
 }

@@ -1,3 +1,5 @@
+import { KubeApplyError } from '../internal/errors.js';
+
 /** One reason for a failure, often with the field at fault. */
 export interface StatusCause {
   readonly reason?: string;
@@ -27,7 +29,7 @@ export interface ApiStatus {
  * @example
  * if (error instanceof ApiError && error.reason === 'AlreadyExists') return;
  */
-export class ApiError extends Error {
+export class ApiError extends KubeApplyError {
   override readonly name: string = 'ApiError';
   /** The HTTP status code. */
   readonly code: number;
@@ -68,7 +70,7 @@ export function isMissingObject(error: unknown): boolean {
 }
 
 /** No usable answer came from the server. */
-export class ConnectionError extends Error {
+export class ConnectionError extends KubeApplyError {
   override readonly name: string = 'ConnectionError';
   /** Node's code for the fault, such as `ECONNREFUSED` or `CERT_HAS_EXPIRED`. */
   readonly code: string;
@@ -86,18 +88,18 @@ export class ConnectionError extends Error {
 export class TimeoutError extends ConnectionError {
   override readonly name: string = 'TimeoutError';
 
-  constructor(message: string) {
-    super(message, 'ETIMEDOUT', true);
+  constructor(message: string, sent: boolean = true) {
+    super(message, 'ETIMEDOUT', sent);
   }
 }
 
 /** A kubeconfig, a token file or a credential plugin could not be used. */
-export class CredentialsError extends Error {
+export class CredentialsError extends KubeApplyError {
   override readonly name = 'CredentialsError';
 }
 
 /** The client was closed before or during the call. */
-export class ClientClosedError extends Error {
+export class ClientClosedError extends KubeApplyError {
   override readonly name = 'ClientClosedError';
 
   constructor() {

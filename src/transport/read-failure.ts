@@ -2,8 +2,7 @@ import { isObject, type JsonObject } from '../internal/json.js';
 import { ApiError, type ApiStatus, ConflictError } from './errors.js';
 import { http } from './node-http.js';
 import { redactorFor, redactStatus } from './redact.js';
-import type { ApiRequest } from './session.js';
-import { describeRequest } from './target.js';
+import { type ApiRequest, describeRequest } from './request.js';
 
 /** A proxy's error page is of no use past its first lines. */
 const maxPlainText = 500;

@@ -1,7 +1,7 @@
 import { isList, isObject } from '../internal/json.js';
 import { isSecret } from '../validate/secrets.js';
 import type { ApiStatus } from './errors.js';
-import type { ApiRequest } from './session.js';
+import type { ApiRequest } from './request.js';
 
 /** Makes text from the server safe to log. */
 export type Redactor = (text: string) => string;

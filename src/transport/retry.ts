@@ -1,6 +1,6 @@
 import { backoffDelay } from '../internal/backoff.js';
 import { ApiError, ConnectionError } from './errors.js';
-import type { ApiRequest } from './session.js';
+import type { ApiRequest } from './request.js';
 
 const limits = { initialMs: 100, maxMs: 5000 };
 
@@ -71,9 +71,4 @@ export function isPermanent(error: unknown): boolean {
 /** How long the server asked to be left alone. */
 export function retryAfterMs(error: unknown): number {
   return error instanceof ApiError ? (error.status.details?.retryAfterSeconds ?? 0) * 1000 : 0;
-}
-
-/** What was thrown, as an `Error`. */
-export function asError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(String(thrown), { cause: thrown });
 }

@@ -1,10 +1,10 @@
 import { getEventListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KindReader } from '../../src/client/discovery/kind-reader.js';
-import { kindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
+import { KindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
+import type { Session } from '../../src/client/session.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
-import type { Session } from '../../src/transport/session.js';
 import { crdOf, observedSession, refuse } from '../generator/sources/support.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
@@ -19,7 +19,7 @@ const withoutCrds = (path: string) => (path.startsWith(crds) ? refuse(403) : und
 
 test('a session that was given its kinds has those only, and asks nothing', async () => {
   const resources = readCrd(crdOf('given.example.com', 'Widget'));
-  const resolver = kindResolver({ resources } as unknown as Session);
+  const resolver = new KindResolver({ rest: { transport: { resources } } } as unknown as Session);
   const apiVersion = 'given.example.com/v1';
   expect(await resolver.byKind(apiVersion, 'Widget', { refresh: true })).toBe(resources[0]);
   await expect(resolver.byKind(apiVersion, 'Gadget')).rejects.toThrow(UnknownKindError);
@@ -29,10 +29,10 @@ describeCluster('byKind', () => {
   test('reads one group-version once, however many callers ask', async () => {
     const { session, paths } = await observe();
     const [set, deployment] = await Promise.all(
-      ['StatefulSet', 'Deployment'].map((kind) => kindResolver(session).byKind('apps/v1', kind)),
+      ['StatefulSet', 'Deployment'].map((kind) => session.kinds.byKind('apps/v1', kind)),
     );
-    await kindResolver(session).byKind('apps/v1', 'DaemonSet');
-    expect(await kindResolver(session).byKind('apps/v1', 'StatefulSet')).toBe(set);
+    await session.kinds.byKind('apps/v1', 'DaemonSet');
+    expect(await session.kinds.byKind('apps/v1', 'StatefulSet')).toBe(set);
     expect(paths).toEqual(['/openapi/v3/apis/apps/v1']);
     expect(deployment).toMatchObject({ plural: 'deployments', subresources: ['scale', 'status'] });
     expect(specFields(set!).get('replicas')).toMatchObject({ type: 'integer' });
@@ -41,15 +41,15 @@ describeCluster('byKind', () => {
   test('does not keep a failure', async () => {
     let calls = 0;
     const { session } = await observe(() => (calls++ === 0 ? refuse(500) : undefined));
-    await expect(kindResolver(session).byKind('batch/v1', 'Job')).rejects.toThrow('500');
-    expect((await kindResolver(session).byKind('batch/v1', 'Job')).plural).toBe('jobs');
+    await expect(session.kinds.byKind('batch/v1', 'Job')).rejects.toThrow('500');
+    expect((await session.kinds.byKind('batch/v1', 'Job')).plural).toBe('jobs');
   });
 
   test('many callers on one signal raise no warning, and leave no listener', async () => {
     const warn = vi.spyOn(process, 'emitWarning');
     onTestFinished(() => warn.mockRestore());
     const { signal } = new AbortController();
-    const resolver = kindResolver((await observe(() => undefined)).session);
+    const resolver = (await observe(() => undefined)).session.kinds;
     await Promise.all(
       Array.from({ length: 20 }, () => resolver.byKind('batch/v1', 'Job', { signal })),
     );
@@ -60,7 +60,7 @@ describeCluster('byKind', () => {
   test("one caller's signal leaves a shared fetch to the others", async () => {
     const controller = new AbortController();
     const { session } = await observe(() => void controller.abort(new Error('mine')));
-    const resolver = kindResolver(session);
+    const resolver = session.kinds;
     const leaving = resolver.byKind('batch/v1', 'Job', { signal: controller.signal });
     const staying = resolver.byKind('batch/v1', 'Job');
     await expect(leaving).rejects.toThrow('mine');
@@ -71,7 +71,7 @@ describeCluster('byKind', () => {
     const { session } = await observe();
     const group = newGroup();
     await rawRequest(sharedServer().access, 'POST', crds, crdOf(group, 'Widget'));
-    const widget = await kindResolver(session).byKind(`${group}/v1`, 'Widget');
+    const widget = await session.kinds.byKind(`${group}/v1`, 'Widget');
     expect(widget).toMatchObject({ custom: true, plural: 'widgets' });
   });
 
@@ -90,7 +90,7 @@ describeCluster('byKind', () => {
       lag.set(path, left - 1);
       return left > 0 ? refuse(404) : rights(path);
     });
-    const widget = await kindResolver(session).byKind(`${group}/v1`, 'Widget');
+    const widget = await session.kinds.byKind(`${group}/v1`, 'Widget');
     expect([...specFields(widget).keys()]).toEqual(['size']);
   });
 
@@ -111,9 +111,7 @@ describeCluster('byKind', () => {
     ['../secrets?x', 'Secret', '"../secrets?x" is not an apiVersion'],
   ])('refuses %s %s without polling', async (apiVersion, kind, message) => {
     const { session, paths } = await observe();
-    const error = await kindResolver(session)
-      .byKind(apiVersion, kind)
-      .catch((error) => error);
+    const error = await session.kinds.byKind(apiVersion, kind).catch((error) => error);
     expect(error).toBeInstanceOf(UnknownKindError);
     expect(error.message).toContain(message);
     expect(paths).toEqual([...new Set(paths)]);
@@ -124,7 +122,7 @@ describeCluster('byKind', () => {
     const crd = crdOf(newGroup(), 'Widget');
     await installCrd(crd);
     const read = async (refresh = false) => {
-      const resolver = kindResolver(session);
+      const resolver = session.kinds;
       const widget = await resolver.byKind(`${crd.spec.group}/v1`, 'Widget', { refresh });
       return [...specFields(widget).keys()];
     };
@@ -149,7 +147,7 @@ describeCluster('byKind', () => {
     const group = newGroup();
     await installCrd(crdOf(group, 'Widget', { size: { type: 'integer', nullable: true } }));
     const { session, paths } = await observe(withoutV3);
-    const resolver = kindResolver(session);
+    const resolver = session.kinds;
     expect((await resolver.byKind('v1', 'Node')).scope).toBe('Cluster');
     expect(specFields(await resolver.byKind('batch/v1', 'Job')).has('template')).toBe(true);
     const widget = await resolver.byKind(`${group}/v1`, 'Widget');
@@ -161,7 +159,7 @@ describeCluster('byKind', () => {
     const { session, warnings } = await observe((path) =>
       path.startsWith('/openapi/') ? refuse(404) : undefined,
     );
-    const job = await kindResolver(session).byKind('batch/v1', 'Job');
+    const job = await session.kinds.byKind('batch/v1', 'Job');
     expect(job).toMatchObject({ plural: 'jobs', subresources: ['status'], schema: { open: true } });
     expect(warnings).toEqual([expect.stringContaining('no schema for batch/v1 Job')]);
   });
@@ -178,7 +176,7 @@ describeCluster('byName', () => {
     ['event.events.k8s.io', 'events.k8s.io/v1 Event'],
   ])('%s is %s', async (name, expected) => {
     const { session, warnings } = await observe();
-    const { apiVersion, kind } = await kindResolver(session).byName(name);
+    const { apiVersion, kind } = await session.kinds.byName(name);
     expect(`${apiVersion} ${kind}`).toBe(expected);
     expect(warnings).toEqual([]);
   });
@@ -188,13 +186,7 @@ describeCluster('byName', () => {
     await Promise.all([installCrd(crdOf(newGroup(), kind)), installCrd(crdOf(newGroup(), kind))]);
     const { session, warnings } = await observe();
     await expect
-      .poll(
-        () =>
-          kindResolver(session)
-            .byName(kind)
-            .then(() => warnings.join()),
-        { timeout: 20_000 },
-      )
+      .poll(() => session.kinds.byName(kind).then(() => warnings.join()), { timeout: 20_000 })
       .toContain('it also matches');
   });
 
@@ -202,7 +194,7 @@ describeCluster('byName', () => {
     const { session } = await observe((path) =>
       path === '/apis/batch/v1' ? refuse(503) : undefined,
     );
-    await expect(kindResolver(session).byName('deploymets')).rejects.toThrow(
+    await expect(session.kinds.byName('deploymets')).rejects.toThrow(
       /no resource type "deploymets" \(unavailable: .*batch\/v1.*\); did you mean "deployments"\?/,
     );
   });

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test } from 'vitest';
+import { openSession } from '../../src/client/open-session.js';
 import { createClient } from '../../src/connect.js';
-import { openSession } from '../../src/transport/open-session.js';
-import { requestPath } from '../../src/transport/target.js';
+import { requestPath } from '../../src/transport/request.js';
 import { startApiServer } from '../support/api-server.js';
 import { createNamespace, describeCluster } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
@@ -21,18 +21,17 @@ describeCluster('an expired continue token', () => {
     const session = await openSession({ ...access, namespace, fieldManager: 'test' });
     onTestFinished(() => session.close());
     const doomed = ['a', 'b'];
-    const client = createClient({
-      ...session,
-      async request(request) {
-        // Before a second page, an object of the first goes, and etcd forgets that moment.
-        if (request.query?.continue) {
-          await rawRequest(access, 'DELETE', `${path}/${doomed.shift()}`);
-          while ((await rawRequest(access, 'GET', requestPath(request))).status !== 410)
-            await sleep(50);
-        }
-        return session.request(request);
-      },
-    });
+    const send = session.rest.request.bind(session.rest);
+    session.rest.request = async (request) => {
+      // Before a second page, an object of the first goes, and etcd forgets that moment.
+      if (request.query?.continue) {
+        await rawRequest(access, 'DELETE', `${path}/${doomed.shift()}`);
+        while ((await rawRequest(access, 'GET', requestPath(request))).status !== 410)
+          await sleep(50);
+      }
+      return send(request);
+    };
+    const client = createClient(session);
 
     const { items } = await client.list(ConfigMap, { pageSize: 1 });
     expect(items.map(({ metadata }) => metadata.name)).toEqual(['b', 'c']);

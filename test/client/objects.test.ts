@@ -4,8 +4,8 @@ import { type Client, ValidationError } from 'kube-apply';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { ConfigMap, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
+import { openSession } from '../../src/client/open-session.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
-import { openSession } from '../../src/transport/open-session.js';
 import {
   createNamespace,
   describeCluster,

@@ -1,10 +1,11 @@
 import type { Client } from 'kube-apply';
 import { ApplyDeployment } from 'kube-apply/v1.34/apps/v1';
 import { afterAll, beforeAll } from 'vitest';
+import { openSession } from '../../src/client/open-session.js';
+import type { Session } from '../../src/client/session.js';
 import { createClient } from '../../src/connect.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
-import { openSession } from '../../src/transport/open-session.js';
-import type { ApiRequest, Session } from '../../src/transport/session.js';
+import type { ApiRequest } from '../../src/transport/request.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
 import { widgetDefinition } from '../support/widget-definition.js';
@@ -25,19 +26,17 @@ export function useCluster() {
     namespace: '',
     async client(fieldManager: string): Promise<Spied> {
       const warnings: string[] = [];
-      const real = await openSession({
+      const session = await openSession({
         ...sharedServer().access,
         fieldManager,
         namespace: cluster.namespace,
         onWarning: (message) => warnings.push(message),
       });
-      const session: Session = {
-        ...real,
-        async request(request) {
-          spied.sent.push(request);
-          await spied.before?.(request);
-          return real.request(request);
-        },
+      const send = session.rest.request.bind(session.rest);
+      session.rest.request = async (request) => {
+        spied.sent.push(request);
+        await spied.before?.(request);
+        return send(request);
       };
       const spied: Spied = { ...createClient(session), session, sent: [], warnings };
       clients.push(spied);

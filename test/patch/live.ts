@@ -1,8 +1,8 @@
 import type { Client } from 'kube-apply';
 import { afterAll, beforeAll, beforeEach } from 'vitest';
+import { openSession } from '../../src/client/open-session.js';
 import { createClient } from '../../src/connect.js';
-import { openSession } from '../../src/transport/open-session.js';
-import type { ApiRequest } from '../../src/transport/session.js';
+import type { ApiRequest } from '../../src/transport/request.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { widgetCrd, widgetKind } from './samples.js';
 
@@ -22,21 +22,21 @@ export function useLive(): Live {
   const live = { requests: [] as ApiRequest[] } as Live;
   beforeAll(async () => {
     const namespace = (live.namespace = await createNamespace());
-    const session = await openSession({
+    const options = {
       ...sharedServer().access,
       fieldManager: 'test',
       onWarning() {},
       namespace,
-    });
-    live.other = createClient(session);
-    live.client = createClient({
-      ...session,
-      async request(request) {
-        live.requests.push(request);
-        if (request.method !== 'GET') await live.beforeWrite?.();
-        return session.request(request);
-      },
-    });
+    };
+    live.other = createClient(await openSession(options));
+    const session = await openSession(options);
+    const send = session.rest.request.bind(session.rest);
+    session.rest.request = async (request) => {
+      live.requests.push(request);
+      if (request.method !== 'GET') await live.beforeWrite?.();
+      return send(request);
+    };
+    live.client = createClient(session);
   });
   beforeEach(() => {
     live.requests = [];

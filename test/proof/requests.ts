@@ -1,6 +1,6 @@
 import { patchContentTypes } from '../../src/patch/patch-form.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
-import { targetPath } from '../../src/transport/target.js';
+import { targetPath } from '../../src/transport/request.js';
 import type { TransportRequest } from '../../src/transport/transport.js';
 import type { Step } from './steps.js';
 import type { Json } from './twins.js';

@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
 import { ApiError, extract, OwnershipError, ValidationError } from 'kube-apply';
 import type { DynamicResource } from '../../src/schema/resource.js';
-import { targetPath } from '../../src/transport/target.js';
+import { targetPath } from '../../src/transport/request.js';
 import type { ServerAccess } from '../support/api-server.js';
 import {
   alwaysCountsGeneration,

@@ -1,10 +1,10 @@
+import { Session } from '../../src/client/session.js';
 import { type Client, createClient } from '../../src/connect.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { toTime } from '../../src/schema/time.js';
 import { fakeTransport } from '../../src/testing/fake-transport.js';
 import { FakeServer } from '../../src/testing/server.js';
 import { Store } from '../../src/testing/store.js';
-import { createSession } from '../../src/transport/session.js';
 import type { Transport, TransportRequest } from '../../src/transport/transport.js';
 import type { ServerAccess } from '../support/api-server.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
@@ -54,7 +54,7 @@ export class Twins {
     };
     const send = (request: TransportRequest) => ({ response: respond(request), abort() {} });
     this.client = createClient(
-      createSession(
+      new Session(
         { send, close() {} },
         { fieldManager: 'proof', maxRetries: 0, timeoutMs: Infinity },
       ),

@@ -4,8 +4,8 @@ import { ClientClosedError, extract, ValidationError } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
 import { ConfigMap, Namespace } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { Session } from '../../src/client/session.js';
 import { createClient } from '../../src/connect.js';
-import { createSession } from '../../src/transport/session.js';
 import type { Transport } from '../../src/transport/transport.js';
 import { eventually } from './eventually.js';
 
@@ -191,7 +191,7 @@ test('by default it gives up on a silent watch within a minute', async () => {
       };
     },
   };
-  const client = createClient(createSession(silent, { fieldManager: 'test', onWarning: vi.fn() }));
+  const client = createClient(new Session(silent, { fieldManager: 'test', onWarning: vi.fn() }));
   onTestFinished(() => client.close());
   useFakeTimers();
   await client.informer(ConfigMap).start();

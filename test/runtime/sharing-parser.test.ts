@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { parseJson } from '../../src/internal/exact-json.js';
 import { SharingParser } from '../../src/runtime/sharing-parser.js';
 import { TextTable } from '../../src/runtime/text-table.js';
-import { formatBody } from '../../src/transport/session.js';
+import { formatBody } from '../../src/transport/rest-client.js';
 
 const seeded = { seed: 6, numRuns: 200 };
 

@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from 'vitest';
 import type { Resource } from '../../src/schema/resource.js';
-import { targetPath } from '../../src/transport/target.js';
+import { targetPath } from '../../src/transport/request.js';
 import { type Reply, Twins } from '../proof/twins.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
 import { kindSamples } from './kind-samples.js';

@@ -7,11 +7,11 @@ import { KubeConfig } from '@kubernetes/client-node';
 import { SelfSubjectReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { afterEach, describe, expect, it, vi } from 'vitest';
+import { Session } from '../../src/client/session.js';
 import { runExecPlugin } from '../../src/transport/auth/exec-plugin.js';
 import { inClusterEndpoint } from '../../src/transport/auth/find-endpoint.js';
 import { openHttpTransport } from '../../src/transport/http.js';
 import { proxyFromEnvironment } from '../../src/transport/proxy.js';
-import { createSession } from '../../src/transport/session.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
 import {
   certificate,
@@ -46,7 +46,7 @@ describe('rotation', () => {
     vi.stubEnv('KUBERNETES_SERVICE_PORT', String(port));
     const endpoint = (await inClusterEndpoint(folder))!;
     expect(endpoint.namespace).toBe('prod');
-    const session = createSession(await openHttpTransport(endpoint), { fieldManager: 'test' });
+    const session = new Session(await openHttpTransport(endpoint), { fieldManager: 'test' });
     const call = () => session.request({ method: 'POST', target: '/x', body: {} });
     await call();
     write('token', (valid = 'two'));

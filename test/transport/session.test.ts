@@ -5,7 +5,7 @@ import { gzipSync } from 'node:zlib';
 import { ClientClosedError, connect, TimeoutError } from 'kube-apply';
 import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it, vi } from 'vitest';
-import { openSession } from '../../src/transport/open-session.js';
+import { openSession } from '../../src/client/open-session.js';
 import { freePort } from '../support/api-server.js';
 import { type Answer, connected, mockServer } from '../support/mock-server.js';
 

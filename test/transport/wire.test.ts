@@ -5,7 +5,7 @@ import { selectorQuery } from '../../src/client/selectors.js';
 import { backoffDelay } from '../../src/internal/backoff.js';
 import { parseJson } from '../../src/internal/exact-json.js';
 import { parseRetryAfter, retryDelay } from '../../src/transport/retry.js';
-import { formatBody } from '../../src/transport/session.js';
+import { formatBody } from '../../src/transport/rest-client.js';
 
 it('writes and reads any JSON with huge integers exactly', () => {
   const text = fc.string({ unit: fc.constantFrom(...'1n-":[],} \\\n\u2028<', '9007199254740993') });

@@ -1,6 +1,7 @@
 import { nearestName } from '../../internal/nearest-name.js';
 import { splitApiVersion } from '../../schema/resource.js';
-import type { CallOptions, Session } from '../../transport/session.js';
+import type { CallOptions } from '../../transport/request.js';
+import type { Session } from '../session.js';
 import { UnknownKindError } from './kind-resolver.js';
 import { describeApis, listApiVersions, type ServedResource } from './served-apis.js';
 

@@ -1,3 +1,4 @@
+import { sleep } from '../../internal/abort.js';
 import { nearestName } from '../../internal/nearest-name.js';
 import type { ApiModel } from '../../schema/openapi/api-model.js';
 import { objectMetaSchema } from '../../schema/openapi/object-meta.js';
@@ -10,8 +11,7 @@ import {
   type Verb,
 } from '../../schema/resource.js';
 import type { Schema } from '../../schema/schema.js';
-import { wait } from '../../transport/call.js';
-import type { Session } from '../../transport/session.js';
+import type { Session } from '../session.js';
 import { type KindOptions, UnknownKindError } from './kind-resolver.js';
 import {
   absentOn,
@@ -112,7 +112,7 @@ export class KindReader {
       const resource = await this.#fromOpenApi(path, wanted);
       const left = deadline - Date.now();
       if (resource || left <= 0) return resource;
-      await wait(this.#session, Math.min(pause, left), wanted);
+      await sleep(Math.min(pause, left), wanted.signal, this.#session.closed);
     }
   }
 
@@ -139,7 +139,7 @@ export class KindReader {
       if (siblings && entry) return { entry, siblings };
       deadline ??= await this.#deadlineFor(wanted);
       if (Date.now() >= deadline) throw unknownKind(wanted, kinds);
-      await wait(this.#session, pollInterval, wanted);
+      await sleep(pollInterval, wanted.signal, this.#session.closed);
     }
   }
 

@@ -1,6 +1,7 @@
 import { apiRoot, splitApiVersion } from '../../schema/resource.js';
 import { ApiError } from '../../transport/errors.js';
-import type { CallOptions, Session } from '../../transport/session.js';
+import type { CallOptions } from '../../transport/request.js';
+import type { Session } from '../session.js';
 
 /** One entry of an API version's discovery document. */
 export interface ServedResource {

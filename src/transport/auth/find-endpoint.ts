@@ -1,5 +1,5 @@
 import { isIPv6 } from 'node:net';
-import type { ConnectOptions, ServerOptions } from '../connect-options.js';
+import type { ClusterOptions, ServerOptions } from '../cluster.js';
 import { CredentialsError } from '../errors.js';
 import {
   bearer,
@@ -46,7 +46,7 @@ function explicitEndpoint(server: string, options: ServerOptions): Endpoint {
 }
 
 /** The cluster that the options name, or else the one that kubectl would use. */
-export async function findEndpoint(options: ConnectOptions): Promise<Endpoint> {
+export async function findEndpoint(options: ClusterOptions): Promise<Endpoint> {
   const { server, kubeConfig, kubeconfigPath, context } = options;
   if (server !== undefined) return explicitEndpoint(server, options);
   if (kubeConfig) {

@@ -2,9 +2,10 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from 'node:os';
 import { dirname, join, relative } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { openSession } from '../../../src/client/open-session.js';
+import type { Session } from '../../../src/client/session.js';
 import { ApiError } from '../../../src/transport/errors.js';
-import { openSession } from '../../../src/transport/open-session.js';
-import type { ApiRequest, ApiResponse, Session } from '../../../src/transport/session.js';
+import type { ApiRequest, ApiResponse } from '../../../src/transport/request.js';
 import type { ServerAccess } from '../../support/api-server.js';
 
 /** A CRD with one version, whose `spec` has the given properties. */

@@ -1,7 +1,10 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
-import { checkOptions } from '../internal/options.js';
+import { anyValue, type OptionRules } from '../internal/options.js';
+import { findEndpoint } from './auth/find-endpoint.js';
 import type { KubeConfigLike } from './auth/kube-config.js';
-import { type CallOptions, checkClientOptions, type ClientOptions } from './session.js';
+import { openHttpTransport } from './http.js';
+import type { CallOptions } from './request.js';
+import type { Transport } from './transport.js';
 
 /** A server and its credentials, given outright. */
 export interface ServerOptions {
@@ -25,11 +28,8 @@ export interface ServerOptions {
   readonly insecureSkipTlsVerify?: boolean | undefined;
 }
 
-/**
- * Where to connect, and how the client behaves. Give at most one of `server`, `kubeconfigPath` and
- * `kubeConfig`. With none, it is the cluster that kubectl would use.
- */
-export interface ConnectOptions extends ClientOptions, ServerOptions, CallOptions {
+/** Which cluster to connect to, and as whom. */
+export interface ClusterOptions extends ServerOptions, CallOptions {
   /** A kubeconfig file. */
   readonly kubeconfigPath?: string | undefined;
   /** A `KubeConfig` object of `@kubernetes/client-node` 1.x or 2.x. */
@@ -49,19 +49,15 @@ const serverSettings = [
   'insecureSkipTlsVerify',
 ] as const;
 const kubeconfigSettings = ['kubeconfigPath', 'kubeConfig', 'context'] as const;
-const knownOptions: readonly string[] = [
-  ...['fieldManager', 'namespace', 'timeoutMs', 'maxRetries', 'onWarning', 'signal', 'server'],
-  ...serverSettings,
-  ...kubeconfigSettings,
-];
+export const clusterOptionRules: OptionRules = /* @__PURE__ */ Object.fromEntries(
+  ['signal', 'server', ...serverSettings, ...kubeconfigSettings].map((name) => [name, anyValue]),
+);
 
 /** Refuses every option that would be ignored, since ignoring one may mean the wrong cluster. */
-export function checkConnectOptions(options: ConnectOptions): void {
-  checkClientOptions(options);
-  checkOptions(options, knownOptions);
+function checkClusterOptions(options: ClusterOptions): void {
   const issues: Issue[] = [];
   const refuse = (path: string, message: string): void => void issues.push({ path, message });
-  const has = (name: keyof ConnectOptions): boolean => options[name] !== undefined;
+  const has = (name: keyof ClusterOptions): boolean => options[name] !== undefined;
   for (const [name, value] of Object.entries(options)) {
     if (value === '') refuse(name, 'must not be empty');
   }
@@ -80,4 +76,14 @@ export function checkConnectOptions(options: ConnectOptions): void {
   if (has('token') && has('tokenFile')) refuse('token', 'cannot be combined with tokenFile');
   if (has('cert') !== has('key')) refuse('cert', 'and key go together');
   if (issues.length > 0) throw new ValidationError('options', issues);
+}
+
+/** Finds the cluster and loads its credentials. The namespace is the Pod's or the context's. */
+export async function openTransport(
+  options: ClusterOptions,
+): Promise<{ transport: Transport; namespace: string | undefined }> {
+  checkClusterOptions(options);
+  const endpoint = await findEndpoint(options);
+  const transport = await openHttpTransport(endpoint, options.signal);
+  return { transport, namespace: endpoint.namespace };
 }

@@ -1,7 +1,54 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
 import { isList, isObject } from '../internal/json.js';
 import { apiRoot, describeObject, type Resource, type Verb } from '../schema/resource.js';
-import type { ApiRequest, Target } from './session.js';
+import type { TransportRequest } from './transport.js';
+
+/** Options that every call takes. */
+export interface CallOptions {
+  /** Cancels the call, which then rejects with the signal's reason. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** The object, or without a name the collection, that a request addresses. */
+export interface Target {
+  readonly resource: Resource;
+  readonly name?: string | undefined;
+  readonly namespace?: string | undefined;
+  readonly subresource?: string | undefined;
+}
+
+/** One call to the API. */
+export interface ApiRequest extends CallOptions {
+  readonly method: TransportRequest['method'];
+  /** An object or a collection, or a raw path such as `/openapi/v3`. */
+  readonly target: Target | string;
+  /** Entries that are `undefined` are left out. */
+  readonly query?: Readonly<Record<string, string | undefined>>;
+  /** JSON data. Bigints are written exactly, and the text is safe for apply's YAML parser. */
+  readonly body?: unknown;
+  /** The body as it is to be sent, where it is not JSON. */
+  readonly text?: string | undefined;
+  /** The response may stay open for minutes, as a watch or a followed log does. */
+  readonly longRunning?: boolean | undefined;
+  /** The body's type, if it is not plain JSON. */
+  readonly contentType?: string;
+  /** The `Accept` header, if it is not plain JSON. */
+  readonly accept?: string;
+  /** The write may be sent again when it is not known whether it happened. A dry run always may. */
+  readonly idempotent?: boolean;
+  /** Reads the body of a 2xx answer, in place of `parseJson`. */
+  readonly parse?: ((text: string) => unknown) | undefined;
+  /** Replaces the session's timeout. */
+  readonly timeoutMs?: number | undefined;
+  /** Replaces the session's bound on retries; 0 for a caller that has a loop of its own. */
+  readonly maxRetries?: number | undefined;
+}
+
+/** A successful answer. */
+export interface ApiResponse {
+  readonly status: number;
+  readonly body: unknown;
+}
 
 /** Why a value cannot be one segment of a path. Each of these would address something else. */
 export function segmentFault(value: unknown): string | undefined {

@@ -1,0 +1,25 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+
+/**
+ * The work on whose behalf calls are made, such as one reconcile or one term as leader. It follows
+ * the work through its awaits, so it holds for calls that were given no signal too.
+ */
+export interface WorkScope {
+  /** Runs just before each attempt of a write leaves. If it throws, the write is not sent. */
+  readonly beforeWrite?: (() => void) | undefined;
+  /** The calls never wait behind others for a connection. */
+  readonly urgent?: boolean | undefined;
+}
+
+const scopes = /* @__PURE__ */ new AsyncLocalStorage<WorkScope | undefined>();
+
+/** The scope of the code that is running, if it has one. */
+export function currentScope(): WorkScope | undefined {
+  return scopes.getStore();
+}
+
+/** Runs work in a scope, or with `undefined` outside the caller's. */
+export function runInScope<Result>(scope: WorkScope | undefined, work: () => Result): Result {
+  // Entering a scope turns on Node's promise hooks, which a program without controllers is spared.
+  return scope === currentScope() ? work() : scopes.run(scope, work);
+}

@@ -1,0 +1,1 @@
+export type { Builder, Owner } from '../builder/builder-types.js';

@@ -1,0 +1,1 @@
+export type { KubeConfigLike } from '../transport/auth/kube-config.js';

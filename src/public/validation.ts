@@ -1,0 +1,1 @@
+export { validate, type ValidateOptions } from '../validate/validate.js';
