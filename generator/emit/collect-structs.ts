@@ -30,6 +30,7 @@ function itemSite({ path, words }: Site, step: string): Site {
 
 class Collector implements Scope {
   readonly all: Struct[] = [];
+  readonly omitsValidations = true;
   readonly #kinds = new Map<string, Struct>();
   readonly #named = new Map<string, Struct>();
   readonly #unnamed = new Map<Schema, Struct>();

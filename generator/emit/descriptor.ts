@@ -1,3 +1,4 @@
+import { equalJson } from '../../src/internal/json.js';
 import * as scalars from '../../src/schema/scalars.js';
 import type { Schema } from '../../src/schema/schema.js';
 import { literal, objectLiteral, quote } from './literal.js';
@@ -10,6 +11,8 @@ export interface Scope {
   qualify(struct: Struct, name: string): string;
   /** Notes that the module needs the pattern engine. */
   usePattern(): void;
+  /** Set while shapes are compared. Objects that differ only in CEL rules share one type. */
+  readonly omitsValidations?: boolean;
 }
 
 type Entry = [rule: string, code: string];
@@ -72,6 +75,39 @@ function ruleEntries(schema: Schema, scope: Scope): Entry[] {
     scope.usePattern();
     entries.push(['pattern', `pattern(${quote(schema.pattern.source)})`]);
   }
+  if (schema.validations && !scope.omitsValidations) {
+    entries.push(['validations', literal(schema.validations)]);
+  }
+  return [...entries, ...branchEntries(schema, scope)];
+}
+
+/** Whether two schemas of one shape have the same CEL rules at every depth. */
+function sameValidations(left: Schema, right: Schema): boolean {
+  if (left === right) return true;
+  if (!equalJson(left.validations, right.validations)) return false;
+  const others = unnamedChildren(right);
+  return unnamedChildren(left).every((child, index) => {
+    const other = others[index];
+    return other !== undefined && sameValidations(child, other);
+  });
+}
+
+function unnamedChildren(schema: Schema): Schema[] {
+  const { items, values, not, allOf = [], anyOf = [], oneOf = [] } = schema;
+  const fields = schema.definition ? [] : (schema.fields?.().values() ?? []);
+  return [...fields, items, values, not, ...allOf, ...anyOf, ...oneOf].filter(
+    (child) => child !== undefined,
+  );
+}
+
+/** What a field must say for itself where its CEL rules are not those of the type that it shares. */
+function validationOverrides(schema: Schema, shared: Schema, scope: Scope): Entry[] {
+  if (scope.omitsValidations || schema.definition || sameValidations(schema, shared)) return [];
+  const entries: Entry[] = [['fields', `k.fields(${fieldsCode(schema, scope, false)})`]];
+  if (schema.values) entries.push(['values', schemaCode(schema.values, scope)]);
+  if (schema.validations ?? shared.validations) {
+    entries.push(['validations', literal(schema.validations ?? [])]);
+  }
   return [...entries, ...branchEntries(schema, scope)];
 }
 
@@ -91,6 +127,7 @@ export function descriptor(schema: Schema, scope: Scope): string {
     if (schema.definition && schema.allOf !== struct.schema.allOf) {
       site.push(...branchEntries(schema, scope));
     }
+    site.push(...validationOverrides(schema, struct.schema, scope));
     return call('refine', scope.qualify(struct, `Apply${struct.name}`), site);
   }
 

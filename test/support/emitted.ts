@@ -97,6 +97,7 @@ export function behaviourOf(schema: Schema, within: unknown[] = []): unknown {
     ...rules,
     atomic: schema.atomic || undefined,
     pattern: schema.pattern?.source,
+    validations: schema.validations?.length ? schema.validations : undefined,
     fields: fields.sort(([a], [b]) => (a! < b! ? -1 : 1)),
     items: schema.items && nested(schema.items),
     values: schema.values && nested(schema.values),

@@ -8,7 +8,7 @@ import { correctDefinition } from './corrections.js';
 import { metaPackage } from './object-meta.js';
 import { readCustomSchema } from './read-crd.js';
 import { type Reading, readSchema } from './read-schema.js';
-import { apiVersionOf, kindsOf, soundSource, type SourceSchema } from './source-schema.js';
+import { apiVersionOf, kindsOf, sanitizeSchema, type SourceSchema } from './source-schema.js';
 
 const extensions = 'io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1';
 
@@ -85,7 +85,7 @@ export function definitionResolver(
     if (resolved.has(id) || !sources.has(id)) return resolved.get(id);
     // A type that holds itself other than through a field stays unresolved.
     resolved.set(id, undefined);
-    const source = soundSource(sources.get(id), (message) => warn(`${id}: ${message}`));
+    const source = sanitizeSchema(sources.get(id), (message) => warn(`${id}: ${message}`));
     resolved.set(id, { source, schema: selfEncoding.get(id) ?? read(id, source) });
     return resolved.get(id);
   }

@@ -2,10 +2,16 @@ import { extendPath } from '../../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { lazy } from '../../internal/lazy.js';
 import { pattern } from '../pattern.js';
-import { anySchema, type Constraints, type Schema, type SchemaType } from '../schema.js';
+import {
+  anySchema,
+  type Constraints,
+  type Schema,
+  type SchemaType,
+  type ValidationRule,
+} from '../schema.js';
 import type { WarningHandler } from './api-model.js';
 import { resourceFields } from './object-meta.js';
-import { referenceOf, soundSource, type SourceSchema } from './source-schema.js';
+import { referenceOf, sanitizeSchema, type SourceSchema } from './source-schema.js';
 
 const numericKeywords = [
   'minimum',
@@ -68,7 +74,7 @@ export interface Reading {
 type Draft = { -readonly [Key in keyof Schema]: Schema[Key] };
 
 /** Where a schema is. A branch of a combinator has no type of its own, and that is not odd. */
-interface Place {
+interface SchemaLocation {
   readonly path: string;
   readonly branch?: boolean;
 }
@@ -83,19 +89,27 @@ function typeOf(source: SourceSchema, { custom }: Reading): SchemaType {
   return source.items ? 'list' : 'any';
 }
 
-function readFields(properties: JsonObject, place: Place, reading: Reading): Map<string, Schema> {
+function readFields(
+  properties: JsonObject,
+  location: SchemaLocation,
+  reading: Reading,
+): Map<string, Schema> {
   // Sorted, as the server publishes them, so that a file and a cluster give one result.
   const names = Object.keys(properties).sort();
   return new Map(
     names.map((name) => {
-      const path = extendPath(place.path, name);
-      return [name, readNode(properties[name], { ...place, path }, reading)];
+      const path = extendPath(location.path, name);
+      return [name, readNode(properties[name], { ...location, path }, reading)];
     }),
   );
 }
 
 /** What a CRD asks of `metadata.name` and `generateName`, beyond their being strings. */
-function readNameRules(metadata: unknown, place: Place, reading: Reading): Schema | undefined {
+function readNameRules(
+  metadata: unknown,
+  location: SchemaLocation,
+  reading: Reading,
+): Schema | undefined {
   const declared = isObject(metadata) && isObject(metadata.properties) ? metadata.properties : {};
   const restricted = Object.entries(declared).filter(
     ([name, field]) =>
@@ -103,36 +117,46 @@ function readNameRules(metadata: unknown, place: Place, reading: Reading): Schem
       Object.keys(field ?? {}).some((keyword) => keyword !== 'type' && keyword !== 'description'),
   );
   if (restricted.length === 0) return undefined;
-  const path = extendPath(place.path, 'metadata');
+  const path = extendPath(location.path, 'metadata');
   return readNode({ properties: Object.fromEntries(restricted) }, { path, branch: true }, reading);
 }
 
 /** The fields of a custom or embedded resource, from its `properties`. */
 export function readResourceFields(
   { metadata, ...properties }: JsonObject,
-  place: Place,
+  location: SchemaLocation,
   reading: Reading,
 ): Map<string, Schema> {
-  const declared = readFields(properties, place, reading);
-  return resourceFields(declared, readNameRules(metadata, place, reading));
+  const declared = readFields(properties, location, reading);
+  return resourceFields(declared, readNameRules(metadata, location, reading));
 }
 
-function readObject(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+function readObject(
+  draft: Draft,
+  source: SourceSchema,
+  location: SchemaLocation,
+  reading: Reading,
+): void {
   const { additionalProperties: values, properties = {} } = source;
   if (source['x-kubernetes-embedded-resource']) {
     draft.embedded = true;
     draft.required = [...new Set([...(draft.required ?? []), 'apiVersion', 'kind'])].sort();
-    draft.fields = lazy(() => readResourceFields(properties, place, reading));
+    draft.fields = lazy(() => readResourceFields(properties, location, reading));
   } else if (Object.keys(properties).length > 0) {
-    draft.fields = lazy(() => readFields(properties, place, reading));
+    draft.fields = lazy(() => readFields(properties, location, reading));
   }
   if (isObject(values))
-    draft.values = readNode(values, { ...place, path: `${place.path}.*` }, reading);
+    draft.values = readNode(values, { ...location, path: `${location.path}.*` }, reading);
   else if (values ?? source['x-kubernetes-preserve-unknown-fields']) draft.open = true;
 }
 
 /** Apply follows the list type. Where a built-in list has none, it follows the patch strategy. */
-function readListType(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+function readListType(
+  draft: Draft,
+  source: SourceSchema,
+  location: SchemaLocation,
+  reading: Reading,
+): void {
   const patchKey = source['x-kubernetes-patch-merge-key'];
   const merged = !reading.custom && source['x-kubernetes-patch-strategy']?.includes('merge');
   const listType = source['x-kubernetes-list-type'] ?? (merged && (patchKey ? 'map' : 'set'));
@@ -140,11 +164,11 @@ function readListType(draft: Draft, source: SourceSchema, place: Place, reading:
   if (listType !== 'map') return;
 
   const keys = source['x-kubernetes-list-map-keys'] ?? (patchKey ? [patchKey] : []);
-  const written = soundSource(source.items, () => undefined);
+  const written = sanitizeSchema(source.items, () => undefined);
   const item = reading.resolve(referenceOf(written) ?? '')?.source ?? written;
   const fields = keys.map((key) => getEntry(item.properties ?? {}, key));
   if (keys.length === 0 || !fields.every(isObject)) {
-    reading.warn(`${place.path}: the list is taken as atomic, since its items lack its keys`);
+    reading.warn(`${location.path}: the list is taken as atomic, since its items lack its keys`);
     return;
   }
   draft.listType = 'map';
@@ -160,14 +184,19 @@ function readListType(draft: Draft, source: SourceSchema, place: Place, reading:
   if (keyDefaults) draft.keyDefaults = keyDefaults;
 }
 
-function readList(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+function readList(
+  draft: Draft,
+  source: SourceSchema,
+  location: SchemaLocation,
+  reading: Reading,
+): void {
   if (!source.items) return;
   // The server keeps the unknown fields of the items of such a list.
   const items = source['x-kubernetes-preserve-unknown-fields']
     ? { ...source.items, 'x-kubernetes-preserve-unknown-fields': true }
     : source.items;
-  draft.items = readNode(items, { ...place, path: `${place.path}[]` }, reading);
-  readListType(draft, source, place, reading);
+  draft.items = readNode(items, { ...location, path: `${location.path}[]` }, reading);
+  readListType(draft, source, location, reading);
 }
 
 /** The two branches that spell out int-or-string, which the server adds where a CRD has none. */
@@ -175,9 +204,14 @@ function spellsIntOrString(branches: readonly SourceSchema[] | undefined): boole
   return branches?.length === 2 && branches.every(({ type }) => type !== undefined);
 }
 
-function readBranches(draft: Draft, source: SourceSchema, place: Place, reading: Reading): void {
+function readBranches(
+  draft: Draft,
+  source: SourceSchema,
+  location: SchemaLocation,
+  reading: Reading,
+): void {
   const read = (branch: SourceSchema): Schema =>
-    readNode(branch, { ...place, branch: true }, reading);
+    readNode(branch, { ...location, branch: true }, reading);
   const spelled = (branches: SourceSchema[] | undefined): boolean =>
     draft.type === 'int-or-string' && spellsIntOrString(branches);
   for (const keyword of ['allOf', 'anyOf', 'oneOf'] as const) {
@@ -187,15 +221,15 @@ function readBranches(draft: Draft, source: SourceSchema, place: Place, reading:
   if (source.not) draft.not = read(source.not);
 }
 
-function readShape(source: SourceSchema, place: Place, reading: Reading): Draft {
-  const warn = (message: string): void => reading.warn(`${place.path}: ${message}`);
+function readShape(source: SourceSchema, location: SchemaLocation, reading: Reading): Draft {
+  const warn = (message: string): void => reading.warn(`${location.path}: ${message}`);
   const draft: Draft = { type: typeOf(source, reading), ...readLimits(source, warn) };
   if (source.format && draft.type !== 'int-or-string') draft.format = source.format;
-  if (draft.type === 'object') readObject(draft, source, place, reading);
-  if (draft.type === 'list') readList(draft, source, place, reading);
-  readBranches(draft, source, place, reading);
+  if (draft.type === 'object') readObject(draft, source, location, reading);
+  if (draft.type === 'list') readList(draft, source, location, reading);
+  readBranches(draft, source, location, reading);
   if (source.type ?? draft.type === 'int-or-string') return draft;
-  if (place.branch) draft.type = 'any';
+  if (location.branch) draft.type = 'any';
   else if (!source['x-kubernetes-preserve-unknown-fields']) {
     warn(
       `the schema has no type, so it is taken as ${draft.type === 'any' ? 'any value' : `type ${draft.type}`}`,
@@ -204,17 +238,26 @@ function readShape(source: SourceSchema, place: Place, reading: Reading): Draft 
   return draft;
 }
 
-function readReference(id: string, place: Place, reading: Reading): Draft {
+function readReference(id: string, location: SchemaLocation, reading: Reading): Draft {
   const target = reading.resolve(id);
-  if (!target) reading.warn(`${place.path}: ${id} cannot be resolved, so any value is allowed`);
+  if (!target) reading.warn(`${location.path}: ${id} cannot be resolved, so any value is allowed`);
   const { description, ...shape } = target?.schema ?? anySchema;
   return shape;
 }
 
-function readNode(value: unknown, place: Place, reading: Reading): Schema {
-  const source = soundSource(value, (message) => reading.warn(`${place.path}: ${message}`));
+function readValidation(source: JsonObject): ValidationRule {
+  const rule: JsonObject = {};
+  for (const name of ['rule', 'message', 'messageExpression', 'fieldPath', 'reason']) {
+    if (typeof source[name] === 'string' && source[name] !== '') rule[name] = source[name];
+  }
+  if (source.optionalOldSelf === true) rule.optionalOldSelf = true;
+  return { rule: '', ...rule };
+}
+
+function readNode(value: unknown, location: SchemaLocation, reading: Reading): Schema {
+  const source = sanitizeSchema(value, (message) => reading.warn(`${location.path}: ${message}`));
   const id = referenceOf(source);
-  const draft = id ? readReference(id, place, reading) : readShape(source, place, reading);
+  const draft = id ? readReference(id, location, reading) : readShape(source, location, reading);
 
   // What stands beside a reference overrides its target.
   const mapType = source['x-kubernetes-map-type'];
@@ -224,6 +267,8 @@ function readNode(value: unknown, place: Place, reading: Reading): Schema {
   if (source.nullable) draft.nullable = true;
   if (reading.custom) {
     if (source.default !== undefined) draft.default = source.default as unknown;
+    const validations = source['x-kubernetes-validations'];
+    if (validations?.length) draft.validations = validations.map(readValidation);
     return draft;
   }
   const { 'x-kubernetes-patch-strategy': strategy, 'x-kubernetes-patch-merge-key': key } = source;

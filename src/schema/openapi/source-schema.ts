@@ -1,5 +1,5 @@
 import type { OpenAPIV3 } from 'openapi-types';
-import { isList, isObject } from '../../internal/json.js';
+import { isList, isObject, type JsonObject } from '../../internal/json.js';
 
 /** An entry of `x-kubernetes-group-version-kind`. */
 interface GroupVersionKind {
@@ -32,6 +32,7 @@ export interface SourceSchema
   'x-kubernetes-patch-merge-key'?: string;
   'x-kubernetes-patch-strategy'?: string;
   'x-kubernetes-preserve-unknown-fields'?: boolean;
+  'x-kubernetes-validations'?: JsonObject[];
 }
 
 /** The id of the definition that a schema refers to. v3 wraps most references in an `allOf`. */
@@ -78,6 +79,10 @@ const schemas: Expectation = [
   'a list of schemas',
   (value) => isList(value) && value.every(isObject),
 ];
+const rules: Expectation = [
+  'a list of rules',
+  (value) => isList(value) && value.every((entry) => isObject(entry) && text[1](entry.rule)),
+];
 
 const expectations = new Map<string, Expectation>([
   ['type', oneOf('array', 'boolean', 'integer', 'number', 'object', 'string')],
@@ -114,13 +119,14 @@ const expectations = new Map<string, Expectation>([
   ['x-kubernetes-map-type', oneOf('atomic', 'granular')],
   ['x-kubernetes-patch-merge-key', text],
   ['x-kubernetes-patch-strategy', text],
+  ['x-kubernetes-validations', rules],
 ]);
 
 /**
  * One level of a schema without its malformed keywords, each of which is reported. A null keyword
  * is an absent one, as it is for the server.
  */
-export function soundSource(value: unknown, warn: (message: string) => void): SourceSchema {
+export function sanitizeSchema(value: unknown, warn: (message: string) => void): SourceSchema {
   if (!isObject(value)) {
     warn('the schema is not an object, so any value is allowed');
     return {};
