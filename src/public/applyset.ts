@@ -1,1 +1,1 @@
-export {};
+export { type Readiness, readiness } from '../applyset/readiness.js';
