@@ -1,6 +1,6 @@
 import { getEntry, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { itemSchema, type Schema } from '../schema/schema.js';
-import type { Mode } from './rules.js';
+import type { Mode } from './run.js';
 
 const defaulted = new WeakMap<object, string[]>();
 

@@ -1,27 +1,35 @@
 import { formatPath } from '../fieldpath/path.js';
 import type { Schema } from '../schema/schema.js';
-import type { Plan } from './plan.js';
-import type { Rules } from './rules.js';
-import { type Check, type Finding, type Message, report, type Show, startRun } from './run.js';
-import { visit } from './walk.js';
-import { describeType, listChoices, missingField, mismatch, shorten } from './wording.js';
+import {
+  type Check,
+  type PendingIssue,
+  type Message,
+  report,
+  type Rules,
+  type Show,
+  startRun,
+} from './run.js';
+import { describeType, listChoices, mismatch, missingField, shorten } from './wording.js';
 
-function firstFault(plan: Plan, value: unknown): Finding | undefined {
+/** Makes the check of all that a branch asks. */
+export type BranchCompiler = (branch: Schema, rules: Rules) => Check;
+
+function firstIssue(check: Check, value: unknown): PendingIssue | undefined {
   const trial = startRun(1, false);
-  visit(plan, value, trial, 0);
-  return trial.findings[0];
+  check(value, trial);
+  return trial.issues[0];
 }
 
-function explain({ steps, message }: Finding, show: Show): string {
+function explain({ steps, message }: PendingIssue, show: Show): string {
   const path = shorten(formatPath(steps.toReversed()));
   if (message === missingField) return `set ${path}`;
-  // What lies deeper may be secret even where the value at the fault's own path is not.
+  // What lies deeper may be secret even where the value at the issue's own path is not.
   return shorten(path ? `${path}: ${message(describeType)}` : message(show), 200);
 }
 
-function matchesNone(faults: readonly Finding[]): Message {
+function matchesNone(issues: readonly PendingIssue[]): Message {
   return (show) => {
-    const reasons = new Set(faults.map((fault) => explain(fault, show)));
+    const reasons = new Set(issues.map((issue) => explain(issue, show)));
     return `matches none of the allowed forms: ${listChoices([...reasons], '; or ')}`;
   };
 }
@@ -42,43 +50,43 @@ function nameOf(branch: Schema, index: number): string {
 export function combinatorChecks(
   schema: Schema,
   rules: Rules,
-  planFor: (schema: Schema, rules: Rules) => Plan,
+  compileBranch: BranchCompiler,
 ): Check[] {
   const { allOf = [], anyOf, oneOf, not } = schema;
-  const plan = (branch: Schema, mode = rules.mode): Plan =>
-    planFor(branch, { mode, custom: true, branch: true });
+  const compile = (branch: Schema, mode = rules.mode): Check =>
+    compileBranch(branch, { mode, custom: true, branch: true });
 
   /** Tells whether the stored value is sure to match a branch. */
   const surelyMatches = (branch: Schema): ((value: unknown) => boolean) => {
-    const whole = plan(branch, 'full');
+    const whole = compile(branch, 'full');
     const isSettled = rules.mode === 'full' || onlyRequires(branch);
-    return (value) => (isSettled || typeof value !== 'object') && !firstFault(whole, value);
+    return (value) => (isSettled || typeof value !== 'object') && !firstIssue(whole, value);
   };
 
   // Each branch is tried once, or nested combinators would take exponential time.
   const atLeastOne = (branches: readonly Schema[]): Check => {
-    const plans = branches.map((branch) => plan(branch));
+    const checks = branches.map((branch) => compile(branch));
     return (value, run) => {
-      const faults: Finding[] = [];
-      for (const each of plans) {
-        const fault = firstFault(each, value);
-        if (!fault) return;
-        faults.push(fault);
+      const issues: PendingIssue[] = [];
+      for (const each of checks) {
+        const issue = firstIssue(each, value);
+        if (!issue) return;
+        issues.push(issue);
       }
-      report(run, matchesNone(faults));
+      report(run, matchesNone(issues));
     };
   };
 
   const exactlyOne = (branches: readonly Schema[]): Check => {
-    const plans = branches.map((branch) => plan(branch));
+    const checks = branches.map((branch) => compile(branch));
     const tests = rules.mode === 'full' ? undefined : branches.map(surelyMatches);
     const names = branches.map(nameOf);
     return (value, run) => {
-      const faults = plans.map((each) => firstFault(each, value));
+      const issues = checks.map((each) => firstIssue(each, value));
       const matched = names.filter(
-        (_, index) => !faults[index] && (tests?.[index]?.(value) ?? true),
+        (_, index) => !issues[index] && (tests?.[index]?.(value) ?? true),
       );
-      if (faults.every((fault) => fault !== undefined)) report(run, matchesNone(faults));
+      if (issues.every((issue) => issue !== undefined)) report(run, matchesNone(issues));
       if (matched.length < 2) return;
       const got = `${matched.length}: ${listChoices(matched)}`;
       report(run, () => `expected only one of ${listChoices(names)}, got ${got}`);
@@ -96,13 +104,8 @@ export function combinatorChecks(
     };
   };
 
-  const every = (branch: Schema): Check => {
-    const each = plan(branch);
-    return (value, run) => visit(each, value, run, 0);
-  };
-
   return [
-    ...allOf.map(every),
+    ...allOf.map((branch) => compile(branch)),
     ...(anyOf?.length ? [atLeastOne(anyOf)] : []),
     ...(oneOf?.length ? [exactlyOne(oneOf)] : []),
     ...(not ? [none(not)] : []),

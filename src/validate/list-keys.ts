@@ -2,8 +2,7 @@ import { itemIdentity, itemKey } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject } from '../internal/json.js';
 import { requiredKeys, type Schema } from '../schema/schema.js';
-import type { Rules } from './rules.js';
-import { type Check, reportAt, type Run } from './run.js';
+import { type Check, reportAt, type Rules, type Run } from './run.js';
 
 const shortList = 12;
 

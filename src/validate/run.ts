@@ -1,4 +1,36 @@
 import type { PathSegment } from '../fieldpath/path.js';
+import type { Schema } from '../schema/schema.js';
+
+/**
+ * What a value stands for, which decides what it must hold.
+ *
+ * - `full`: a whole value, as for a create or a replace.
+ * - `apply`: an apply configuration. List keys are required and must be unique.
+ * - `merge`: a JSON merge patch. Objects are partial, null deletes, and lists are whole values.
+ * - `partial`: any fragment. Null deletes, and nothing is required at any depth, not even keys.
+ */
+export type Mode = 'full' | 'apply' | 'merge' | 'partial';
+
+/** How one part of a value is judged. */
+export interface Rules {
+  readonly mode: Mode;
+  /** The server checks the value against a CRD, instead of decoding it into a Go type. */
+  readonly custom: boolean;
+  /** The server drops the value or barely looks at it, so only types, names and keys count. */
+  readonly typesOnly?: boolean;
+  /** The schema is a branch of a combinator, which says nothing of what it does not name. */
+  readonly branch?: boolean;
+}
+
+/** A text that two sets of rules share exactly when they are the same. */
+export function rulesKey({ mode, custom, typesOnly, branch }: Rules): string {
+  return `${mode}${custom ? ' custom' : ''}${typesOnly ? ' typesOnly' : ''}${branch ? ' branch' : ''}`;
+}
+
+/** Whether an apply merges a value with what is stored, instead of replacing it. */
+export function isGranular(schema: Schema): boolean {
+  return schema.type === 'object' ? !schema.atomic : schema.listType !== undefined;
+}
 
 /** How many objects and lists may lie inside one another. */
 export const maxDepth = 500;
@@ -9,11 +41,11 @@ export const maxContainers = 2_000_000;
 /** Puts a value into words, or only its type where it may be secret. */
 export type Show = (value: unknown) => string;
 
-/** Makes a fault's text. It waits for the path, which decides whether values may be shown. */
+/** Makes an issue's text. It waits for the path, which decides whether values may be shown. */
 export type Message = (show: Show) => string;
 
-/** A fault whose path grows, innermost step first, as the walk returns to the root. */
-export interface Finding {
+/** An issue whose path grows, innermost step first, as the walk returns to the root. */
+export interface PendingIssue {
   readonly message: Message;
   /** The value would not reach the server intact, so nothing excuses it. */
   readonly unsendable: boolean;
@@ -24,8 +56,8 @@ export interface Finding {
 
 /** The state of one walk over a value. */
 export interface Run {
-  readonly findings: Finding[];
-  readonly maxFindings: number;
+  readonly issues: PendingIssue[];
+  readonly maxIssues: number;
   readonly allowUnknown: boolean;
   /** How many more objects and lists may be entered. */
   budget: number;
@@ -35,28 +67,28 @@ export interface Run {
 /** One rule, for a value whose type is right. It passes over values that it does not concern. */
 export type Check = (value: unknown, run: Run) => void;
 
-export function startRun(maxFindings: number, allowUnknown: boolean): Run {
-  return { findings: [], maxFindings, allowUnknown, budget: maxContainers, halted: false };
+export function startRun(maxIssues: number, allowUnknown: boolean): Run {
+  return { issues: [], maxIssues, allowUnknown, budget: maxContainers, halted: false };
 }
 
-/** Records a fault in the value being visited. */
+/** Records an issue in the value being visited. */
 export function report(run: Run, message: Message, unsendable = false): void {
   if (run.halted) return;
-  run.findings.push({ message, unsendable, steps: [], parents: [] });
-  run.halted = run.findings.length >= run.maxFindings;
+  run.issues.push({ message, unsendable, steps: [], parents: [] });
+  run.halted = run.issues.length >= run.maxIssues;
 }
 
-/** Places the findings from index `first` on under one step out of `parent`. */
+/** Places the issues from index `first` on under one step out of `parent`. */
 export function nest(run: Run, first: number, parent: unknown, step: PathSegment): void {
-  for (const finding of run.findings.slice(first)) {
-    finding.steps.push(step);
-    finding.parents.push(parent);
+  for (const issue of run.issues.slice(first)) {
+    issue.steps.push(step);
+    issue.parents.push(parent);
   }
 }
 
-/** Records a fault some steps below the value being visited. */
+/** Records an issue some steps below the value being visited. */
 export function reportAt(run: Run, steps: readonly PathSegment[], message: Message): void {
-  const first = run.findings.length;
+  const first = run.issues.length;
   report(run, message);
   for (const step of steps.toReversed()) nest(run, first, undefined, step);
 }

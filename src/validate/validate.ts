@@ -1,14 +1,41 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
-import { isObject } from '../internal/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { describeObject, type Resource } from '../schema/resource.js';
-import { type PathIssue, search, type SearchOptions, toIssue, type Walk } from './find-issues.js';
-import { checkIdentity } from './identity.js';
-import { Plan } from './plan.js';
-import type { Mode } from './rules.js';
+import { type PathIssue, search, type SearchOptions, toIssue } from './find-issues.js';
+import { type Check, type Mode, reportAt, type Run } from './run.js';
 import { isSecret } from './secrets.js';
-import { visit } from './walk.js';
-import { isData, shorten } from './wording.js';
+import { Plan, visit } from './walk.js';
+import { isData, mismatch, missingField, shorten } from './wording.js';
+
+function isUnset(value: unknown): boolean {
+  return value === undefined || value === null || value === '';
+}
+
+function checkTypeName(name: string, expected: string, given: unknown, mode: Mode, run: Run): void {
+  if (given === expected) return;
+  if (typeof given === 'string') reportAt(run, [name], mismatch(JSON.stringify(expected), given));
+  else if (mode === 'full' && isUnset(given)) reportAt(run, [name], missingField);
+}
+
+/** What the root of an object must hold beyond its schema: its own kind, and a name. */
+function checkIdentity(resource: Resource, object: JsonObject, mode: Mode, run: Run): void {
+  checkTypeName('apiVersion', resource.apiVersion, object.apiVersion, mode, run);
+  checkTypeName('kind', resource.kind, object.kind, mode, run);
+  const metadata = object.metadata ?? {};
+  if (!isObject(metadata) || (mode !== 'apply' && mode !== 'full')) return;
+
+  if (isUnset(metadata.name)) {
+    // Reviews and the like are never stored, and have no name.
+    const needsName =
+      mode === 'apply' || (isUnset(metadata.generateName) && resource.verbs.includes('get'));
+    if (needsName) reportAt(run, ['metadata', 'name'], missingField);
+  }
+  if (mode === 'apply' && !isUnset(metadata.managedFields)) {
+    const text = 'must not be set in an apply; use extract() to start from a fetched object';
+    reportAt(run, ['metadata', 'managedFields'], () => text);
+  }
+}
 
 /** Options of {@link validate}. */
 export interface ValidateOptions extends SearchOptions {
@@ -32,9 +59,9 @@ type Part = 'main' | 'status' | 'both';
 const optionNames = ['as', 'part', 'allowUnknown', 'previous'];
 const modes: readonly unknown[] = [undefined, 'apply', 'full'];
 const identityFields = ['apiVersion', 'kind', 'metadata'];
-const walks = new WeakMap<Resource, Partial<Record<Part, Partial<Record<Mode, Walk>>>>>();
+const walks = new WeakMap<Resource, Partial<Record<Part, Partial<Record<Mode, Check>>>>>();
 
-function compileWalk(resource: Resource, mode: Mode, part: Part): Walk {
+function compileWalk(resource: Resource, mode: Mode, part: Part): Check {
   const hasParts = part !== 'both' && resource.subresources.includes('status');
   const drops = (name: string): boolean => hasParts && (name === 'status') === (part === 'main');
   const required = (resource.schema.required ?? []).filter(
@@ -55,7 +82,7 @@ function dataOf(value: unknown): unknown {
   return typeof toJSON === 'function' ? toJSON.call(value) : value;
 }
 
-/** The faults of an object of a kind, with their paths in steps. */
+/** The issues of an object of a kind, with their paths in steps. */
 export function findObjectIssues(
   resource: Resource,
   value: unknown,
@@ -70,7 +97,7 @@ export function findObjectIssues(
 }
 
 /**
- * Checks a value or a builder against a kind's schema, and returns every fault. CEL rules and the
+ * Checks a value or a builder against a kind's schema, and returns every issue. CEL rules and the
  * server's own logic are not checked.
  *
  * @example
@@ -87,12 +114,12 @@ export function validate(resource: Resource, value: unknown, options?: ValidateO
   return findObjectIssues(resource, value, options).map(toIssue);
 }
 
-/** Throws a {@link ValidationError} with every fault of a value, if it has any. */
+/** Throws a {@link ValidationError} with every issue of a value, if it has any. */
 export function assertValid(resource: Resource, value: unknown, options?: ObjectOptions): void {
-  const faults = findObjectIssues(resource, value, options);
-  if (faults.length === 0) return;
+  const issues = findObjectIssues(resource, value, options);
+  if (issues.length === 0) return;
   throw new ValidationError(
     shorten(describeObject(resource, dataOf(value)), 400),
-    faults.map(toIssue),
+    issues.map(toIssue),
   );
 }

@@ -37,7 +37,7 @@ export function describeValue(value: unknown): string {
   return isNumber ? `the number ${shorten(String(value))}` : describeType(value);
 }
 
-/** The message that most faults have. */
+/** The message that most issues have. */
 export function mismatch(expected: string, given: unknown, hint?: string): Message {
   return (show) => `expected ${expected}, got ${show(given)}${hint ? `; ${hint}` : ''}`;
 }

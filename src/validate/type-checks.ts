@@ -1,8 +1,14 @@
 import { isList, isObject } from '../internal/json.js';
 import { entrySchema, itemSchema, type Schema, type SchemaType } from '../schema/schema.js';
-import type { Plan } from './plan.js';
-import { report, type Run } from './run.js';
+import { report, type Rules, type Run } from './run.js';
 import { isData, mismatch } from './wording.js';
+
+/** A schema, the type that it takes, and the rules by which it is read. */
+interface Expectation {
+  readonly schema: Schema;
+  readonly type: SchemaType;
+  readonly rules: Rules;
+}
 
 const typeNames: Readonly<Record<SchemaType, string>> = {
   any: 'a JSON value',
@@ -56,30 +62,30 @@ function typeHint(schema: Schema, value: unknown): string | undefined {
   return unquoted ? 'remove the quotes' : undefined;
 }
 
-export function reportWrongType({ schema }: Plan, value: unknown, run: Run): void {
+export function reportWrongType({ schema }: Expectation, value: unknown, run: Run): void {
   const unsendable = !isJson(value);
   const hint = unsendable ? conversionHint(schema, value) : typeHint(schema, value);
   report(run, mismatch(typeNames[schema.type], value, hint), unsendable);
 }
 
 /** Go wraps an int32 that overflows. A custom resource holds any integer in 64 bits. */
-function bitsOf({ schema, rules }: Plan): 32 | 64 {
+function bitsOf({ schema, rules }: Expectation): 32 | 64 {
   return !rules.custom && (schema.format === 'int32' || schema.type === 'int-or-string') ? 32 : 64;
 }
 
 /** Checks the type and the range of a number, and tells whether they are right. */
-export function checkNumber(plan: Plan, value: number | bigint, run: Run): boolean {
-  const { type } = plan;
+export function checkNumber(expected: Expectation, value: number | bigint, run: Run): boolean {
+  const { type } = expected;
   const wantsInteger = type === 'integer' || type === 'int-or-string';
   const isWhole = typeof value === 'bigint' || Number.isInteger(value);
   const takesNumbers = type === 'number' || type === 'quantity' || type === 'any';
   if (wantsInteger ? !isWhole : !takesNumbers || !(isWhole || Number.isFinite(value))) {
-    reportWrongType(plan, value, run);
+    reportWrongType(expected, value, run);
     return false;
   }
   if (!isWhole || (value < 2 ** 31 && value >= -(2 ** 31))) return true;
 
-  const bits = bitsOf(plan);
+  const bits = bitsOf(expected);
   const fits = BigInt.asIntN(bits, BigInt(value)) === BigInt(value);
   if (wantsInteger && !fits) {
     const limit = 2n ** BigInt(bits - 1);
