@@ -1,7 +1,7 @@
 import { isObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
-import { listAnswer, selectObjects } from './list.js';
+import { listAnswer, selectObjects } from './read.js';
 import type { Route } from './route.js';
 import { detailsOf, preconditionFailed } from './status.js';
 import { type AnyObject, withMetadata } from './store.js';

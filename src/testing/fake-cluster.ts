@@ -6,11 +6,11 @@ import type { KubeObject, Resource, Stored } from '../schema/resource.js';
 import { toTime } from '../schema/time.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import type { Failure, RequestFilter } from './failures.js';
-import { fakeTransport } from './fake-transport.js';
 import type { RecordedRequest } from './route.js';
 import { seedObject } from './seed.js';
 import { FakeServer } from './server.js';
 import { Store } from './store.js';
+import { fakeTransport } from './transport.js';
 
 /** How an in-memory cluster starts and behaves. */
 export interface FakeClusterOptions {

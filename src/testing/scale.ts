@@ -7,13 +7,17 @@ import type { Managed } from '../merge/write.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
-import { commitUpdate, withManagers } from './commit.js';
-import { patched } from './patch.js';
 import type { Route } from './route.js';
 import { invalid, refusal } from './status.js';
 import { type AnyObject, withMetadata } from './store.js';
-import { afterApply, ownersAfterUpdate } from './track.js';
-import { checkSameObject } from './update.js';
+import {
+  afterApply,
+  checkSameObject,
+  commitUpdate,
+  ownersAfterUpdate,
+  patched,
+  withManagers,
+} from './write.js';
 
 /** The parts of a Scale, which are also where a scalable kind is taken to keep them. */
 interface Scalable {

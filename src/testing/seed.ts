@@ -7,9 +7,9 @@ import { trackUpdate } from '../merge/update.js';
 import type { Resource } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
 import { type ClusterState, readObject } from './cluster-state.js';
-import { withManagers } from './commit.js';
 import { type AnyObject, withMetadata } from './store.js';
 import { blankObject, firstGeneration } from './strategy.js';
+import { withManagers } from './write.js';
 
 function resourceOf(resources: readonly Resource[], object: unknown): Resource {
   const { apiVersion, kind, metadata } = isObject(object) ? object : ({} as AnyObject);

@@ -2,16 +2,15 @@ import { PassThrough } from 'node:stream';
 import type { Resource } from '../schema/resource.js';
 import { ApiError, ConnectionError } from '../transport/errors.js';
 import type { TransportRequest } from '../transport/transport.js';
-import { applyObject } from './apply.js';
 import { type Answer, type ClusterState, requireObject } from './cluster-state.js';
 import { deleteCollection, deleteObject } from './delete.js';
 import { injectedError, PendingFailures } from './failures.js';
-import { listObjects } from './list.js';
+import { listObjects } from './read.js';
 import { type RecordedRequest, type RequestVerb, type Route, routeOf } from './route.js';
 import { serveScale } from './scale.js';
 import { refusal } from './status.js';
-import { createObject, patchStored, replaceObject } from './update.js';
 import { openWatch } from './watch.js';
+import { applyObject, createObject, patchStored, replaceObject } from './write.js';
 
 /** What comes of a request: an answer, an open watch, or a refusal. */
 export type Outcome = Answer | PassThrough | ApiError;

@@ -3,7 +3,7 @@ import type { FieldSet } from '../fieldpath/field-set.js';
 import { equalJson, isObject, type JsonObject } from '../internal/json.js';
 import { ignoredFields, statusStoresMetadata } from '../merge/untracked.js';
 import type { Resource } from '../schema/resource.js';
-import { withStructs } from './go-types.js';
+import { withStructs } from './decode.js';
 import { type AnyObject, withMetadata } from './store.js';
 
 /** The built-in kinds that have a `metadata.generation`. Every custom resource has one. */

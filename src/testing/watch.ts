@@ -2,7 +2,7 @@ import { PassThrough } from 'node:stream';
 import { ApiError } from '../transport/errors.js';
 import { formatBody } from '../transport/rest-client.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
-import { selectObjects } from './list.js';
+import { selectObjects } from './read.js';
 import type { Route } from './route.js';
 import { selectionOf } from './selectors.js';
 import { badRequest, statusBody } from './status.js';
