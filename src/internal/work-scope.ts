@@ -1,5 +1,17 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 
+/** One term as leader, as the work under it sees it. */
+export interface LeaderTerm {
+  /** Aborted when the work must finish. */
+  readonly stopping: AbortSignal;
+  /** Aborted on losing the Lease, when there is no time to finish anything. */
+  readonly lost: AbortSignal;
+  /** Holds the Lease until some work has settled, which it must do in a bounded time. */
+  holdFor(work: Promise<unknown>): void;
+  /** Gives up on work that may still be running. While it is, the Lease is left to expire. */
+  abandon(work: Promise<unknown>): void;
+}
+
 /**
  * The work on whose behalf calls are made, such as one reconcile or one term as leader. It follows
  * the work through its awaits, so it holds for calls that were given no signal too.
@@ -9,6 +21,8 @@ export interface WorkScope {
   readonly beforeWrite?: (() => void) | undefined;
   /** The calls never wait behind others for a connection. */
   readonly urgent?: boolean | undefined;
+  /** The term that the work runs under, if it runs under a Lease. */
+  readonly term?: LeaderTerm | undefined;
 }
 
 const scopes = /* @__PURE__ */ new AsyncLocalStorage<WorkScope | undefined>();
