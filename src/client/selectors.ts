@@ -1,6 +1,7 @@
 import { ValidationError } from '../internal/errors.js';
-import { isList, isPlainObject, type JsonObject } from '../internal/json.js';
-import type { InNamespace, Resource } from '../schema/resource.js';
+import { getEntry, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
+import type { InNamespace, KubeObject, Resource } from '../schema/resource.js';
+import { entrySchema, type Schema } from '../schema/schema.js';
 
 /** A label selector as objects hold it, such as a Deployment's `spec.selector`. */
 export interface StructuredSelector {
@@ -104,4 +105,96 @@ export function selectorQuery({ labelSelector = '', fieldSelector = '' }: Select
     labelSelector: formatLabelSelector(labelSelector) || undefined,
     fieldSelector: formatFieldSelector(fieldSelector) || undefined,
   };
+}
+
+/** Whether an object is among those selected. */
+export type ObjectTest = (object: KubeObject) => boolean;
+
+/** A term runs to the next comma that is not inside parentheses. */
+const labelTerms = /(?:[^,(]|\([^)]*\)?)+/g;
+const labelTerm =
+  /^(!?)\s*([\w./-]+)(?:\s*(==|!=|=|<|>)\s*([\w.-]*)|\s+(in|notin)\s*\(([\w.,\s-]*)\))?$/;
+const fieldTerms = /(?:[^,\\]|\\.)+/gs;
+const fieldTerm = /^([^!=]+)(==|!=|=)(.*)$/s;
+
+function labelTest(term: string): ObjectTest {
+  const [, not, key, sign, operand, word, listed] = labelTerm.exec(term.trim()) ?? [];
+  const operator = sign ?? word;
+  if (key === undefined || (not && operator)) {
+    refuse('labelSelector', `unable to parse requirement: ${JSON.stringify(term)}`);
+  }
+  const values: unknown[] = (operand ?? listed ?? '').split(',').map((value) => value.trim());
+  return ({ metadata }) => {
+    const value = getEntry(metadata.labels ?? {}, key);
+    if (!operator) return (value === undefined) === Boolean(not);
+    if (operator === '<') return value !== '' && Number(value) < Number(operand);
+    if (operator === '>') return value !== '' && Number(value) > Number(operand);
+    return values.includes(value) !== (operator === '!=' || operator === 'notin');
+  };
+}
+
+/** What the server offers beyond the name and the namespace. It refuses any other field. */
+const selectableFields: Readonly<Record<string, string>> = {
+  CertificateSigningRequest: 'spec.signerName',
+  Event:
+    'reason type reportingComponent involvedObject.apiVersion involvedObject.fieldPath ' +
+    'involvedObject.kind involvedObject.name involvedObject.namespace ' +
+    'involvedObject.resourceVersion involvedObject.uid reportingController regarding.apiVersion ' +
+    'regarding.fieldPath regarding.kind regarding.name regarding.namespace ' +
+    'regarding.resourceVersion regarding.uid',
+  Namespace: 'status.phase',
+  Node: 'spec.unschedulable',
+  Pod:
+    'spec.hostNetwork spec.nodeName spec.restartPolicy spec.schedulerName ' +
+    'spec.serviceAccountName status.nominatedNodeName status.phase status.podIP',
+  ReplicationController: 'status.replicas',
+  ResourceSlice: 'spec.driver spec.nodeName',
+  Secret: 'type',
+  Service: 'spec.clusterIP spec.type',
+};
+
+/** What a built-in field that is absent compares equal to. */
+const zeroValues: Readonly<Record<string, string>> = { boolean: 'false', integer: '0' };
+
+function fieldTest(resource: Resource, term: string): ObjectTest {
+  const [, field = '', operator, escaped = ''] = fieldTerm.exec(term) ?? [];
+  if (!operator) refuse('fieldSelector', `invalid selector: ${JSON.stringify(term)}`);
+  const names = field.split('.');
+  const schema = names.reduce<Schema | undefined>(
+    (parent, name) => parent && entrySchema(parent, name),
+    resource.schema,
+  );
+  // A CRD's `selectableFields` are not part of its schema, so any of its fields is let through.
+  const isOffered = field.startsWith('metadata.')
+    ? field === 'metadata.name' || field === 'metadata.namespace'
+    : resource.custom || selectableFields[resource.kind]?.split(' ').includes(field);
+  if (!schema || !isOffered) refuse('fieldSelector', `field label not supported: ${field}`);
+  const absent = resource.custom ? '' : (zeroValues[schema.type] ?? '');
+  const wanted = escaped.replace(/\\(.)/gs, '$1');
+  return (object) => {
+    const value = names.reduce<unknown>(
+      (parent, name) => (isObject(parent) ? getEntry(parent, name) : undefined),
+      object,
+    ) as string | number | boolean | undefined;
+    return (String(value ?? absent) === wanted) !== (operator === '!=');
+  };
+}
+
+/**
+ * Tests objects against both selectors, as the server does. Throws a `ValidationError`, whose one
+ * issue has the server's words, for bad syntax or a field that is not known to be selectable.
+ */
+export function selectorMatcher(
+  resource: Resource,
+  query: {
+    readonly labelSelector?: string | undefined;
+    readonly fieldSelector?: string | undefined;
+  },
+): ObjectTest {
+  const { labelSelector = '', fieldSelector = '' } = query;
+  const tests = [
+    ...(labelSelector.trim().match(labelTerms) ?? []).map(labelTest),
+    ...(fieldSelector.match(fieldTerms) ?? []).map((term) => fieldTest(resource, term)),
+  ];
+  return (object) => tests.every((test) => test(object));
 }

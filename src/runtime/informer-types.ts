@@ -1,5 +1,6 @@
 import type { ListOptions } from '../client/read.js';
-import type { Ref, Resource, Stored } from '../schema/resource.js';
+import type { WorkScope } from '../internal/work-scope.js';
+import type { KubeObject, Ref, Resource, Stored } from '../schema/resource.js';
 import type { CallOptions } from '../transport/request.js';
 import type { WatchEvent } from './store.js';
 import type { WatchTuning } from './subscription.js';
@@ -17,6 +18,20 @@ export type InformerOptions<
     readonly indexes?: Readonly<Record<Index, Indexer<Stored<R>>>>;
   };
 
+/** A change that an informer announces. */
+export type InformerChange<Item = KubeObject> = WatchEvent<Item> & {
+  /** Whether a write of this client caused it, and nothing else did. When unsure, it is false. */
+  readonly own: boolean;
+};
+
+/** The field under which an own change holds the scope in which its write was made. */
+export const scopeField: unique symbol = Symbol('scope');
+
+/** The scope of the write that caused a change; `undefined` unless it is `own` and had one. */
+export function scopeOf(change: InformerChange<unknown>): WorkScope | undefined {
+  return (change as { [scopeField]?: WorkScope })[scopeField];
+}
+
 /** The arguments of an informer's handlers, by event. */
 export interface InformerEvents<Item> {
   add: [object: Item];
@@ -24,7 +39,7 @@ export interface InformerEvents<Item> {
   /** The object is the last state that is known. */
   delete: [object: Item];
   /** Any of the three above. */
-  change: [change: WatchEvent<Item>];
+  change: [change: InformerChange<Item>];
   /**
    * A request failed and will be tried again, or a handler or an indexer threw. Without a handler
    * for this event, the message goes to the client's `onWarning`.
@@ -66,4 +81,25 @@ export interface Informer<R extends Resource = Resource, Index extends string = 
     event: Event,
     handler: (...args: InformerEvents<Stored<R>>[Event]) => unknown,
   ): () => void;
+}
+
+/** What the library's other parts may ask an informer. */
+export interface InformerInternals {
+  /** Whether its objects are as the server has them: neither `metadataOnly` nor transformed. */
+  readonly whole: boolean;
+  /** The namespaces that it follows; `undefined` for all of them, or for a cluster-scoped kind. */
+  readonly namespaces: readonly string[] | undefined;
+  /** Whether every write that the cache shows has been announced to the handlers too. */
+  readonly caughtUp: boolean;
+  /** Whether an object of its kind is certain to be in its namespaces and to meet its selectors. */
+  covers(object: KubeObject): boolean;
+  /** The cached object under an `objectKey`. Unlike `get`, it never throws. */
+  peek(key: string): KubeObject | undefined;
+}
+
+/** The field under which an informer holds its internals. */
+export const internalsField: unique symbol = Symbol('internals');
+
+export function internalsOf(informer: Pick<Informer, 'running'>): InformerInternals {
+  return (informer as unknown as { [internalsField]: InformerInternals })[internalsField];
 }

@@ -1,10 +1,18 @@
+import { selectorMatcher } from '../client/selectors.js';
 import { type Session, sessionField } from '../client/session.js';
 import { linkedAbort } from '../internal/abort.js';
 import { asError, ValidationError } from '../internal/errors.js';
 import { checkOptions } from '../internal/options.js';
 import type { KubeObject, Resource, ResourceWith, Stored } from '../schema/resource.js';
 import { describeTarget } from '../transport/request.js';
-import type { Indexer, Informer, InformerEvents, InformerOptions } from './informer-types.js';
+import {
+  type Indexer,
+  type Informer,
+  type InformerEvents,
+  type InformerInternals,
+  type InformerOptions,
+  internalsField,
+} from './informer-types.js';
 import { Mirror, ObjectIndex, objectKey, type WatchEvent } from './store.js';
 import { subscribe, subscriptionOptions } from './subscription.js';
 
@@ -121,7 +129,7 @@ export function createInformer(
   function announce(change: WatchEvent): void {
     if (change.previous) handlers.emit('update', change.object, change.previous);
     else handlers.emit(change.type === 'DELETED' ? 'delete' : 'add', change.object);
-    handlers.emit('change', change);
+    handlers.emit('change', { ...change, own: false });
   }
 
   /** A function of its own, so that the suspended loop holds no replaced objects. */
@@ -157,8 +165,19 @@ export function createInformer(
     return { stopping, listed, ended };
   }
 
+  const { namespace: only } = subscription.target;
+  const internals: InformerInternals = {
+    whole: true,
+    namespaces: only === undefined ? undefined : [only],
+    caughtUp: true,
+    covers: (object) =>
+      (only === undefined || object.metadata.namespace === only) &&
+      selectorMatcher(resource, subscription.selectors)(object),
+    peek: (key) => mirror.objects.get(key),
+  };
+
   return {
-    ...{ [sessionField]: session },
+    ...{ [sessionField]: session, [internalsField]: internals },
     resource,
     get running() {
       return run?.stopping.signal.aborted === false;

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import { Agent, request as httpsRequest } from 'node:https';
 import type { AddressInfo } from 'node:net';
+import { finished, PassThrough } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { ServerAccess } from './api-server.js';
 
@@ -21,6 +22,8 @@ export type Fault =
   | 'stall in body'
   /** Forwards the answer in pieces that end inside each multi-byte character. */
   | 'split characters'
+  /** Lets the server act on the request, then breaks the connection in place of the answer. */
+  | 'lose answer'
   /** Answers in the server's place. */
   | { status: number; body?: string; headers?: Record<string, string> };
 
@@ -30,6 +33,13 @@ export interface FaultProxy {
   requests: ProxiedRequest[];
   /** Picks the fault, if any, for each request from now on. */
   intercept: (request: ProxiedRequest) => Fault | undefined;
+  /**
+   * Milliseconds by which to delay each piece of an answer; 0 by default. The pieces of one answer
+   * stay in order, so this is lag for a watch, and random delays reorder the answers to writes.
+   */
+  delay: (request: ProxiedRequest) => number;
+  /** Holds back the answers that a filter picks, open watches included, until the result is called. */
+  hold(picks: (request: ProxiedRequest) => boolean): () => void;
   /** Breaks every answer that is under way. */
   resetOpen(): void;
   /** Leaves every answer that is under way open, but silent for good. */
@@ -42,8 +52,21 @@ export function statusOf(code: number, reason: string) {
   return { kind: 'Status', apiVersion: 'v1', status: 'Failure', code, reason, message: reason };
 }
 
-async function relay(from: IncomingMessage, to: ServerResponse, fault: Fault | undefined) {
-  for await (const piece of from as AsyncIterable<Buffer>) {
+/** The pieces of an answer, each once it is due. Reading goes on meanwhile, so delays do not add up. */
+async function* delayed(from: IncomingMessage, due: () => Promise<unknown>) {
+  const stamped = new PassThrough({ objectMode: true, highWaterMark: 1024 });
+  from.on('data', (piece: Buffer) => stamped.write({ piece, ready: due() }) || from.pause());
+  stamped.on('drain', () => from.resume());
+  finished(from, (error) => stamped.end({ error }));
+  for await (const { piece, ready, error } of stamped) {
+    if (error) throw error;
+    await ready;
+    if (piece) yield piece as Buffer;
+  }
+}
+
+async function relay(from: AsyncIterable<Buffer>, to: ServerResponse, fault: Fault | undefined) {
+  for await (const piece of from) {
     if (fault === 'reset in body' || fault === 'stall in body') {
       to.write(piece.subarray(0, piece.length / 2), () => {
         if (fault === 'reset in body') to.socket?.resetAndDestroy();
@@ -66,6 +89,12 @@ export async function startFaultProxy(access: ServerAccess): Promise<FaultProxy>
   const agent = new Agent({ keepAlive: true, ca: access.ca });
   /** How to silence each answer that is under way. */
   const open = new Map<ServerResponse, () => void>();
+  const holds = new Map<(request: ProxiedRequest) => boolean, Promise<void>>();
+  const due = (request: ProxiedRequest) => {
+    const delayMs = proxy.delay(request);
+    const held = [...holds].filter(([picks]) => picks(request)).map(([, released]) => released);
+    return Promise.all([delayMs > 0 && sleep(delayMs), ...held]);
+  };
 
   const listener = createServer((incoming, response) => {
     const { method = 'GET' } = incoming;
@@ -84,8 +113,13 @@ export async function startFaultProxy(access: ServerAccess): Promise<FaultProxy>
     let silenced = false;
     const fail = () => void (silenced || response.destroy());
     const outgoing = httpsRequest(url, { method, headers, agent }, (answer) => {
+      if (fault === 'lose answer') return void incoming.socket.resetAndDestroy();
       response.writeHead(answer.statusCode ?? 502, answer.headers).flushHeaders();
-      relay(answer, response, fault).catch(fail);
+      relay(
+        delayed(answer, () => due(request)),
+        response,
+        fault,
+      ).catch(fail);
     });
     if (fault === 'stall in body' || fault === 'reset in body') silenced = true;
     incoming.pipe(outgoing.on('error', fail));
@@ -104,6 +138,15 @@ export async function startFaultProxy(access: ServerAccess): Promise<FaultProxy>
     server: `http://127.0.0.1:${(listener.address() as AddressInfo).port}`,
     requests: [],
     intercept: () => undefined,
+    delay: () => 0,
+    hold(picks) {
+      let release: () => void;
+      holds.set(picks, new Promise((resolve) => (release = resolve)));
+      return () => {
+        holds.delete(picks);
+        release();
+      };
+    },
     resetOpen: () => open.forEach((_, response) => response.socket?.resetAndDestroy()),
     stallOpen: () => open.forEach((silence) => silence()),
     async close() {
