@@ -56,5 +56,5 @@ export function deleteCollection(state: ClusterState, route: Route): Answer {
   const resourceVersion = String(state.store.revision);
   const objects = selectObjects(state, route);
   for (const object of objects) remove(state, route.resource, object, optionsOf(route));
-  return listAnswer(route.resource, objects, { resourceVersion });
+  return listAnswer(route, objects, { resourceVersion });
 }

@@ -48,7 +48,7 @@ export function injectedError(code: number, failure: Failure, request: Request):
   });
 }
 
-function matches(filter: RequestFilter, request: Request): boolean {
+export function matchesRequest(filter: RequestFilter, request: Request): boolean {
   if (typeof filter === 'function') return filter(request);
   return Object.entries(filter).every(([key, value]) => request[key as Selectable] === value);
 }
@@ -72,7 +72,7 @@ export class PendingFailures {
   /** Uses up one turn of the first failure that picks this request. */
   take(request: Request): Failure | undefined {
     for (const rule of this.#rules) {
-      if (!matches(rule.filter, request)) continue;
+      if (!matchesRequest(rule.filter, request)) continue;
       if (--rule.left < 1) this.#rules.delete(rule);
       return rule.failure;
     }

@@ -1,5 +1,4 @@
-import type { Resource } from '../schema/resource.js';
-import { type Answer, atVersion, type ClusterState } from './cluster-state.js';
+import { type Answer, atVersion, type ClusterState, requireObject } from './cluster-state.js';
 import type { Route } from './route.js';
 import { selectionOf } from './selectors.js';
 import { badRequest } from './status.js';
@@ -12,11 +11,26 @@ export function selectObjects(state: ClusterState, route: Route, revision?: numb
   return objects.map((object) => atVersion(resource, object)).filter(selectionOf(route));
 }
 
+/** An object whole, or only its metadata if that is what the request accepts. */
+export function inRequestedForm({ metadataOnly }: Route, object: AnyObject): AnyObject {
+  const { metadata } = object;
+  return metadataOnly
+    ? { kind: 'PartialObjectMetadata', apiVersion: 'meta.k8s.io/v1', metadata }
+    : object;
+}
+
 /** A list as the server sends it: the items of a built-in kind lack `apiVersion` and `kind`. */
-export function listAnswer(resource: Resource, objects: AnyObject[], metadata: object): Answer {
-  const items = resource.custom ? objects : objects.map(({ apiVersion, kind, ...item }) => item);
-  const body = { kind: `${resource.kind}List`, apiVersion: resource.apiVersion, metadata, items };
-  return { status: 200, body };
+export function listAnswer(route: Route, objects: AnyObject[], metadata: object): Answer {
+  const { kind, apiVersion } = inRequestedForm(route, { ...route, metadata: {} });
+  const items =
+    route.resource.custom || route.metadataOnly
+      ? objects.map((object) => inRequestedForm(route, object))
+      : objects.map(({ apiVersion, kind, ...item }) => item);
+  return { status: 200, body: { kind: `${kind}List`, apiVersion, metadata, items } };
+}
+
+export function getObject(state: ClusterState, route: Route): Answer {
+  return { status: 200, body: inRequestedForm(route, requireObject(state, route)) };
 }
 
 /** One page of a list. All the pages of a list show the same moment. */
@@ -27,7 +41,7 @@ export function listObjects(state: ClusterState, route: Route): Answer {
   const [revision, start] = [Number(position[1]), Number(position[2])];
   const objects = selectObjects(state, route, revision);
   const end = start + (Number(limit) || objects.length);
-  return listAnswer(route.resource, objects.slice(start, end), {
+  return listAnswer(route, objects.slice(start, end), {
     resourceVersion: String(revision),
     ...(end < objects.length && { continue: `${revision}-${end}` }),
   });

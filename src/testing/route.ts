@@ -28,6 +28,8 @@ export interface RecordedRequest {
 /** A request, taken apart. */
 export interface Route extends Omit<RecordedRequest, 'status'> {
   readonly resource: Resource;
+  /** The client asks for PartialObjectMetadata. */
+  readonly metadataOnly: boolean;
 }
 
 const applyType = 'application/apply-patch+yaml';
@@ -65,6 +67,7 @@ export function routeOf(request: TransportRequest, resources: readonly Resource[
   }
   return {
     resource,
+    metadataOnly: request.headers.accept?.includes(';as=PartialObjectMetadata') === true,
     verb: verbOf(request, name !== undefined, searchParams.get('watch')),
     apiVersion,
     kind: resource.kind,

@@ -1,4 +1,3 @@
-import { PassThrough } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { Resource } from '../schema/resource.js';
@@ -10,48 +9,68 @@ import type {
   TransportRequest,
   TransportResponse,
 } from '../transport/transport.js';
-import { type FakeServer, type Outcome, statusOf } from './server.js';
+import { type FakeServer, type ServerResponse, statusOf } from './server.js';
 import { statusBody } from './status.js';
+import { WatchStream } from './watch.js';
 
-function responseOf(outcome: Outcome): TransportResponse {
-  const status = statusOf(outcome);
-  if (outcome instanceof PassThrough) {
-    return { status, header: () => [], text: () => text(outcome), stream: () => outcome };
+function toTransportResponse(response: ServerResponse): TransportResponse {
+  const status = statusOf(response);
+  if (response instanceof WatchStream) {
+    return { status, header: () => [], text: () => text(response), stream: () => response };
   }
-  const isFailure = outcome instanceof ApiError;
-  const body = formatBody(isFailure ? statusBody(outcome) : outcome.body);
-  const retryAfter = isFailure ? outcome.status.details?.retryAfterSeconds : undefined;
+  const isFailure = response instanceof ApiError;
+  const body = Promise.resolve(formatBody(isFailure ? statusBody(response) : response.body));
+  const retryAfter = isFailure ? response.status.details?.retryAfterSeconds : undefined;
   return {
     status,
     header: (name) => (name === 'retry-after' && retryAfter !== undefined ? [`${retryAfter}`] : []),
-    text: () => Promise.resolve(body),
-    stream: () => new PassThrough({ encoding: 'utf8' }).end(body),
+    text: () => body,
+    async *stream() {
+      yield await body;
+    },
   };
-}
-
-function exchange(server: FakeServer, request: TransportRequest): Exchange {
-  const aborted = new AbortController();
-  const respond = async (): Promise<TransportResponse> => {
-    // As with a socket, timers and other work get their turn, even beside a loop of requests.
-    await nextTurn();
-    aborted.signal.throwIfAborted();
-    const outcome = server.handle(request);
-    if (outcome instanceof PassThrough) {
-      // The reader gets the reason. Without a reader, nobody needs to hear of it.
-      outcome.on('error', () => undefined);
-      aborted.signal.onabort = () => outcome.destroy(aborted.signal.reason as Error);
-    }
-    return responseOf(outcome);
-  };
-  return { response: respond(), abort: (reason) => aborted.abort(reason) };
 }
 
 /** Carries one client's requests to an in-memory server as JSON text, so they share no objects. */
-export function fakeTransport(server: FakeServer, resources: readonly Resource[]): Transport {
-  return {
-    resources,
-    send: (request) => exchange(server, request),
+export class FakeTransport implements Transport {
+  readonly server: FakeServer;
+
+  constructor(server: FakeServer) {
+    this.server = server;
+  }
+
+  get resources(): readonly Resource[] {
+    return this.server.resources;
+  }
+
+  send(request: TransportRequest): Exchange {
+    const { server } = this;
+    let aborted: { readonly reason: unknown } | undefined;
+    let watch: WatchStream | undefined;
+    const respond = async (): Promise<TransportResponse> => {
+      server.inFlight++;
+      // As with a socket, timers and other work get their turn, even beside a loop of requests.
+      await nextTurn();
+      server.inFlight--;
+      if (aborted) throw aborted.reason;
+      request.beforeSend?.();
+      exchange.sent = true;
+      const response = server.handle(request);
+      if (response instanceof WatchStream) watch = response;
+      return toTransportResponse(response);
+    };
+    const exchange = {
+      response: respond(),
+      sent: false,
+      abort(reason: unknown): void {
+        aborted = { reason };
+        watch?.abort(reason);
+      },
+    };
+    return exchange;
+  }
+
+  close(): void {
     // The session aborts its own exchanges, and there is no connection to close.
-    close: () => undefined,
-  };
+  }
 }

@@ -4,7 +4,7 @@ import type { Resource } from '../../src/schema/resource.js';
 import { toTime } from '../../src/schema/time.js';
 import { FakeServer } from '../../src/testing/server.js';
 import { Store } from '../../src/testing/store.js';
-import { fakeTransport } from '../../src/testing/transport.js';
+import { FakeTransport } from '../../src/testing/transport.js';
 import type { Transport, TransportRequest } from '../../src/transport/transport.js';
 import type { ServerAccess } from '../support/api-server.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
@@ -39,7 +39,7 @@ export class Twins {
       now: () => (this.#times.length > 1 ? this.#times.shift()! : this.#times[0]!),
       defaults: goDefaults,
     };
-    this.#fake = fakeTransport(new FakeServer([resource], state), [resource]);
+    this.#fake = new FakeTransport(new FakeServer([resource], state));
     const respond = async (request: TransportRequest) => {
       const { status, json } = (this.lastSent = await this.toReal(request)).reply;
       const text = async () => JSON.stringify(json);

@@ -1,4 +1,4 @@
-import { widgetDefinition } from '../support/widget-definition.js';
+import { testCrd } from '../support/crd.js';
 
 const text = { type: 'string' };
 const integer = { type: 'integer' };
@@ -70,5 +70,5 @@ const status = object({
 /** A CRD with every type of list and map, defaults, nullable fields, and both subresources. */
 export function widgetCrd(group: string) {
   const scale = { specReplicasPath: '.spec.replicas', statusReplicasPath: '.status.replicas' };
-  return widgetDefinition(group, object({ spec, status }), { status: {}, scale });
+  return testCrd({ group, schema: object({ spec, status }), subresources: { status: {}, scale } });
 }

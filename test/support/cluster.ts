@@ -1,14 +1,15 @@
 import { randomBytes } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, inject } from 'vitest';
+import { inject } from 'vitest';
 import type { ServerAccess } from './api-server.js';
 import type { SharedServer } from './global-setup.js';
 import { rawRequest } from './raw-request.js';
+import { describeIf } from './skip.js';
 
 const shared = inject('server');
 
 /** `describe` for tests that need a real API server; skipped where there is none. */
-export const describeCluster = describe.skipIf(!shared);
+export const describeCluster = describeIf(shared, 'a real kube-apiserver');
 
 /** The server that test files share. Keep to your own namespaces and CRD groups on it. */
 export function sharedServer(): SharedServer {
