@@ -1,5 +1,7 @@
 import { applyMethods, type ApplyMethods } from './client/apply-methods.js';
+import { discoveryMethods, type DiscoveryMethods } from './client/discovery-methods.js';
 import { objectMethods, type ObjectMethods } from './client/object-methods.js';
+import type { ConnectOptions } from './client/open-session.js';
 import { openSession } from './client/open-session.js';
 import { ownershipMethods, type OwnershipMethods } from './client/ownership-methods.js';
 import { patchMethods, type PatchMethods } from './client/patch-methods.js';
@@ -7,7 +9,6 @@ import { type Session, sessionField } from './client/session.js';
 import type { ContextLogger } from './internal/logger.js';
 import { informerMethods, type InformerMethods } from './runtime/informer.js';
 import { watchMethods, type WatchMethods } from './runtime/watch-methods.js';
-import type { ConnectOptions } from './client/open-session.js';
 
 /** A typed client for one cluster, from `connect` or from `fakeCluster`. */
 export interface Client
@@ -16,6 +17,7 @@ export interface Client
     ApplyMethods,
     OwnershipMethods,
     PatchMethods,
+    DiscoveryMethods,
     WatchMethods,
     InformerMethods {
   /** The name under which the server records this client's writes. */
@@ -39,6 +41,7 @@ export function createClient(session: Session): Client {
     ...applyMethods(session),
     ...ownershipMethods(session),
     ...patchMethods(session),
+    ...discoveryMethods(session),
     ...watchMethods(session),
     ...informerMethods(session),
     close: () => session.close(),

@@ -3,9 +3,12 @@ export type {
   ApplyOf,
   BuilderOf,
   Configuration,
+  DynamicBuilder,
+  DynamicResource,
   FullOf,
   KubeMetadata,
   KubeObject,
+  NamespacedResource,
   Ref,
   Resource,
   ResourceWith,
@@ -41,20 +44,18 @@ export type { ContextLogger, LogFields, Logger } from './internal/logger.js';
 export type { Middleware, MiddlewareRequest, MiddlewareResponse } from './transport/middleware.js';
 export { connect } from './connect.js';
 export type { Client } from './connect.js';
-export { UnknownKindError } from './client/discovery/kind-resolver.js';
+export { UnknownKindError } from './transport/errors.js';
 
 // Apply and ownership
-export type { ApplyOptions, ManifestOptions } from './client/apply-methods.js';
+export type { ApplyOptions, ManifestOptions } from './client/apply-request.js';
 export type { ForceOptions } from './client/apply-request.js';
-export type {
-  ConditionOf,
-  DiffOptions,
-  MigrateOptions,
-  Migration,
-} from './client/ownership-methods.js';
+export type { ConditionOf } from './client/ownership-methods.js';
+export type { MigrateOptions, Migration } from './client/edits.js';
+export type { DiffOptions } from './client/diff.js';
 
 // Patches
-export type { PatchOptions, UpdateOptions } from './client/patch-methods.js';
+export type { UpdateOptions } from './client/update.js';
+export type { PatchOptions } from './client/patch.js';
 
 // Watches, informers and controllers
 export * from './public/caches.js';
@@ -64,3 +65,5 @@ export * from './public/applyset.js';
 export * from './public/validation.js';
 export * from './public/generator.js';
 export * from './public/algorithms.js';
+export type { KindOptions } from './client/discovery/kind-reader.js';
+export type { ManifestDiffOptions } from './client/diff.js';

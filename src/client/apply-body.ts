@@ -1,22 +1,33 @@
 import type { Path } from '../fieldpath/path.js';
+import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
-import { cloneJson, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { lazy } from '../internal/lazy.js';
+import type { Configuration } from '../schema/resource.js';
 import { describeObject, type Resource } from '../schema/resource.js';
 import { serverMetadata } from '../schema/server-rules.js';
+import type { Target } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { isSecret } from '../validate/secrets.js';
 import { findObjectIssues } from '../validate/validate.js';
+import type { Session } from './session.js';
+
+/** A validated body, and where it goes. */
+export interface PreparedApply {
+  readonly target: Target;
+  readonly body: JsonObject;
+}
 
 const statusParts = ['apiVersion', 'kind', 'metadata', 'status'];
 
-export function ignoredByStatus(path: Path): PathIssue {
+function ignoredByStatus(path: Path): PathIssue {
   return { path, message: 'the server ignores this in a status apply; use apply' };
 }
 
 /** The parts of a configuration that the server would pass over without a word. */
 function ignoredParts(resource: Resource, config: JsonObject, subresource?: string): PathIssue[] {
   const metadata = isObject(config.metadata) ? config.metadata : {};
-  const faults: PathIssue[] = serverMetadata
+  const issues: PathIssue[] = serverMetadata
     .filter((name) => metadata[name] !== undefined)
     .map((name) => ({
       path: ['metadata', name],
@@ -25,13 +36,13 @@ function ignoredParts(resource: Resource, config: JsonObject, subresource?: stri
   if (subresource) {
     for (const name of Object.keys(config)) {
       if (!statusParts.includes(name) && config[name] !== undefined)
-        faults.push(ignoredByStatus([name]));
+        issues.push(ignoredByStatus([name]));
     }
   } else if (config.status !== undefined && resource.subresources.includes('status')) {
     const message = 'the server ignores this in an apply of the main resource; use applyStatus';
-    faults.push({ path: ['status'], message });
+    issues.push({ path: ['status'], message });
   }
-  return faults;
+  return issues;
 }
 
 /**
@@ -54,18 +65,89 @@ export function bodyOf(resource: Resource, config: JsonObject): JsonObject {
   const type = { apiVersion: resource.apiVersion, kind: resource.kind };
   const body: JsonObject = { ...type, ...cloneJson(config), ...type };
   if (isSecret(resource)) moveStringData(body);
+  // Go programs print these empty rules, which would fight the controller that aggregates them.
+  const hasNoRules = body.rules === null || (isList(body.rules) && body.rules.length === 0);
+  if (hasNoRules && body.aggregationRule && !resource.custom) delete body.rules;
   return body;
 }
 
 /** Throws a `ValidationError` if a configuration has any fault. */
-export function refuse(resource: Resource, config: unknown, faults: readonly PathIssue[]): void {
-  if (faults.length === 0) return;
-  throw new ValidationError(describeObject(resource, config), faults.map(toIssue));
+export function refuse(resource: Resource, config: unknown, issues: readonly PathIssue[]): void {
+  if (issues.length === 0) return;
+  throw new ValidationError(describeObject(resource, config), issues.map(toIssue));
 }
 
-/** Validates a configuration, and gives its body. */
-export function applyBody(resource: Resource, config: unknown, subresource?: string): JsonObject {
+/** The server makes up a name only in a create, and an apply would make another object each time. */
+export function explainGenerateName(config: unknown, issues: readonly PathIssue[]): PathIssue[] {
+  const { name, generateName } =
+    isObject(config) && isObject(config.metadata) ? config.metadata : {};
+  if (name || !generateName) return [...issues];
+  const message = 'an apply cannot generate a name; give metadata.name, or create the object';
+  const others = issues.filter(({ path }) => path[0] !== 'metadata' || path[1] !== 'name');
+  return [{ path: ['metadata', 'generateName'], message }, ...others];
+}
+
+/** The two forms of a call: a builder, or a kind and a literal. */
+export type ApplyArguments<CallOptions> =
+  | [config: Configuration, options?: CallOptions]
+  | [resource: Resource, config: unknown, options?: CallOptions];
+
+/** Reads either form. */
+export function readArguments<CallOptions>([first, second, third]: ApplyArguments<CallOptions>): {
+  resource: Resource;
+  config: unknown;
+  /** The builder or the literal itself. */
+  given: unknown;
+  options: Partial<CallOptions>;
+} {
+  const given: unknown = first;
+  if (isObject(given) && typeof given.toJSON === 'function' && given.resource) {
+    const builder = first as Configuration;
+    return { resource: builder.resource, config: builder.toJSON(), given, options: second ?? {} };
+  }
+  if (isObject(given) && given.plural && given.verbs) {
+    return { resource: first as Resource, config: second, given: second, options: third ?? {} };
+  }
+  const hint = 'for an object of any kind, use applyManifest';
+  const message = `expected the builder of a kind, or a kind and a literal; ${hint}`;
+  throw new ValidationError('configuration', [issueAt([], message)]);
+}
+
+// Kept, because each `import()` resolves the module's path anew.
+const loadScope = /* @__PURE__ */ lazy(() => import('../patch/patch-scope.js'));
+
+const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
+
+/** Refuses the metadata that a kind's `/status` does not store, and a status that was forgotten. */
+async function checkStatusBody(resource: Resource, body: JsonObject): Promise<void> {
+  const metadata = body.metadata as JsonObject;
+  const names = Object.keys(metadata).filter((name) => !identity.includes(name));
+  if (names.length > 0) {
+    const { whyIgnored } = await loadScope();
+    const paths = names.map((name) => ['metadata', name]);
+    const ignored = paths.filter((path) => whyIgnored(resource, 'status', path));
+    refuse(resource, body, ignored.map(ignoredByStatus));
+  }
+  // An extraction has the uid, and rightly no status if the manager owns none.
+  if (body.status !== undefined || metadata.uid) return;
+  const message =
+    'is missing, which would delete all the status that the manager has applied; ' +
+    'if that is meant, give metadata.uid';
+  refuse(resource, body, [{ path: ['status'], message }]);
+}
+
+/** Validates a configuration and addresses it, without writing anything. */
+export async function prepareApply(
+  session: Session,
+  resource: Resource,
+  config: unknown,
+  subresource?: string,
+): Promise<PreparedApply> {
   const ignored = isObject(config) ? ignoredParts(resource, config, subresource) : [];
-  refuse(resource, config, [...findObjectIssues(resource, config), ...ignored]);
-  return bodyOf(resource, config as JsonObject);
+  const issues = [...findObjectIssues(resource, config), ...ignored];
+  refuse(resource, config, explainGenerateName(config, issues));
+  const body = bodyOf(resource, config as JsonObject);
+  const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
+  if (subresource) await checkStatusBody(resource, body);
+  return { target, body };
 }

@@ -1,18 +1,19 @@
 import { issueAt } from '../fieldpath/path.js';
-import { ValidationError } from '../internal/errors.js';
+import { formatIssue, ValidationError } from '../internal/errors.js';
 import { equalJson, isObject, type JsonObject } from '../internal/json.js';
+import { checkOptions } from '../internal/options.js';
 import { listItems } from '../manifest/list-items.js';
 import { isSameOutcome } from '../ownership/same-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
-import { type ApiResponse, describeTarget } from '../transport/request.js';
+import { describeTarget } from '../transport/request.js';
 import { toIssue } from '../validate/find-issues.js';
+import type { PreparedApply } from './apply-body.js';
 import { bodyOf, refuse } from './apply-body.js';
-import type { ManifestOptions } from './apply-methods.js';
-import { type PreparedApply, sendApply } from './apply-request.js';
-import { ignoredSpec } from './apply.js';
+import { type ManifestOptions, manifestRules } from './apply-request.js';
+import { type Applied, applyPrepared } from './apply.js';
+import { ignoredSpec } from './fixed-spec.js';
 import { manifestIssues, withoutLeftovers } from './manifest-body.js';
-import { checkCallOptions } from './options.js';
 import { findObject, type LiveObject } from './read.js';
 import type { Session } from './session.js';
 
@@ -31,14 +32,14 @@ function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
 export async function checkManifest(
   session: Session,
   manifest: unknown,
-  { signal, namespace: fallback }: ManifestOptions = {},
+  { signal, namespace: fallback, validate: schema }: ManifestOptions = {},
 ): Promise<PreparedApply> {
   const { apiVersion, kind } = typeOf(manifest);
   const resolver = session.kinds;
-  let resource = await resolver.byKind(apiVersion, kind, { signal });
+  let resource = await resolver.byKind(apiVersion, kind, { signal, schema });
   if (manifestIssues(resource, manifest).length > 0) {
     // The definition may have changed since its schema was read.
-    resource = await resolver.byKind(apiVersion, kind, { signal, refresh: true });
+    resource = await resolver.byKind(apiVersion, kind, { signal, schema, refresh: true });
     refuse(resource, manifest, manifestIssues(resource, manifest));
   }
   const body = bodyOf(resource, withoutLeftovers(resource, manifest) as JsonObject);
@@ -47,29 +48,21 @@ export async function checkManifest(
   return { target: session.target(resource, 'patch', { name, namespace }), body };
 }
 
-async function prepare(
+/** kubectl accepts a status and a spec that the server ignores, so here they only get a warning. */
+export async function applyCheckedManifest(
   session: Session,
   manifest: unknown,
-  options: ManifestOptions,
-): Promise<PreparedApply> {
-  const prepared = await checkManifest(session, manifest, options);
-  const status = (manifest as JsonObject).status ?? {};
-  if (prepared.body.status === undefined && !equalJson(status, {})) {
-    session.warn(`${describeTarget(prepared.target)}: status is left out; an apply cannot set it`);
-  }
-  return prepared;
-}
-
-/** kubectl accepts a spec that the server ignores, so here that is only a warning. */
-async function send(
-  session: Session,
   prepared: PreparedApply,
   options: ManifestOptions,
-): Promise<ApiResponse> {
-  const response = await sendApply(session, prepared.target, prepared.body, options);
-  for (const { path, message } of ignoredSpec(prepared, response.body).map(toIssue))
-    session.warn(`${describeTarget(prepared.target)}: ${path}: ${message}`);
-  return response;
+): Promise<Applied> {
+  const warn = (text: string): void => session.warn(`${describeTarget(prepared.target)}: ${text}`);
+  const status = (manifest as JsonObject).status ?? {};
+  if (prepared.body.status === undefined && !equalJson(status, {})) {
+    warn('status is left out; an apply cannot set it');
+  }
+  const applied = await applyPrepared(session, prepared, options);
+  for (const issue of ignoredSpec(prepared, applied.object)) warn(formatIssue(toIssue(issue)));
+  return applied;
 }
 
 /** `client.applyManifest`. */
@@ -78,11 +71,14 @@ export async function applyManifest(
   manifest: unknown,
   options: ManifestOptions,
 ): Promise<LiveObject> {
-  checkCallOptions('applyManifest', options);
+  checkOptions(options, manifestRules);
   const items = listItems(manifest);
   if (!items) {
-    const prepared = await prepare(session, manifest, options);
-    return (await send(session, prepared, options)).body as LiveObject;
+    const prepared = await checkManifest(session, manifest, options);
+    return (await applyCheckedManifest(session, manifest, prepared, options)).object;
+  }
+  if (options.current) {
+    throw new ValidationError('options', [issueAt(['current'], 'is for one object, not a List')]);
   }
   // What follows a definition may be of a kind that it defines, and cannot be checked before it.
   for (const item of items) {
@@ -103,14 +99,18 @@ export async function applyWithOutcome(
   manifest: unknown,
   options: ManifestOptions = {},
 ): Promise<{ object: LiveObject; outcome: Outcome }> {
-  const { target, body } = await prepare(session, manifest, options);
+  const { target, body } = await checkManifest(session, manifest, options);
   const before = await findObject(session, target, options).catch((error: unknown) => {
     if (error instanceof ApiError && error.code === 403) return undefined;
     throw error;
   });
-  const response = await send(session, { target, body }, options);
-  const object = response.body as LiveObject;
-  if (response.status === 201) return { object, outcome: 'created' };
+  const { object, created } = await applyCheckedManifest(
+    session,
+    manifest,
+    { target, body },
+    options,
+  );
+  if (created) return { object, outcome: 'created' };
   if (!before) return { object, outcome: 'applied' };
   const applier = { manager: options.fieldManager ?? session.fieldManager };
   const isSame = isSameOutcome(target.resource, body, applier, before, object);

@@ -3,31 +3,16 @@ import type { Scale } from '../patch/scale.js';
 import type {
   ApplyOf,
   Configuration,
-  FullOf,
   KubeObject,
   Ref,
   Resource,
   ResourceWith,
   Stored,
 } from '../schema/resource.js';
-import type { ForceOptions } from './apply-request.js';
-import { apply, type ApplyArguments } from './apply.js';
+import type { ApplyArguments } from './apply-body.js';
+import type { ApplyOptions, ForceOptions, ManifestOptions } from './apply-request.js';
+import { apply } from './apply.js';
 import type { Session } from './session.js';
-
-/** Options of `apply` and `applyStatus`. */
-export interface ApplyOptions<R extends Resource = Resource> extends ForceOptions {
-  /**
-   * The object as you last read it. If the apply would change neither it nor its ownership, nothing
-   * is sent and the call resolves to this very object.
-   */
-  readonly current?: FullOf<R> | undefined;
-}
-
-/** Options of `applyManifest`. */
-export interface ManifestOptions extends ForceOptions {
-  /** The namespace of objects that name none, in place of the client's. */
-  readonly namespace?: string | undefined;
-}
 
 /** The server-side apply calls of a client. */
 export interface ApplyMethods {
@@ -43,10 +28,10 @@ export interface ApplyMethods {
    * await client.apply(ApplyStatefulSet('db', 'prod').withSpec({ replicas: 5 }));
    * ```
    */
-  apply<R extends ResourceWith<'patch'>>(
-    config: Configuration<R>,
-    options?: ApplyOptions<NoInfer<R>>,
-  ): Promise<Stored<R>>;
+  apply<Config extends Configuration<ResourceWith<'patch'>>>(
+    config: Config,
+    options?: ApplyOptions<NoInfer<Config['resource']>>,
+  ): Promise<Stored<Config['resource']>>;
   /**
    * Applies a configuration written as a literal.
    *
@@ -69,10 +54,10 @@ export interface ApplyMethods {
    * await client.applyStatus(ApplyStatefulSet('db', 'prod').withStatus({ replicas: 3 }));
    * ```
    */
-  applyStatus<R extends ResourceWith<'status'>>(
-    config: Configuration<R>,
-    options?: ApplyOptions<NoInfer<R>>,
-  ): Promise<Stored<R>>;
+  applyStatus<Config extends Configuration<ResourceWith<'status'>>>(
+    config: Config,
+    options?: ApplyOptions<NoInfer<Config['resource']>>,
+  ): Promise<Stored<Config['resource']>>;
   /** Applies a status written as a literal. */
   applyStatus<R extends ResourceWith<'status'>>(
     resource: R,
@@ -115,8 +100,8 @@ const loadManifest = /* @__PURE__ */ lazy(() => import('./apply-manifest.js'));
 
 export function applyMethods(session: Session): ApplyMethods {
   const methods = {
-    apply: (...args: ApplyArguments) => apply(session, args),
-    applyStatus: (...args: ApplyArguments) => apply(session, args, 'status'),
+    apply: (...args: ApplyArguments<ApplyOptions>) => apply(session, args),
+    applyStatus: (...args: ApplyArguments<ApplyOptions>) => apply(session, args, 'status'),
     applyScale: async (
       resource: Resource,
       ref: Ref<Resource>,

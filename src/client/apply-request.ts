@@ -1,9 +1,20 @@
-import type { JsonObject } from '../internal/json.js';
+import { isObject } from '../internal/json.js';
+import {
+  aBoolean,
+  anyValue,
+  aString,
+  expecting,
+  listOf,
+  type OptionRules,
+} from '../internal/options.js';
+import type { FullOf, Resource } from '../schema/resource.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
-import { type ApiResponse, describeTarget, type Target } from '../transport/request.js';
-import { refuse } from './apply-body.js';
-import { writeQuery } from './options.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
+import { type PreparedApply, refuse } from './apply-body.js';
+import { sharedRules, writeQuery } from './options.js';
 import type { Session, WriteOptions } from './session.js';
+
+export type { PreparedApply };
 
 /** Options that every apply takes. */
 export interface ForceOptions extends WriteOptions {
@@ -11,17 +22,47 @@ export interface ForceOptions extends WriteOptions {
   readonly force?: boolean;
 }
 
-/** A validated body, and where it goes. */
-export interface PreparedApply {
-  readonly target: Target;
-  readonly body: JsonObject;
+/** Options of `apply` and `applyStatus`. */
+export interface ApplyOptions<R extends Resource = Resource> extends ForceOptions {
+  /**
+   * The object as you last read it. If the apply would change neither it nor its ownership, nothing
+   * is sent and the call resolves to this very object.
+   */
+  readonly current?: FullOf<R> | undefined;
+  /**
+   * Managers that this one replaces, such as `kubectl-client-side-apply`. All their fields become
+   * its own, so those that the apply leaves out are removed.
+   */
+  readonly takeOver?: readonly string[] | undefined;
 }
+
+/** Options of `applyManifest`. */
+export interface ManifestOptions extends ApplyOptions {
+  /** The namespace of objects that name none, in place of the client's. */
+  readonly namespace?: string | undefined;
+  /** With `false`, the cluster's schema is not read, and the server alone checks the fields. */
+  readonly validate?: boolean | undefined;
+}
+
+export const applyRules: OptionRules = {
+  current: expecting(
+    'an object that the server returned; is an await missing?',
+    (current) => current === null || (isObject(current) && isObject(current.metadata)),
+  ),
+  takeOver: listOf(aString),
+  ...sharedRules,
+};
+
+export const manifestRules: OptionRules = {
+  namespace: anyValue,
+  validate: aBoolean,
+  ...applyRules,
+};
 
 /** Sends a body that is ready. */
 export async function sendApply(
   session: Session,
-  target: Target,
-  body: JsonObject,
+  { target, body }: PreparedApply,
   options: ForceOptions,
 ): Promise<ApiResponse> {
   try {

@@ -1,3 +1,4 @@
+import { checkOptions } from '../internal/options.js';
 import { patchContentTypes } from '../patch/patch-form.js';
 import { replicasSchema, type Scale } from '../patch/scale.js';
 import type { Resource } from '../schema/resource.js';
@@ -6,7 +7,7 @@ import type { Target } from '../transport/request.js';
 import { findIssues } from '../validate/find-issues.js';
 import { refuse } from './apply-body.js';
 import { type ForceOptions, sendApply } from './apply-request.js';
-import { checkCallOptions, writeQuery } from './options.js';
+import { sharedRules, writeQuery } from './options.js';
 import { type LiveObject, readThenWrite } from './read.js';
 import type { Session } from './session.js';
 
@@ -48,7 +49,7 @@ export async function applyScale(
   replicas: unknown,
   options: ForceOptions = {},
 ): Promise<Scale> {
-  checkCallOptions('forced', options);
+  checkOptions(options, sharedRules);
   const target = session.target(resource, 'patch', ref, 'scale');
   checkReplicas(resource, target, replicas);
   const query = writeQuery(session, options);
@@ -62,13 +63,15 @@ export async function applyScale(
     if (!isUncontested(error, resource, query.fieldManager)) throw error;
   };
 
-  const response = await sendApply(session, target, scaleAt(), options).catch(unlessContested);
+  const response = await sendApply(session, { target, body: scaleAt() }, options).catch(
+    unlessContested,
+  );
   if (response) return response.body as Scale;
 
   // The version makes sure that nobody has claimed the count since the dry run.
   const prepare = (live: LiveObject) => async (): Promise<unknown> => {
     const body = scaleAt(live.metadata.resourceVersion);
-    await sendApply(session, target, body, { ...options, dryRun: true }).catch(unlessContested);
+    await sendApply(session, { target, body }, { ...options, dryRun: true }).catch(unlessContested);
     const contentType = patchContentTypes.merge;
     const written = resource.custom
       ? session.request({
@@ -79,7 +82,7 @@ export async function applyScale(
           contentType,
           signal: options.signal,
         })
-      : sendApply(session, target, body, { ...options, force: true });
+      : sendApply(session, { target, body }, { ...options, force: true });
     return (await written).body;
   };
   const writeAfterReading = (source: Target): Promise<Scale> =>

@@ -1,117 +1,115 @@
-import { issueAt } from '../fieldpath/path.js';
-import { ValidationError } from '../internal/errors.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
-import { lazy } from '../internal/lazy.js';
-import type { Configuration, KubeObject, Resource } from '../schema/resource.js';
+import { checkOptions } from '../internal/options.js';
+import { OwnershipError } from '../ownership/applier.js';
+import { type KubeObject, type OwnerReference, splitApiVersion } from '../schema/resource.js';
 import { hasFixedSpec } from '../schema/server-rules.js';
-import type { PathIssue } from '../validate/find-issues.js';
-import { applyBody, ignoredByStatus, refuse } from './apply-body.js';
-import { type ForceOptions, type PreparedApply, sendApply } from './apply-request.js';
-import { checkCallOptions } from './options.js';
-import { skipOrSend } from './skip.js';
+import { ApiError } from '../transport/errors.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
+import {
+  type ApplyArguments,
+  prepareApply,
+  type PreparedApply,
+  readArguments,
+} from './apply-body.js';
+import { type ApplyOptions, applyRules, sendApply } from './apply-request.js';
+import type { LiveObject } from './read.js';
 import type { Session } from './session.js';
+import { skipOrSend } from './skip.js';
 
-// The spec of a Namespace or a CertificateSigningRequest is stored at creation. The server answers
-// 200 to a later apply of another one, so only its answer tells whether the spec took effect.
-
-/** A field of such a spec, without what the server adds, drops or rewrites as it stores it. */
-function essence(spec: unknown, name: string): unknown {
-  let value = isObject(spec) ? getEntry(spec, name) : undefined;
-  if (name === 'finalizers' && isList(value)) value = value.filter((each) => each !== 'kubernetes');
-  if (name === 'request' && typeof value === 'string') value = value.replace(/[\r\n]/g, '');
-  return [null, '', [], {}].some((empty) => equalJson(value, empty)) ? undefined : value;
+/** What came of an apply. */
+export interface Applied {
+  readonly object: LiveObject;
+  readonly created: boolean;
+  /** Nothing was sent, and `object` is the `current` that was given. */
+  readonly skipped: boolean;
 }
 
-/** The fields of an applied spec that the server's answer shows it has ignored. */
-export function ignoredSpec({ target, body }: PreparedApply, answer: unknown): PathIssue[] {
-  if (!hasFixedSpec(target.resource) || !isObject(body.spec)) return [];
-  const { spec } = answer as JsonObject;
-  const message = `the server ignores changes to the spec of a ${target.resource.kind}`;
-  return Object.keys(body.spec)
-    .filter((name) => !equalJson(essence(body.spec, name), essence(spec, name)))
-    .map((name) => ({ path: ['spec', name], message }));
+function controllerOf({ metadata }: Pick<KubeObject, 'metadata'>): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
-/** Refuses a spec that the server would ignore. A dry run finds out, so that nothing is written. */
-export async function checkFixedSpec(
+/** Two owners that share a field manager would take the object from each other with no conflict. */
+function checkController({ target, body }: PreparedApply, current: KubeObject): void {
+  const [held, wanted] = [controllerOf(current), controllerOf(body as LiveObject)];
+  if (!held || !wanted) return;
+  // Not by uid: an owner of the same name has replaced the one before it, and has no rival.
+  const [holder, claimant] = [held, wanted].map(
+    ({ apiVersion, kind, name }) => `${splitApiVersion(apiVersion).group} ${kind} ${name}`,
+  );
+  const isSameObject =
+    current.metadata.name === target.name && current.metadata.namespace === target.namespace;
+  if (holder === claimant || !isSameObject) return;
+  throw new OwnershipError(
+    `${describeTarget(target)} is controlled by ${held.kind} ${held.name}, ` +
+      `so ${wanted.kind} ${wanted.name} cannot become its controller.`,
+  );
+}
+
+function hasManager({ metadata }: KubeObject, names: readonly string[] | undefined): boolean {
+  return Boolean(
+    names &&
+    metadata.managedFields?.some(
+      ({ manager = '', subresource }) => !subresource && names.includes(manager),
+    ),
+  );
+}
+
+/** Sends an apply, and where `managedFields` stand in its way, mends them and sends it again. */
+export async function sendAndRepair(
   session: Session,
   prepared: PreparedApply,
-  options: ForceOptions,
-): Promise<void> {
-  const { target, body } = prepared;
-  const preview = await sendApply(session, target, body, { ...options, dryRun: true });
-  refuse(target.resource, body, ignoredSpec(prepared, preview.body));
+  options: ApplyOptions,
+): Promise<ApiResponse> {
+  let first: ApiResponse | ApiError;
+  try {
+    first = await sendApply(session, prepared, options);
+    if (!hasManager(first.body as KubeObject, options.takeOver)) return first;
+  } catch (error) {
+    if (!(error instanceof ApiError && [409, 422, 500].includes(error.code))) throw error;
+    first = error;
+  }
+  const { repairAndResend } = await import('./apply-repair.js');
+  return repairAndResend(session, prepared, options, first);
 }
 
-type Options = ForceOptions & { readonly current?: KubeObject | undefined };
-
-/** The two forms of a call: a builder, or a kind and a literal. */
-export type ApplyArguments<CallOptions = Options> =
-  | [config: Configuration, options?: CallOptions]
-  | [resource: Resource, config: unknown, options?: CallOptions];
-
-/** Reads either form. */
-export function readArguments<CallOptions>([first, second, third]: ApplyArguments<CallOptions>): {
-  resource: Resource;
-  config: unknown;
-  options: Partial<CallOptions>;
-} {
-  const given: unknown = first;
-  if (isObject(given) && typeof given.toJSON === 'function' && given.resource) {
-    const builder = first as Configuration;
-    return { resource: builder.resource, config: builder.toJSON(), options: second ?? {} };
+/** Applies a validated body, unless `current` shows that it would change nothing. */
+export async function applyPrepared(
+  session: Session,
+  prepared: PreparedApply,
+  options: ApplyOptions,
+  send: () => Promise<ApiResponse> = () => sendAndRepair(session, prepared, options),
+): Promise<Applied> {
+  const { current, takeOver, fieldManager = session.fieldManager } = options;
+  const { target } = prepared;
+  if (current) checkController(prepared, current);
+  const rivals = takeOver?.filter((name) => name !== fieldManager);
+  const skipping =
+    current && hasManager(current, rivals) ? { ...options, current: undefined } : options;
+  let status: number | undefined;
+  const object = await skipOrSend(session, prepared, skipping, async () => {
+    const response = await send();
+    ({ status } = response);
+    return response.body as KubeObject;
+  });
+  if (object.metadata.deletionTimestamp && !target.subresource) {
+    session.warn(`${describeTarget(target)} is being deleted`);
   }
-  if (isObject(given) && given.plural && given.verbs) {
-    return { resource: first as Resource, config: second, options: third ?? {} };
-  }
-  const hint = 'for an object of any kind, use applyManifest';
-  const message = `expected the builder of a kind, or a kind and a literal; ${hint}`;
-  throw new ValidationError('configuration', [issueAt([], message)]);
+  return { object: object as LiveObject, created: status === 201, skipped: status === undefined };
 }
 
-// Kept, because each `import()` resolves the module's path anew.
-const loadScope = /* @__PURE__ */ lazy(() => import('../patch/patch-scope.js'));
-
-const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
-
-/** Refuses the metadata that a kind's `/status` does not store, and a status that was forgotten. */
-export async function checkStatusBody(resource: Resource, body: JsonObject): Promise<void> {
-  const metadata = body.metadata as JsonObject;
-  const names = Object.keys(metadata).filter((name) => !identity.includes(name));
-  if (names.length > 0) {
-    const { whyIgnored } = await loadScope();
-    const paths = names.map((name) => ['metadata', name]);
-    const ignored = paths.filter((path) => whyIgnored(resource, 'status', path));
-    refuse(resource, body, ignored.map(ignoredByStatus));
-  }
-  // An extraction has the uid, and rightly no status if the manager owns none.
-  if (body.status !== undefined || metadata.uid) return;
-  const message =
-    'is missing, which would delete all the status that the manager has applied; ' +
-    'if that is meant, give metadata.uid';
-  refuse(resource, body, [{ path: ['status'], message }]);
-}
-
-/** `apply` and `applyStatus`. */
+/** `client.apply` and `client.applyStatus`. */
 export async function apply(
   session: Session,
-  args: ApplyArguments,
+  args: ApplyArguments<ApplyOptions>,
   subresource?: string,
 ): Promise<KubeObject> {
   const { resource, config, options } = readArguments(args);
-  checkCallOptions('apply', options);
-  const body = applyBody(resource, config, subresource);
-  const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
-  if (subresource) await checkStatusBody(resource, body);
-
-  const { current } = options;
-  if (current && !isObject(current.metadata)) {
-    const message = 'expected an object that the server returned; is an await missing?';
-    throw new ValidationError('options', [issueAt(['current'], message)]);
-  }
-  const prepared = { target, body };
-  return skipOrSend(session, prepared, options, async () => {
-    if (body.spec && hasFixedSpec(resource)) await checkFixedSpec(session, prepared, options);
-    return (await sendApply(session, target, body, options)).body as KubeObject;
+  checkOptions(options, applyRules);
+  const prepared = await prepareApply(session, resource, config, subresource);
+  const { object } = await applyPrepared(session, prepared, options, async () => {
+    if (prepared.body.spec && hasFixedSpec(resource)) {
+      await (await import('./fixed-spec.js')).checkFixedSpec(session, prepared, options);
+    }
+    return sendAndRepair(session, prepared, options);
   });
+  return object;
 }

@@ -1,17 +1,36 @@
-import type { JsonObject } from '../internal/json.js';
+import { checkOptions, oneOf } from '../internal/options.js';
 import { compareResult, type Diff, formatDiff } from '../ownership/diff.js';
-import type { KubeObject } from '../schema/resource.js';
+import type { KubeObject, Resource, StatusOf } from '../schema/resource.js';
 import { ApiError, type Conflict, ConflictError } from '../transport/errors.js';
 import { describeTarget } from '../transport/request.js';
-import { applyBody } from './apply-body.js';
+import {
+  type ApplyArguments,
+  prepareApply,
+  type PreparedApply,
+  readArguments,
+} from './apply-body.js';
 import { checkManifest } from './apply-manifest.js';
-import type { ManifestOptions } from './apply-methods.js';
-import { type PreparedApply, sendApply } from './apply-request.js';
-import { type ApplyArguments, checkStatusBody, readArguments } from './apply.js';
-import { checkCallOptions } from './options.js';
-import type { DiffOptions } from './ownership-methods.js';
+import {
+  type ApplyOptions,
+  applyRules,
+  type ManifestOptions,
+  manifestRules,
+} from './apply-request.js';
+import { sendAndRepair } from './apply.js';
 import { findObject } from './read.js';
 import type { Session } from './session.js';
+
+/** Options of `diff`. */
+export interface DiffOptions<R extends Resource = Resource> extends Pick<
+  ApplyOptions,
+  'signal' | 'fieldManager' | 'takeOver'
+> {
+  /** Previews `applyStatus` rather than `apply`. */
+  readonly subresource?: StatusOf<R>;
+}
+
+/** Options of `diffManifest`. */
+export type ManifestDiffOptions = Omit<ManifestOptions, 'current' | 'force' | 'dryRun'>;
 
 interface Trial {
   readonly conflicts: readonly Conflict[];
@@ -22,11 +41,11 @@ interface Trial {
 /** A dry run, and after a conflict a forced one. */
 async function tryApply(
   session: Session,
-  { target, body }: PreparedApply,
+  prepared: PreparedApply,
   options: DiffOptions,
 ): Promise<Trial> {
   const run = async (force: boolean): Promise<KubeObject> =>
-    (await sendApply(session, target, body, { ...options, dryRun: true, force }))
+    (await sendAndRepair(session, prepared, { ...options, dryRun: true, force }))
       .body as KubeObject;
   let conflicts: readonly Conflict[] = [];
   try {
@@ -46,7 +65,8 @@ async function tryApply(
 /** A busy object may change between the read and the dry run. After this many, the last pair stands. */
 const maxAttempts = 5;
 
-async function diffPrepared(
+/** What applying a validated body would do. */
+export async function diffPrepared(
   session: Session,
   prepared: PreparedApply,
   options: DiffOptions,
@@ -70,19 +90,17 @@ async function diffPrepared(
 /** `client.diff`. */
 export async function diff(session: Session, args: ApplyArguments<DiffOptions>): Promise<Diff> {
   const { resource, config, options } = readArguments(args);
-  checkCallOptions('diff', options);
-  const { subresource } = options;
-  const body = applyBody(resource, config, subresource);
-  const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
-  if (subresource) await checkStatusBody(resource, body);
-  return diffPrepared(session, { target, body }, options);
+  checkOptions(options, { subresource: oneOf('status'), ...applyRules });
+  const prepared = await prepareApply(session, resource, config, options.subresource);
+  return diffPrepared(session, prepared, options);
 }
 
-/** The diff of one manifest of any kind. */
+/** `client.diffManifest`. */
 export async function diffManifest(
   session: Session,
   manifest: unknown,
-  options: ManifestOptions = {},
+  options: ManifestDiffOptions = {},
 ): Promise<Diff> {
+  checkOptions(options, manifestRules);
   return diffPrepared(session, await checkManifest(session, manifest, options), options);
 }

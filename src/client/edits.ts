@@ -1,19 +1,19 @@
 import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import type { JsonObject } from '../internal/json.js';
+import { aString, checkOptions, listOf, oneOf } from '../internal/options.js';
 import { checkKind } from '../ownership/applier.js';
 import { editCondition } from '../ownership/conditions.js';
 import { describeConflicts } from '../ownership/conflicts.js';
 import { migrateEntries } from '../ownership/migrate.js';
 import { formatOwnedPath } from '../ownership/owners.js';
 import { patchContentTypes } from '../patch/patch-form.js';
-import type { KubeMetadata, KubeObject, Resource } from '../schema/resource.js';
+import type { KubeMetadata, KubeObject, Resource, StatusOf } from '../schema/resource.js';
 import { ApiError, ConflictError, isMissingObject } from '../transport/errors.js';
 import { type CallOptions, describeTarget, type Target } from '../transport/request.js';
 import { refuse } from './apply-body.js';
 import type { ForceOptions } from './apply-request.js';
-import { checkCallOptions, writeQuery } from './options.js';
-import type { MigrateOptions, Migration } from './ownership-methods.js';
+import { sharedRules, writeQuery } from './options.js';
 import { type LiveObject, readThenWrite } from './read.js';
 import type { Session, WriteOptions } from './session.js';
 
@@ -73,7 +73,7 @@ export async function writeFrom(
 }
 
 /** Sends a merge patch, unless the object has changed or been replaced since it was read. */
-async function patchAsRead(
+export async function patchAsRead(
   session: Session,
   target: Target,
   { metadata: { uid, resourceVersion } }: KubeObject,
@@ -103,7 +103,7 @@ export async function setFinalizer(
   isWanted: boolean,
   options: WriteOptions = {},
 ): Promise<KubeObject | undefined> {
-  checkCallOptions('write', options);
+  checkOptions(options, sharedRules);
   const target = targetOf(session, resource, object);
   checkKind(resource, object);
   if (typeof finalizer !== 'string' || finalizer === '') {
@@ -135,7 +135,7 @@ export function setCondition(
   condition: { type: string; status: string },
   options: ForceOptions = {},
 ): Promise<KubeObject> {
-  checkCallOptions('forced', options);
+  checkOptions(options, sharedRules);
   const target = targetOf(session, resource, object, 'status');
   checkKind(resource, object);
   const { fieldManager } = writeQuery(session, options);
@@ -160,7 +160,11 @@ export async function migrateOwnership(
   ref: JsonObject,
   options: MigrateOptions = {},
 ): Promise<Migration> {
-  checkCallOptions('migrateOwnership', options);
+  checkOptions(options, {
+    from: (from) => listOf(aString)([from].flat()),
+    subresource: oneOf('status'),
+    ...sharedRules,
+  });
   const target = session.target(resource, 'patch', ref);
   const { from = 'kubectl-client-side-apply', subresource } = options;
   const applier = { manager: writeQuery(session, options).fieldManager, subresource };
@@ -174,4 +178,19 @@ export async function migrateOwnership(
     };
   };
   return (await readThenWrite(session, target, prepare, options)) as Migration;
+}
+
+/** Options of `migrateOwnership`. */
+export interface MigrateOptions<R extends Resource = Resource> extends WriteOptions {
+  /** The managers whose updates to take over. The default is `kubectl-client-side-apply`. */
+  readonly from?: string | readonly string[];
+  /** Moves what they wrote to the status, rather than to the main resource. */
+  readonly subresource?: StatusOf<R>;
+}
+
+/** The result of `migrateOwnership`. */
+export interface Migration<Live = KubeObject> {
+  readonly object: Live;
+  /** The paths that changed hands. It is empty, and nothing was written, if there were none. */
+  readonly moved: readonly string[];
 }

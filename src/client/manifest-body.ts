@@ -3,6 +3,7 @@ import type { Resource } from '../schema/resource.js';
 import { ignoresFirstStatus, serverMetadata } from '../schema/server-rules.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import { findObjectIssues } from '../validate/validate.js';
+import { explainGenerateName } from './apply-body.js';
 
 /**
  * A manifest without the parts that exporting and templating leave in it and the server ignores.
@@ -21,5 +22,6 @@ export function withoutLeftovers(resource: Resource, manifest: unknown): unknown
 
 /** Every reason to refuse a manifest of a known kind. The paths are those of the manifest as given. */
 export function manifestIssues(resource: Resource, manifest: unknown): PathIssue[] {
-  return findObjectIssues(resource, withoutLeftovers(resource, manifest), { part: 'main' });
+  const issues = findObjectIssues(resource, withoutLeftovers(resource, manifest), { part: 'main' });
+  return explainGenerateName(manifest, issues);
 }

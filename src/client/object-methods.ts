@@ -1,6 +1,7 @@
+import { aBoolean, anyValue, checkOptions } from '../internal/options.js';
 import type { FullOf, InNamespace, Ref, ResourceWith, Stored } from '../schema/resource.js';
 import type { CallOptions } from '../transport/request.js';
-import { checkCallOptions } from './options.js';
+import { selectionRules, sharedRules } from './options.js';
 import {
   findObject,
   getObject,
@@ -111,22 +112,29 @@ export interface ObjectMethods {
   ): Promise<void>;
 }
 
+const listRules = {
+  ...selectionRules,
+  allNamespaces: aBoolean,
+  pageSize: anyValue,
+  ...sharedRules,
+};
+
 export function objectMethods(session: Session): ObjectMethods {
   return {
     async get(resource, ref, options) {
-      checkCallOptions('read', options);
+      checkOptions(options, sharedRules);
       return (await getObject(session, session.target(resource, 'get', ref), options)) as never;
     },
     async find(resource, ref, options) {
-      checkCallOptions('read', options);
+      checkOptions(options, sharedRules);
       return (await findObject(session, session.target(resource, 'get', ref), options)) as never;
     },
     async list(resource, options) {
-      checkCallOptions('list', options);
+      checkOptions(options, listRules);
       return listAll(session, resource, options);
     },
     async *listPages(resource, options) {
-      checkCallOptions('list', options);
+      checkOptions(options, listRules);
       yield* listPages(session, resource, options);
     },
     create: (resource, object, options) => createObject(session, resource, object, options),

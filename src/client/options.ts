@@ -1,13 +1,4 @@
-import {
-  aBoolean,
-  anObject,
-  anyValue,
-  aSignal,
-  aWholeNumber,
-  checkOptions,
-  oneOf,
-  type OptionRules,
-} from '../internal/options.js';
+import { aBoolean, anyValue, aSignal, type OptionRules } from '../internal/options.js';
 import { aFieldManager, type Session, type WriteOptions } from './session.js';
 
 /** One `{ force, dryRun, fieldManager }` may serve every call, since each write heeds `dryRun`. */
@@ -17,46 +8,13 @@ export const sharedRules: OptionRules = {
   fieldManager: aFieldManager,
   signal: aSignal,
 };
-const selection = { namespace: anyValue, labelSelector: anyValue, fieldSelector: anyValue };
-const deletion = {
-  propagationPolicy: oneOf('Background', 'Foreground', 'Orphan'),
-  gracePeriodSeconds: aWholeNumber(0),
-  ...sharedRules,
+
+/** Checked where the request's path and query are made. */
+export const selectionRules: OptionRules = {
+  namespace: anyValue,
+  labelSelector: anyValue,
+  fieldSelector: anyValue,
 };
-
-const rulesOf = {
-  read: sharedRules,
-  write: sharedRules,
-  forced: sharedRules,
-  list: { ...selection, allNamespaces: aBoolean, pageSize: anyValue, ...sharedRules },
-  delete: { preconditions: anObject, ignoreNotFound: aBoolean, ...deletion },
-  deleteCollection: { ...selection, all: aBoolean, ...deletion },
-  apply: { current: anyValue, ...sharedRules },
-  applyManifest: { namespace: anyValue, ...sharedRules },
-  diff: { subresource: anyValue, ...sharedRules },
-  migrateOwnership: { from: anyValue, subresource: anyValue, ...sharedRules },
-  patch: { subresource: anyValue, mergeKeys: anyValue, ...sharedRules },
-  update: { subresource: anyValue, attempts: anyValue, ...sharedRules },
-} satisfies Record<Call, OptionRules>;
-
-type Call =
-  | 'read'
-  | 'write'
-  | 'forced'
-  | 'list'
-  | 'delete'
-  | 'deleteCollection'
-  | 'apply'
-  | 'applyManifest'
-  | 'diff'
-  | 'migrateOwnership'
-  | 'patch'
-  | 'update';
-
-/** Refuses the options that a client's call does not have. */
-export function checkCallOptions(call: Call, options: unknown): void {
-  checkOptions(options, rulesOf[call]);
-}
 
 /** The query of a create, a replace, a patch or an apply. */
 export function writeQuery(

@@ -4,7 +4,6 @@ import type { Diff } from '../ownership/diff.js';
 import type {
   ApplyOf,
   Configuration,
-  FeatureOf,
   FullOf,
   KubeObject,
   Ref,
@@ -12,37 +11,11 @@ import type {
   ResourceWith,
   Stored,
 } from '../schema/resource.js';
-import type { CallOptions } from '../transport/request.js';
+import type { ApplyArguments } from './apply-body.js';
 import type { ForceOptions } from './apply-request.js';
-import type { ApplyArguments } from './apply.js';
+import type { DiffOptions, ManifestDiffOptions } from './diff.js';
+import type { MigrateOptions, Migration } from './edits.js';
 import type { Session, WriteOptions } from './session.js';
-
-type StatusOf<R extends Resource> = [Resource] extends [R]
-  ? 'status'
-  : Extract<FeatureOf<R>, 'status'>;
-
-/** Options of `diff`. */
-export interface DiffOptions<R extends Resource = Resource> extends CallOptions {
-  /** Replaces the client's field manager for this call. */
-  readonly fieldManager?: string;
-  /** Previews `applyStatus` rather than `apply`. */
-  readonly subresource?: StatusOf<R>;
-}
-
-/** Options of `migrateOwnership`. */
-export interface MigrateOptions<R extends Resource = Resource> extends WriteOptions {
-  /** The managers whose updates to take over. The default is `kubectl-client-side-apply`. */
-  readonly from?: string | readonly string[];
-  /** Moves what they wrote to the status, rather than to the main resource. */
-  readonly subresource?: StatusOf<R>;
-}
-
-/** The result of `migrateOwnership`. */
-export interface Migration<Live = KubeObject> {
-  readonly object: Live;
-  /** The paths that changed hands. It is empty, and nothing was written, if there were none. */
-  readonly moved: readonly string[];
-}
 
 /** A condition of a kind's status, without the time that `setCondition` works out. */
 export type ConditionOf<R extends Resource> = { type: string; status: string } & (NonNullable<
@@ -65,9 +38,9 @@ export interface OwnershipMethods {
    * // ~ spec.replicas: 3 -> 5
    * ```
    */
-  diff<R extends ResourceWith<'patch'>>(
-    config: Configuration<R>,
-    options?: DiffOptions<NoInfer<R>>,
+  diff<Config extends Configuration<ResourceWith<'patch'>>>(
+    config: Config,
+    options?: DiffOptions<NoInfer<Config['resource']>>,
   ): Promise<Diff>;
   /** Previews a configuration written as a literal. */
   diff<R extends ResourceWith<'patch'>>(
@@ -75,6 +48,9 @@ export interface OwnershipMethods {
     config: ApplyOf<NoInfer<R>>,
     options?: DiffOptions<NoInfer<R>>,
   ): Promise<Diff>;
+
+  /** What `applyManifest` would do with one object of any kind. */
+  diffManifest(manifest: unknown, options?: ManifestDiffOptions): Promise<Diff>;
 
   /**
    * Hands the fields of client-side apply, or of other updaters, to this field manager. Its next
@@ -140,6 +116,8 @@ export function ownershipMethods(session: Session): OwnershipMethods {
   const methods = {
     diff: async (...args: ApplyArguments<DiffOptions>) =>
       (await import('./diff.js')).diff(session, args),
+    diffManifest: async (manifest: unknown, options?: ManifestDiffOptions) =>
+      (await import('./diff.js')).diffManifest(session, manifest, options),
     migrateOwnership: async (resource: Resource, ref: JsonObject, options?: MigrateOptions) =>
       (await loadEdits()).migrateOwnership(session, resource, ref, options),
     addFinalizer: finalizerSetter(true),

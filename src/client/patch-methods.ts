@@ -1,27 +1,14 @@
 import { lazy } from '../internal/lazy.js';
+import { anObject, aString, aWholeNumber, checkOptions, oneOf } from '../internal/options.js';
 import { snapshotOf } from '../patch/input.js';
-import type { MergeKeys, Patch, PatchSubresource } from '../patch/patch-types.js';
+import type { Patch, PatchSubresource } from '../patch/patch-types.js';
 import type { Scale } from '../patch/scale.js';
 import type { FeatureOf, FullOf, Ref, ResourceWith, Stored } from '../schema/resource.js';
 import { describeTarget } from '../transport/request.js';
-import { checkCallOptions } from './options.js';
-import type { Session, WriteOptions } from './session.js';
-
-/** Options of `client.patch`. */
-export interface PatchOptions<Subresource = undefined> extends WriteOptions {
-  /** Patches a subresource, such as `status` or `scale`, instead of the object itself. */
-  readonly subresource?: Subresource;
-  /** Lists that a strategic patch merges by a key of your choice: `{ 'spec.versions': 'name' }`. */
-  readonly mergeKeys?: MergeKeys | undefined;
-}
-
-/** Options of `client.update`. */
-export interface UpdateOptions<Subresource = undefined> extends WriteOptions {
-  /** Writes the object's status instead of the rest of it. */
-  readonly subresource?: Subresource;
-  /** How often to read, change and write before giving up on a 409. 10 by default. */
-  readonly attempts?: number;
-}
+import { sharedRules } from './options.js';
+import type { PatchOptions } from './patch.js';
+import type { Session } from './session.js';
+import type { UpdateOptions } from './update.js';
 
 /** The calls of a client that change part of an object that exists. */
 export interface PatchMethods {
@@ -70,7 +57,7 @@ const loadPatching = lazy(() => import('./patch.js'));
 export function patchMethods(session: Session): PatchMethods {
   return {
     async patch(resource, ref, patch, options = {}) {
-      checkCallOptions('patch', options);
+      checkOptions(options, { subresource: aString, mergeKeys: anObject, ...sharedRules });
       const target = session.target(resource, 'patch', ref, options.subresource);
       const own = snapshotOf(patch, `patch for ${describeTarget(target)}`);
       const ownOptions = { ...options };
@@ -78,7 +65,11 @@ export function patchMethods(session: Session): PatchMethods {
       return (await patchTarget(session, target, own, ownOptions)) as never;
     },
     async update(resource, ref, change, options = {}) {
-      checkCallOptions('update', options);
+      checkOptions(options, {
+        subresource: oneOf('status'),
+        attempts: aWholeNumber(1),
+        ...sharedRules,
+      });
       const target = session.target(resource, 'update', ref, options.subresource);
       const { updateTarget } = await import('./update.js');
       return (await updateTarget(session, target, change as never, options)) as never;

@@ -12,14 +12,14 @@ import {
   type Step,
 } from '../patch/json/operation.js';
 import { patchContentTypes } from '../patch/patch-form.js';
+import type { MergeKeys } from '../patch/patch-types.js';
 import { refusalOf } from '../patch/refusal.js';
 import { mergeStrategic } from '../patch/strategic/merge.js';
 import { ApiError } from '../transport/errors.js';
 import { describeRequest, describeTarget, type Target } from '../transport/request.js';
 import { writeQuery } from './options.js';
-import type { PatchOptions } from './patch-methods.js';
 import { getObject, isStaleVersion, type LiveObject, readThenWrite } from './read.js';
-import type { Session } from './session.js';
+import type { Session, WriteOptions } from './session.js';
 
 /** Sends the body of a patch, and resolves to the patched object. */
 export type SendPatch = (body: unknown) => Promise<unknown>;
@@ -159,4 +159,12 @@ export async function explainFailure(
   } catch (error) {
     return error;
   }
+}
+
+/** Options of `client.patch`. */
+export interface PatchOptions<Subresource = undefined> extends WriteOptions {
+  /** Patches a subresource, such as `status` or `scale`, instead of the object itself. */
+  readonly subresource?: Subresource;
+  /** Lists that a strategic patch merges by a key of your choice: `{ 'spec.versions': 'name' }`. */
+  readonly mergeKeys?: MergeKeys | undefined;
 }

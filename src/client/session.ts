@@ -91,7 +91,7 @@ export class Session {
   readonly logger: ContextLogger;
   readonly rest: RestClient;
   readonly writes: WriteLog = new WriteLog();
-  readonly kinds: KindResolver = new KindResolver(this);
+  readonly kinds: KindResolver;
   /** Counts for metrics. */
   readonly stats = { skippedApplies: 0 };
   /** Aborted by `close`, with the `ClientClosedError` that calls in flight reject with. */
@@ -113,6 +113,7 @@ export class Session {
       middleware: [...(options.middleware ?? [])],
       warn: (message) => this.warn(message),
     });
+    this.kinds = new KindResolver(this, transport);
     this.closed = this.rest.closed;
   }
 

@@ -6,9 +6,8 @@ import { refusalOf } from '../patch/refusal.js';
 import { describeTarget, type Target } from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
 import { writeQuery } from './options.js';
-import type { UpdateOptions } from './patch-methods.js';
 import { type LiveObject, readThenWrite } from './read.js';
-import type { Session } from './session.js';
+import type { Session, WriteOptions } from './session.js';
 
 const identity = ['name', 'namespace', 'uid', 'resourceVersion'] as const;
 
@@ -52,12 +51,7 @@ export function updateTarget(
   change: (current: LiveObject) => unknown,
   options: UpdateOptions<unknown>,
 ): Promise<unknown> {
-  const { signal, attempts } = options;
-  const refuse = refusalOf('options');
-  if (attempts !== undefined && !(Number.isInteger(attempts) && attempts >= 1)) {
-    refuse(['attempts'], 'must be 1 or more');
-  }
-  if ((target.subresource ?? 'status') !== 'status') refuse(['subresource'], 'can only be status');
+  const { signal } = options;
   const query = writeQuery(session, options);
   const prepare = async (live: LiveObject): Promise<() => unknown> => {
     const body = nextObject(target, live, await change(cloneJson(live)));
@@ -65,4 +59,12 @@ export function updateTarget(
     return async () => (await session.request({ method: 'PUT', target, query, body, signal })).body;
   };
   return readThenWrite(session, target, prepare, options);
+}
+
+/** Options of `client.update`. */
+export interface UpdateOptions<Subresource = undefined> extends WriteOptions {
+  /** Writes the object's status instead of the rest of it. */
+  readonly subresource?: Subresource;
+  /** How often to read, change and write before giving up on a 409. 10 by default. */
+  readonly attempts?: number;
 }

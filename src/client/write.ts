@@ -1,5 +1,6 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
 import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
+import { aBoolean, anObject, aWholeNumber, checkOptions, oneOf } from '../internal/options.js';
 import type { KubeMetadata, Resource, Stored } from '../schema/resource.js';
 import { hasFixedSpec, ignoresFirstStatus } from '../schema/server-rules.js';
 import { isMissingObject } from '../transport/errors.js';
@@ -11,7 +12,7 @@ import {
   type Target,
 } from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
-import { checkCallOptions, writeQuery } from './options.js';
+import { selectionRules, sharedRules, writeQuery } from './options.js';
 import { getObject, type LiveObject } from './read.js';
 import { type SelectorOptions, selectorQuery } from './selectors.js';
 import type { Session, WriteOptions } from './session.js';
@@ -33,10 +34,8 @@ function checkedObject(resource: Resource, given: unknown): WholeObject {
 }
 
 /** Manifests that Go programs print hold a status of zero values, which says nothing. */
-function saysSomething(value: unknown): boolean {
-  return isObject(value) || isList(value)
-    ? Object.values(value).some(saysSomething)
-    : Boolean(value);
+function isNonZero(value: unknown): boolean {
+  return isObject(value) || isList(value) ? Object.values(value).some(isNonZero) : Boolean(value);
 }
 
 type Part = 'spec' | 'status';
@@ -61,7 +60,7 @@ function refuseChanges(target: Target, parts: Part[], body: WholeObject, live: L
   const version = body.metadata?.resourceVersion;
   if (version && version !== live.metadata.resourceVersion) return;
   for (const part of parts) {
-    const isMeant = Boolean(version) || saysSomething(body[part]);
+    const isMeant = Boolean(version) || isNonZero(body[part]);
     if (isMeant && !equalJson(body[part], live[part])) refuseIgnored(target, part);
   }
 }
@@ -72,11 +71,11 @@ export async function createObject<R extends Resource>(
   object: unknown,
   options: WriteOptions = {},
 ): Promise<Stored<R>> {
-  checkCallOptions('write', options);
+  checkOptions(options, sharedRules);
   const body = checkedObject(resource, object);
   const where = { namespace: body.metadata?.namespace };
   const target = collectionTarget(resource, 'create', where, session.namespace);
-  if (ignoresFirstStatus(resource) && saysSomething(body.status)) refuseIgnored(target, 'status');
+  if (ignoresFirstStatus(resource) && isNonZero(body.status)) refuseIgnored(target, 'status');
   const query = writeQuery(session, options);
   const { signal } = options;
   return (await session.request({ method: 'POST', target, query, body, signal })).body as Stored<R>;
@@ -88,7 +87,7 @@ export async function replaceObject<R extends Resource>(
   object: unknown,
   options: WriteOptions = {},
 ): Promise<Stored<R>> {
-  checkCallOptions('write', options);
+  checkOptions(options, sharedRules);
   const body = checkedObject(resource, object);
   const target = session.target(resource, 'update', body.metadata ?? {});
   const query = writeQuery(session, options);
@@ -122,6 +121,12 @@ export interface DeleteCollectionOptions extends Deletion, SelectorOptions {
   readonly all?: boolean;
 }
 
+const deletionRules = {
+  propagationPolicy: oneOf('Background', 'Foreground', 'Orphan'),
+  gracePeriodSeconds: aWholeNumber(0),
+  ...sharedRules,
+};
+
 /** The server ignores a `dryRun` in the query once there is a body, and deletes for real. */
 function deleteRequest(options: DeleteOptions): Omit<ApiRequest, 'target'> {
   const { propagationPolicy, gracePeriodSeconds, preconditions, signal } = options;
@@ -143,7 +148,7 @@ export async function deleteObject(
   ref: { readonly name: string },
   options: DeleteOptions = {},
 ): Promise<void> {
-  checkCallOptions('delete', options);
+  checkOptions(options, { ...deletionRules, preconditions: anObject, ignoreNotFound: aBoolean });
   const target = session.target(resource, 'delete', ref);
   // JSON would drop such a precondition, and the object would go whatever its identity.
   const issues = Object.entries<unknown>(options.preconditions ?? {})
@@ -175,7 +180,7 @@ export async function deleteCollection(
   resource: Resource,
   options: DeleteCollectionOptions & { readonly namespace?: string | undefined } = {},
 ): Promise<void> {
-  checkCallOptions('deleteCollection', options);
+  checkOptions(options, { ...selectionRules, all: aBoolean, ...deletionRules });
   const target = collectionTarget(resource, 'deletecollection', options, session.namespace);
   const query = selectorQuery(options);
   const issues = selectionIssues(options, query);

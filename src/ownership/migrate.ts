@@ -3,19 +3,23 @@ import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../schema/resource.js';
 import { type Applier, entryOf, OwnershipError } from './applier.js';
 
-/** The `managedFields` with the Update entries of some managers folded into an applier's entry. */
+/** The `managedFields` with some managers' entries folded into an applier's; by default their updates. */
 export function migrateEntries(
   live: KubeObject,
   from: readonly string[],
   to: Applier,
+  operations: readonly string[] = ['Update'],
 ): { managedFields: ManagedFieldsEntry[]; moved: FieldSet } | undefined {
   const entries = live.metadata.managedFields ?? [];
+  const own = entryOf(live, to);
   const sources = entries.filter(
-    ({ manager = '', operation, subresource = '' }) =>
-      operation === 'Update' && from.includes(manager) && subresource === (to.subresource ?? ''),
+    (entry) =>
+      entry !== own &&
+      operations.includes(entry.operation ?? '') &&
+      from.includes(entry.manager ?? '') &&
+      (entry.subresource ?? '') === (to.subresource ?? ''),
   );
   if (sources.length === 0) return undefined;
-  const own = entryOf(live, to);
   const folded = own ? [own, ...sources] : sources;
   const versions = new Set(folded.map(({ apiVersion }) => apiVersion));
   if (versions.size > 1) {

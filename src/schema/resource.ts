@@ -83,14 +83,49 @@ export type ResourceWith<Feature extends string> = Resource<
   ResourceTypes & { supports: Record<Feature, true> }
 >;
 
+/**
+ * A namespaced kind with the given verbs or subresources, for code that is generic over kinds.
+ *
+ * @example
+ * function read<R extends NamespacedResource<'get'>>(kind: R, name: string): Promise<Stored<R>> {
+ *   return client.get(kind, { name, namespace: 'prod' });
+ * }
+ */
+export type NamespacedResource<Feature extends string = never> = Resource<
+  ResourceTypes & { scope: 'Namespaced'; supports: Record<Feature, true> }
+>;
+
+/** The builder of a kind that has no generated code, as `extract` gives it. */
+export interface DynamicBuilder extends Configuration<DynamicResource> {
+  /** Merges in fields. */
+  with(fields: Readonly<Record<string, unknown>>): this;
+  /** Unsets top-level fields. */
+  without(...fields: string[]): this;
+  /** Merges into `metadata.labels`. */
+  withLabels(labels: Readonly<Record<string, string>> | undefined): this;
+  /** Merges into `metadata.annotations`. */
+  withAnnotations(annotations: Readonly<Record<string, string>> | undefined): this;
+}
+
 /** A kind whose schema was read at run time. What it supports is checked at run time too. */
 export type DynamicResource = Resource<{
   full: KubeObject & Record<string, unknown>;
   apply: Record<string, unknown>;
-  builder: Configuration<DynamicResource>;
+  builder: DynamicBuilder;
   scope: Scope;
-  supports: Record<Verb | 'status' | 'scale' | 'strategic', true>;
+  supports: Record<Verb | KnownSubresource | 'strategic', true>;
 }>;
+
+type KnownSubresource =
+  | 'approval'
+  | 'binding'
+  | 'ephemeralcontainers'
+  | 'eviction'
+  | 'log'
+  | 'resize'
+  | 'scale'
+  | 'status'
+  | 'token';
 
 type TypesOf<R extends Resource> = NonNullable<R['~types']>;
 
@@ -106,17 +141,23 @@ export type BuilderOf<R extends Resource> = TypesOf<R>['builder'];
 /** The verbs and subresources of a kind. */
 export type FeatureOf<R extends Resource> = keyof TypesOf<R>['supports'];
 
+// Looked up by scope, since the compiler puts off a conditional type until a generic kind is known.
+interface NamespaceOption {
+  Namespaced: string | undefined;
+  Cluster: never;
+}
+interface StoredIdentity {
+  Namespaced: { name: string; namespace: string; uid: string };
+  Cluster: { name: string; uid: string };
+}
+
 /** A full object that came from the server, so that its identity is known to be there. */
-export type Stored<R extends Resource> = FullOf<R> & {
-  metadata: { name: string; uid: string } & (R['scope'] extends 'Namespaced'
-    ? { namespace: string }
-    : unknown);
-};
+export type Stored<R extends Resource> = FullOf<R> & { metadata: StoredIdentity[R['scope']] };
 
 /** A `namespace` option, which a cluster-scoped kind does not take. */
-export type InNamespace<R extends Resource> = R['scope'] extends 'Cluster'
-  ? { readonly namespace?: never }
-  : { readonly namespace?: string | undefined };
+export type InNamespace<R extends Resource> = {
+  readonly namespace?: NamespaceOption[R['scope']];
+};
 
 /** Names one object. Without a namespace, the client's own is used. */
 export type Ref<R extends Resource> = { readonly name: string } & InNamespace<R>;
@@ -164,3 +205,8 @@ export function isCrd(document: unknown): boolean {
     String(document.apiVersion).startsWith('apiextensions.k8s.io/')
   );
 }
+
+/** `'status'` for a kind that has that subresource. */
+export type StatusOf<R extends Resource> = [Resource] extends [R]
+  ? 'status'
+  : Extract<FeatureOf<R>, 'status'>;

@@ -106,3 +106,8 @@ export class ClientClosedError extends KubeApplyError {
     super('The client is closed.');
   }
 }
+
+/** The cluster serves no such kind. */
+export class UnknownKindError extends KubeApplyError {
+  override readonly name = 'UnknownKindError';
+}

@@ -158,3 +158,11 @@ export function describeTarget({ resource, name, namespace }: Target): string {
 export function describeRequest({ method, target }: ApiRequest): string {
   return `${method} ${typeof target === 'string' ? target : describeTarget(target)}`;
 }
+
+/** What reads from the API, for code that needs no more of a session. */
+export interface Requester {
+  request(request: ApiRequest): Promise<ApiResponse>;
+  warn(message: string): void;
+  /** Aborted when the client closes. */
+  readonly closed: AbortSignal;
+}

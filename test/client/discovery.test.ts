@@ -1,10 +1,11 @@
 import { getEventListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KindReader } from '../../src/client/discovery/kind-reader.js';
-import { KindResolver, UnknownKindError } from '../../src/client/discovery/kind-resolver.js';
+import { KindResolver } from '../../src/client/discovery/kind-resolver.js';
 import type { Session } from '../../src/client/session.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
+import { UnknownKindError } from '../../src/transport/errors.js';
 import { crdOf, observedSession, refuse } from '../generator/sources/support.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
@@ -19,7 +20,7 @@ const withoutCrds = (path: string) => (path.startsWith(crds) ? refuse(403) : und
 
 test('a session that was given its kinds has those only, and asks nothing', async () => {
   const resources = readCrd(crdOf('given.example.com', 'Widget'));
-  const resolver = new KindResolver({ rest: { transport: { resources } } } as unknown as Session);
+  const resolver = new KindResolver({} as Session, { resources });
   const apiVersion = 'given.example.com/v1';
   expect(await resolver.byKind(apiVersion, 'Widget', { refresh: true })).toBe(resources[0]);
   await expect(resolver.byKind(apiVersion, 'Gadget')).rejects.toThrow(UnknownKindError);
@@ -100,7 +101,7 @@ describeCluster('byKind', () => {
     const { session } = await observe((path) =>
       path.includes('/' + group) ? refuse(404) : undefined,
     );
-    const reader = new KindReader(session, { lag: 200, doubt: 0 });
+    const reader = new KindReader(session, { expectedMs: 200, unknownMs: 0 });
     await expect(reader.read(`${group}/v1`, 'Widget', {})).rejects.toThrow(UnknownKindError);
   });
 

@@ -1,9 +1,9 @@
 import { nearestName } from '../../internal/nearest-name.js';
+import type { Resource } from '../../schema/resource.js';
 import { splitApiVersion } from '../../schema/resource.js';
-import type { CallOptions } from '../../transport/request.js';
-import type { Session } from '../session.js';
-import { UnknownKindError } from './kind-resolver.js';
-import { describeApis, listApiVersions, type ServedResource } from './served-apis.js';
+import { UnknownKindError } from '../../transport/errors.js';
+import type { CallOptions, Requester } from '../../transport/request.js';
+import { discoverApis, type ServedApi, type ServedResource } from './served-apis.js';
 
 interface NamedKind extends ServedResource {
   readonly apiVersion: string;
@@ -18,31 +18,53 @@ function qualifiedName({ name, apiVersion }: NamedKind): string {
   return group ? `${name}.${group}` : name;
 }
 
-/** Whether an `apiVersion` fits what follows a name's first dot: `apps`, `v1.apps` or `v1.`. */
-function fitsQualifier(apiVersion: string, qualifier: string): boolean {
+/**
+ * Whether an `apiVersion` fits what follows a name's first dot: `apps`, `v1.apps`, `v1.`, or with
+ * `byPrefix` the start of a group, as in `role.rbac`.
+ */
+function fitsQualifier(
+  apiVersion: string,
+  qualifier: string | undefined,
+  byPrefix: boolean,
+): boolean {
+  if (qualifier === undefined) return true;
   const { group, version } = splitApiVersion(apiVersion);
-  return qualifier === group || qualifier === `${version}.${group}`;
+  return [group, `${version}.${group}`].some((whole) =>
+    byPrefix ? whole.startsWith(qualifier) : whole === qualifier,
+  );
+}
+
+function asServedApi({ apiVersion, kind, plural, scope }: Resource): ServedApi {
+  return { apiVersion, kinds: [{ name: plural, kind, namespaced: scope === 'Namespaced' }] };
 }
 
 /** Resolves a name as kubectl does: full names before short ones, then by the cluster's order. */
 export async function findKindByName(
-  session: Session,
+  session: Requester,
   text: string,
   options: CallOptions,
+  inMemory: readonly Resource[] | undefined,
 ): Promise<NamedKind> {
   const [name = '', ...rest] = text.toLowerCase().split('.');
-  const apiVersions = (await listApiVersions(session, options)).filter(
-    (apiVersion) => rest.length === 0 || fitsQualifier(apiVersion, rest.join('.')),
-  );
-  const apis = await describeApis(session, apiVersions, options);
+  const qualifier = rest.length > 0 ? rest.join('.') : undefined;
+  const isWanted = (apiVersion: string): boolean => fitsQualifier(apiVersion, qualifier, true);
+  const apis =
+    inMemory?.map(asServedApi).filter(({ apiVersion }) => isWanted(apiVersion)) ??
+    (await discoverApis(session, isWanted, options));
   const kinds = apis.flatMap(({ apiVersion, kinds }) =>
     kinds.map((kind) => ({ ...kind, apiVersion })),
   );
 
-  const byFullName = kinds.filter((kind) => fullNames(kind).includes(name));
-  const matches = byFullName.length
-    ? byFullName
-    : kinds.filter(({ shortNames }) => shortNames?.includes(name));
+  const inNamedGroup = kinds.filter(({ apiVersion }) =>
+    fitsQualifier(apiVersion, qualifier, false),
+  );
+  const matches =
+    [inNamedGroup, kinds]
+      .flatMap((candidates) => [
+        candidates.filter((kind) => fullNames(kind).includes(name)),
+        candidates.filter(({ shortNames }) => shortNames?.includes(name)),
+      ])
+      .find((found) => found.length > 0) ?? [];
   const [chosen] = matches;
   if (chosen) {
     const [first, ...others] = new Set(matches.map(qualifiedName));

@@ -1,4 +1,4 @@
-import { sleep } from '../../internal/abort.js';
+import { abortable, sleep } from '../../internal/abort.js';
 import { nearestName } from '../../internal/nearest-name.js';
 import type { ApiModel } from '../../schema/openapi/api-model.js';
 import { objectMetaSchema } from '../../schema/openapi/object-meta.js';
@@ -11,8 +11,8 @@ import {
   type Verb,
 } from '../../schema/resource.js';
 import type { Schema } from '../../schema/schema.js';
-import type { Session } from '../session.js';
-import { type KindOptions, UnknownKindError } from './kind-resolver.js';
+import { UnknownKindError } from '../../transport/errors.js';
+import type { CallOptions, Requester } from '../../transport/request.js';
 import {
   absentOn,
   crdPath,
@@ -25,14 +25,20 @@ import {
   listResources,
   type ServedResource,
 } from './served-apis.js';
-import { SharedCalls } from './shared-calls.js';
 
-/** How long, in milliseconds, to wait for a cluster to catch up with a new CRD. */
-export interface Patience {
+export interface KindOptions extends CallOptions {
+  /** Reads the schema again, for a kind whose CustomResourceDefinition may have changed. */
+  readonly refresh?: boolean | undefined;
+  /** With `false`, discovery alone describes the kind, and only its metadata is checked. */
+  readonly schema?: boolean | undefined;
+}
+
+/** How long to wait for discovery and OpenAPI to catch up with a new CRD. */
+export interface CrdWaits {
   /** When the kind is known to be on its way. */
-  readonly lag: number;
+  readonly expectedMs: number;
   /** When the user may not read CRDs, so that a new kind looks the same as a misspelt one. */
-  readonly doubt: number;
+  readonly unknownMs: number;
 }
 
 const pollInterval = 100;
@@ -47,15 +53,16 @@ interface Wanted extends KindOptions {
  * read where OpenAPI lags behind it or, as v2 does, loses parts of it.
  */
 export class KindReader {
-  readonly #session: Session;
-  readonly #patience: Patience;
-  readonly #calls = new SharedCalls();
+  readonly #session: Requester;
+  readonly #waits: CrdWaits;
+  /** Requests in flight, by what they ask for. */
+  readonly #inFlight = new Map<string, Promise<unknown>>();
   /** By the path of their document. */
   readonly #models = new Map<string, ApiModel>();
 
-  constructor(session: Session, patience: Patience = { lag: 30_000, doubt: 2000 }) {
+  constructor(session: Requester, waits: CrdWaits = { expectedMs: 30_000, unknownMs: 2000 }) {
     this.#session = session;
-    this.#patience = patience;
+    this.#waits = waits;
   }
 
   async read(apiVersion: string, kind: string, options: KindOptions): Promise<DynamicResource> {
@@ -63,6 +70,10 @@ export class KindReader {
       throw new UnknownKindError(`${JSON.stringify(apiVersion)} is not an apiVersion`);
     }
     const wanted = { ...options, apiVersion, kind };
+    if (options.schema === false) {
+      const { entry, siblings } = await this.#untilServed(wanted);
+      return withoutSchema(apiVersion, entry, siblings);
+    }
     const v3 = `/openapi/v3/${apiRoot(apiVersion)}`;
     const published = options.refresh ? undefined : await this.#fromOpenApi(v3, wanted);
     if (published) return published;
@@ -73,11 +84,11 @@ export class KindReader {
     if (defined) return defined;
 
     // A user who may not read CRDs has to wait for OpenAPI to catch up with discovery.
-    const patience = crd === undefined ? this.#patience.lag : 0;
+    const waitMs = crd === undefined ? this.#waits.expectedMs : 0;
     const hasV3 = await this.#get('/openapi/v3', wanted);
     const described =
-      (hasV3 ? await this.#untilPublished(v3, patience, wanted) : undefined) ??
-      (await this.#untilPublished('/openapi/v2', hasV3 ? 0 : patience, wanted));
+      (hasV3 ? await this.#untilPublished(v3, waitMs, wanted) : undefined) ??
+      (await this.#untilPublished('/openapi/v2', hasV3 ? 0 : waitMs, wanted));
     if (described) return described;
     this.#session.warn(
       `the cluster publishes no schema for ${apiVersion} ${kind}, so only its metadata is checked`,
@@ -85,10 +96,17 @@ export class KindReader {
     return withoutSchema(apiVersion, entry, siblings);
   }
 
+  /** Joins the request with this key, or starts it. A signal releases only its own caller. */
+  #share<Result>(key: string, start: () => Promise<Result>, signal?: AbortSignal): Promise<Result> {
+    const request = this.#inFlight.get(key) ?? start().finally(() => this.#inFlight.delete(key));
+    this.#inFlight.set(key, request);
+    return abortable(request as Promise<Result>, signal);
+  }
+
   #get(path: string, { signal }: Wanted): Promise<unknown> {
     // An aggregated API that is down answers 503, which discovery then reports by name.
     const fetch = (): Promise<unknown> => getPath(this.#session, path).catch(absentOn(404, 503));
-    return this.#calls.share(path, fetch, signal);
+    return this.#share(path, fetch, signal);
   }
 
   async #fromOpenApi(path: string, wanted: Wanted): Promise<DynamicResource | undefined> {
@@ -104,10 +122,10 @@ export class KindReader {
 
   async #untilPublished(
     path: string,
-    patience: number,
+    waitMs: number,
     wanted: Wanted,
   ): Promise<DynamicResource | undefined> {
-    const deadline = Date.now() + patience;
+    const deadline = Date.now() + waitMs;
     for (let pause = pollInterval; ; pause *= 2) {
       const resource = await this.#fromOpenApi(path, wanted);
       const left = deadline - Date.now();
@@ -133,7 +151,7 @@ export class KindReader {
       listResources(this.#session, apiVersion).catch(absentOn(404));
     let deadline: number | undefined;
     for (;;) {
-      const siblings = await this.#calls.share(apiVersion, list, signal);
+      const siblings = await this.#share(apiVersion, list, signal);
       const kinds = siblings?.filter((other) => !isSubresource(other));
       const entry = kinds?.find((other) => other.kind === kind);
       if (siblings && entry) return { entry, siblings };
@@ -153,11 +171,11 @@ export class KindReader {
         (crd) => crd.spec.names.kind === kind && crdServes(crd, apiVersion) && !crdRefusal(crd),
       );
     };
-    const coming = await this.#calls
-      .share(`${apiVersion} ${kind}`, isComing, signal)
-      .catch(absentOn(403, 404));
+    const coming = await this.#share(`${apiVersion} ${kind}`, isComing, signal).catch(
+      absentOn(403, 404),
+    );
     if (coming === false) return 0;
-    return Date.now() + (coming ? this.#patience.lag : this.#patience.doubt);
+    return Date.now() + (coming ? this.#waits.expectedMs : this.#waits.unknownMs);
   }
 }
 

@@ -1,36 +1,22 @@
-import { KubeApplyError } from '../../internal/errors.js';
 import type { DynamicResource, Resource } from '../../schema/resource.js';
-import type { CallOptions } from '../../transport/request.js';
-import type { Session } from '../session.js';
-import type { KindReader } from './kind-reader.js';
+import { UnknownKindError } from '../../transport/errors.js';
+import type { CallOptions, Requester } from '../../transport/request.js';
+import type { Transport } from '../../transport/transport.js';
+import type { KindOptions, KindReader } from './kind-reader.js';
 
-/** The cluster serves no such kind. */
-export class UnknownKindError extends KubeApplyError {
-  override readonly name = 'UnknownKindError';
-}
-
-export interface KindOptions extends CallOptions {
-  /** Reads the schema again, for a kind whose CustomResourceDefinition may have changed. */
-  readonly refresh?: boolean | undefined;
-}
-
-/** A fake cluster publishes no schemas: it has the kinds that it was given, and no others. */
-function givenKind(given: readonly Resource[], apiVersion: string, kind: string): DynamicResource {
-  const resource = given.find((one) => one.apiVersion === apiVersion && one.kind === kind);
-  if (resource) return resource as DynamicResource;
-  throw new UnknownKindError(
-    `the cluster has no kind ${JSON.stringify(kind)} in ${apiVersion}; pass it to fakeCluster`,
-  );
-}
+export { UnknownKindError };
 
 /** Finds the kinds of one cluster. A kind that it does not serve is an `UnknownKindError`. */
 export class KindResolver {
-  readonly #session: Session;
+  readonly #session: Requester;
+  /** A fake cluster publishes no schemas; its transport lists its kinds. */
+  readonly #transport: Pick<Transport, 'resources'>;
   readonly #known = new Map<string, DynamicResource>();
   #reader: KindReader | undefined;
 
-  constructor(session: Session) {
+  constructor(session: Requester, transport: Pick<Transport, 'resources'>) {
     this.#session = session;
+    this.#transport = transport;
   }
 
   /** Reads the kind's schema on first use, and waits for a kind whose definition is new. */
@@ -40,9 +26,14 @@ export class KindResolver {
     options: KindOptions = {},
   ): Promise<DynamicResource> {
     options.signal?.throwIfAborted();
-    const { resources } = this.#session.rest.transport;
-    if (resources) return givenKind(resources, apiVersion, kind);
-    const key = `${apiVersion} ${kind}`;
+    if (this.#transport.resources) {
+      const resource = this.#inMemory({ apiVersion, kind });
+      if (resource) return resource as DynamicResource;
+      throw new UnknownKindError(
+        `the cluster has no kind ${JSON.stringify(kind)} in ${apiVersion}; pass it to fakeCluster`,
+      );
+    }
+    const key = `${apiVersion} ${kind} ${String(options.schema ?? true)}`;
     const cached = this.#known.get(key);
     if (cached && !options.refresh) return cached;
     // Most programs use generated kinds only, and never need the OpenAPI reader.
@@ -56,7 +47,26 @@ export class KindResolver {
   /** Takes what kubectl takes: `sts`, `Deployment`, `deployments.apps`, `deployments.v1.apps`. */
   async byName(name: string, options: KindOptions = {}): Promise<DynamicResource> {
     const { findKindByName } = await import('./kind-names.js');
-    const { apiVersion, kind } = await findKindByName(this.#session, name, options);
+    const { resources } = this.#transport;
+    const { apiVersion, kind } = await findKindByName(this.#session, name, options, resources);
     return this.byKind(apiVersion, kind, options);
   }
+
+  /** Whether the cluster serves a kind now. */
+  async serves(type: KindName, options: CallOptions = {}): Promise<boolean> {
+    options.signal?.throwIfAborted();
+    if (this.#transport.resources) return this.#inMemory(type) !== undefined;
+    const { servedKinds } = await import('./served-apis.js');
+    const kinds = await servedKinds(this.#session, type.apiVersion, options);
+    return kinds.some(({ kind }) => kind === type.kind);
+  }
+
+  #inMemory({ apiVersion, kind }: KindName): Resource | undefined {
+    return this.#transport.resources?.find(
+      (resource) => resource.apiVersion === apiVersion && resource.kind === kind,
+    );
+  }
 }
+
+/** What names a kind. A generated kind, an object and a manifest all do. */
+export type KindName = Pick<Resource, 'apiVersion' | 'kind'>;

@@ -1,7 +1,6 @@
 import { apiRoot, splitApiVersion } from '../../schema/resource.js';
-import { ApiError } from '../../transport/errors.js';
-import type { CallOptions } from '../../transport/request.js';
-import type { Session } from '../session.js';
+import { ApiError, TimeoutError } from '../../transport/errors.js';
+import type { ApiRequest, CallOptions, Requester } from '../../transport/request.js';
 
 /** One entry of an API version's discovery document. */
 export interface ServedResource {
@@ -41,6 +40,32 @@ interface GroupList {
   }[];
 }
 
+type DiscoveryOptions = Pick<ApiRequest, 'signal' | 'timeoutMs' | 'maxRetries'>;
+
+/** Aggregated discovery's document. Groups and versions come in the order of preference. */
+interface GroupDiscoveryList {
+  readonly kind?: string;
+  readonly items?: readonly {
+    readonly metadata?: { readonly name?: string };
+    readonly versions?: readonly {
+      readonly version: string;
+      readonly freshness?: string;
+      readonly resources?: readonly (Pick<ServedResource, 'shortNames' | 'verbs'> & {
+        readonly resource: string;
+        readonly responseKind?: { readonly kind: string };
+        readonly scope: string;
+        readonly singularResource?: string;
+      })[];
+    }[];
+  }[];
+}
+
+const aggregatedDiscovery = [
+  'application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList',
+  'application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList',
+  'application/json',
+].join();
+
 const crdsPath = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 
 export function crdPath(name: string): string {
@@ -49,7 +74,7 @@ export function crdPath(name: string): string {
 
 /** The body at a path. */
 export async function getPath(
-  session: Session,
+  session: Requester,
   path: string,
   { signal }: CallOptions = {},
 ): Promise<unknown> {
@@ -70,7 +95,7 @@ export function isApiVersion(text: string): boolean {
 }
 
 /** Every `apiVersion` that the cluster lists, in the order in which kubectl prefers them. */
-export async function listApiVersions(session: Session, options: CallOptions): Promise<string[]> {
+export async function listApiVersions(session: Requester, options: CallOptions): Promise<string[]> {
   const { groups } = ((await getPath(session, '/apis', options)) ?? {}) as GroupList;
   if (!groups) throw new Error('the answer at /apis is not that of a Kubernetes API server');
   const listed = groups.flatMap(({ preferredVersion, versions }) =>
@@ -81,12 +106,24 @@ export async function listApiVersions(session: Session, options: CallOptions): P
 
 /** The resources and subresources of an API version. */
 export async function listResources(
-  session: Session,
+  session: Requester,
   apiVersion: string,
-  options: CallOptions = {},
+  { signal, timeoutMs, maxRetries }: DiscoveryOptions = {},
 ): Promise<readonly ServedResource[]> {
-  const list = await getPath(session, `/${apiRoot(apiVersion)}`, options);
-  return (list as { resources?: ServedResource[] | null }).resources ?? [];
+  const target = `/${apiRoot(apiVersion)}`;
+  const { body } = await session.request({ method: 'GET', target, signal, timeoutMs, maxRetries });
+  return (body as { resources?: ServedResource[] | null }).resources ?? [];
+}
+
+/** The kinds of an API version; none if it is not served. */
+export async function servedKinds(
+  session: Requester,
+  apiVersion: string,
+  options: CallOptions,
+): Promise<ServedResource[]> {
+  if (!isApiVersion(apiVersion)) return [];
+  const resources = await listResources(session, apiVersion, options).catch(absentOn(404));
+  return resources?.filter((entry) => !isSubresource(entry)) ?? [];
 }
 
 export function isSubresource({ name }: ServedResource): boolean {
@@ -95,9 +132,9 @@ export function isSubresource({ name }: ServedResource): boolean {
 
 /** Asks each API version for its kinds. One that is down, as aggregated ones can be, says so. */
 export function describeApis(
-  session: Session,
+  session: Requester,
   apiVersions: readonly string[],
-  options: CallOptions,
+  options: DiscoveryOptions,
 ): Promise<ServedApi[]> {
   return Promise.all(
     apiVersions.map(async (apiVersion) => {
@@ -105,6 +142,7 @@ export function describeApis(
         const resources = await listResources(session, apiVersion, options);
         return { apiVersion, kinds: resources.filter((entry) => !isSubresource(entry)) };
       } catch (error) {
+        if (error instanceof TimeoutError) return { apiVersion, kinds: [], failure: 'no answer' };
         if (!(error instanceof ApiError)) throw error;
         return { apiVersion, kinds: [], failure: `HTTP ${error.code}` };
       }
@@ -112,9 +150,50 @@ export function describeApis(
   );
 }
 
+function apisIn({ items = [] }: GroupDiscoveryList): ServedApi[] {
+  return items.flatMap(({ metadata, versions = [] }) =>
+    versions.map(({ version, freshness, resources = [] }) => ({
+      apiVersion: metadata?.name ? `${metadata.name}/${version}` : version,
+      kinds: resources
+        .map(({ resource, responseKind, scope, singularResource = '', ...rest }) => ({
+          ...rest,
+          name: resource,
+          kind: responseKind?.kind ?? '',
+          namespaced: scope === 'Namespaced',
+          singularName: singularResource,
+        }))
+        .filter(({ kind }) => kind),
+      ...(freshness === 'Stale' && { failure: 'stale' }),
+    })),
+  );
+}
+
+/**
+ * The kinds of each wanted API version, in the order in which kubectl prefers them. Aggregated
+ * discovery answers from the server's memory, so that a group which is down causes no delay.
+ */
+export async function discoverApis(
+  session: Requester,
+  isWanted: (apiVersion: string) => boolean,
+  { signal }: CallOptions,
+): Promise<ServedApi[]> {
+  const lists = await Promise.all(
+    ['/api', '/apis'].map(async (target) => {
+      const request = { method: 'GET', target, accept: aggregatedDiscovery, signal } as const;
+      return (await session.request(request)).body as GroupDiscoveryList;
+    }),
+  );
+  if (lists.every(({ kind }) => kind === 'APIGroupDiscoveryList')) {
+    return lists.flatMap(apisIn).filter(({ apiVersion }) => isWanted(apiVersion));
+  }
+  // Before Kubernetes 1.27 each group is asked, and one that is down must not hold up the rest.
+  const apiVersions = (await listApiVersions(session, { signal })).filter(isWanted);
+  return describeApis(session, apiVersions, { signal, timeoutMs: 5000, maxRetries: 0 });
+}
+
 /** The cluster's CRDs that pass a test. They are large, so they are read in small pages. */
 export async function listCrds(
-  session: Session,
+  session: Requester,
   wanted: (crd: StoredCrd) => boolean,
   { signal }: CallOptions = {},
 ): Promise<StoredCrd[]> {
@@ -131,7 +210,7 @@ export async function listCrds(
 }
 
 /** The CRDs of one group, found by name, since the whole list can run to many megabytes. */
-export async function crdsOfGroup(session: Session, group: string): Promise<StoredCrd[]> {
+export async function crdsOfGroup(session: Requester, group: string): Promise<StoredCrd[]> {
   const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
   const { body } = await session.request({ method: 'GET', target: crdsPath, accept });
   const crds = (body as { items: Pick<StoredCrd, 'metadata'>[] | null }).items ?? [];
