@@ -1,5 +1,7 @@
-import { type Command, Option } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import type { ConnectOptions } from '../client/open-session.js';
 import type { Session } from '../client/session.js';
+import type { Client } from '../connect.js';
 import { printWarning } from './output.js';
 
 /** The flags that choose a cluster, and `--field-manager` where a command declares it. */
@@ -8,19 +10,51 @@ export interface ClusterFlags {
   readonly context?: string | undefined;
   readonly namespace?: string | undefined;
   readonly fieldManager?: string | undefined;
+  readonly as?: string | undefined;
+  readonly asUid?: string | undefined;
+  readonly asGroup?: readonly string[] | undefined;
+  /** In milliseconds; 0 for no limit. */
+  readonly requestTimeout?: number | undefined;
 }
 
 /** The manager of what the commands write, unless `--field-manager` names another. */
 export const defaultFieldManager = 'kube-apply';
 
-/** Declares `--kubeconfig`, `--context` and, unless it is turned off, `-n`. */
+const unitMs = { ns: 1e-6, us: 1e-3, µs: 1e-3, ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+
+/** The milliseconds in a flag's duration, such as `30s` or `1m30s`. A bare number is seconds. */
+export function parseDuration(text: string): number {
+  if (/^\d+$/.test(text)) return Number(text) * 1000;
+  const parts = [...text.matchAll(/(\d+(?:\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h)/gy)];
+  if (!text || parts.map(([part]) => part).join('') !== text) {
+    throw new InvalidArgumentError('Expected a duration such as 30s, 5m or 1h30m.');
+  }
+  return parts.reduce(
+    (total, [, count, unit]) => total + Number(count) * unitMs[unit as keyof typeof unitMs],
+    0,
+  );
+}
+
+/** Declares the flags that choose a cluster and an identity, and `-n` unless it is turned off. */
 export function addClusterFlags(
   command: Command,
   { namespace = true }: { namespace?: boolean } = {},
 ): Command {
   command
     .option('--kubeconfig <file>', 'the kubeconfig file to use')
-    .option('--context <name>', 'the kubeconfig context to use');
+    .option('--context <name>', 'the kubeconfig context to use')
+    .option('--as <user>', 'the user or service account to impersonate')
+    .option(
+      '--as-group <group>',
+      'a group to impersonate; may be repeated',
+      (group: string, earlier: string[] = []) => [...earlier, group],
+    )
+    .option('--as-uid <uid>', 'the uid to impersonate')
+    .option(
+      '--request-timeout <duration>',
+      'the limit on one request, 30s by default; 0 for none',
+      parseDuration,
+    );
   return namespace
     ? command.option('-n, --namespace <name>', "the namespace, instead of the context's")
     : command;
@@ -41,17 +75,17 @@ export function isDryRun({ dryRun }: DryRunFlag): boolean {
   return dryRun === true || dryRun === 'server';
 }
 
-/** Connects as the flags say. The caller closes the session. */
-async function sessionFrom(flags: ClusterFlags): Promise<Session> {
-  const { openSession } = await import('../client/open-session.js');
-  const { kubeconfig, context, namespace, fieldManager = defaultFieldManager } = flags;
-  return openSession({
-    fieldManager,
+/** The options of `connect` that the flags stand for, without the field manager. */
+export function connectOptionsFrom(flags: ClusterFlags): Omit<ConnectOptions, 'fieldManager'> {
+  const { as: user, asUid: uid, asGroup: groups, requestTimeout } = flags;
+  return {
+    kubeconfigPath: flags.kubeconfig,
+    context: flags.context,
+    namespace: flags.namespace,
+    impersonate: (user ?? uid ?? groups) === undefined ? undefined : { user, uid, groups },
+    timeoutMs: requestTimeout === 0 ? Infinity : requestTimeout,
     onWarning: printWarning,
-    ...(kubeconfig !== undefined && { kubeconfigPath: kubeconfig }),
-    ...(context !== undefined && { context }),
-    ...(namespace !== undefined && { namespace }),
-  });
+  };
 }
 
 /** Runs some work with a session, and closes it. */
@@ -59,10 +93,21 @@ export async function withSession<Result>(
   flags: ClusterFlags,
   work: (session: Session) => Promise<Result>,
 ): Promise<Result> {
-  const session = await sessionFrom(flags);
+  const { openSession } = await import('../client/open-session.js');
+  const { fieldManager = defaultFieldManager } = flags;
+  const session = await openSession({ ...connectOptionsFrom(flags), fieldManager });
   try {
     return await work(session);
   } finally {
     await session.close();
   }
+}
+
+/** Runs some work with a client, connected as the flags say, and closes it. */
+export async function withClient<Result>(
+  flags: ClusterFlags,
+  work: (client: Client) => Promise<Result>,
+): Promise<Result> {
+  const { createClient } = await import('../connect.js');
+  return withSession(flags, (session) => work(createClient(session)));
 }

@@ -2,6 +2,7 @@ import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addApplyCommand } from './apply-command.js';
 import { addGenerateCommand } from './generate-command.js';
+import { normalizeArguments } from './kubectl-arguments.js';
 import { addOwnersCommand } from './owners-command.js';
 import { printError, UsageError } from './output.js';
 import { addPatchCommand } from './patch-command.js';
@@ -37,7 +38,8 @@ function createProgram(): Command {
 /** Runs a command line. The exit code is 1 after a finding or a failure, and 2 on wrong usage. */
 export async function runProgram(args: readonly string[]): Promise<void> {
   try {
-    await createProgram().parseAsync(args, { from: 'user' });
+    const program = createProgram();
+    await program.parseAsync(normalizeArguments(program, args), { from: 'user' });
   } catch (error) {
     if (error instanceof CommanderError) {
       // Commander has printed its message, or the help or version that was asked for.

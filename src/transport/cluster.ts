@@ -1,6 +1,15 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
-import { anyValue, type OptionRules } from '../internal/options.js';
+import {
+  aBoolean,
+  aSignal,
+  aString,
+  expecting,
+  type OptionRule,
+  type OptionRules,
+} from '../internal/options.js';
+import type { Endpoint } from './auth/endpoint.js';
 import { findEndpoint } from './auth/find-endpoint.js';
+import { anImpersonation, type Impersonation, impersonationHeaders } from './auth/impersonation.js';
 import type { KubeConfigLike } from './auth/kube-config.js';
 import { openHttpTransport } from './http.js';
 import type { CallOptions } from './request.js';
@@ -14,7 +23,7 @@ export interface ServerOptions {
   readonly token?: string | undefined;
   /** A file that holds a bearer token. It is read again every minute, and after a 401. */
   readonly tokenFile?: string | undefined;
-  /** The authorities to trust, as PEM. Node's own by default. */
+  /** The authorities to trust, as PEM. The machine's and Node's by default. */
   readonly ca?: string | Uint8Array | undefined;
   /** A client certificate, as PEM. */
   readonly cert?: string | Uint8Array | undefined;
@@ -36,6 +45,8 @@ export interface ClusterOptions extends ServerOptions, CallOptions {
   readonly kubeConfig?: KubeConfigLike | undefined;
   /** The kubeconfig's context to use instead of its current one. */
   readonly context?: string | undefined;
+  /** Another identity to act as, as with `kubectl --as`. */
+  readonly impersonate?: Impersonation | undefined;
 }
 
 const serverSettings = [
@@ -49,33 +60,54 @@ const serverSettings = [
   'insecureSkipTlsVerify',
 ] as const;
 const kubeconfigSettings = ['kubeconfigPath', 'kubeConfig', 'context'] as const;
-export const clusterOptionRules: OptionRules = /* @__PURE__ */ Object.fromEntries(
-  ['signal', 'server', ...serverSettings, ...kubeconfigSettings].map((name) => [name, anyValue]),
-);
+
+const somePem: OptionRule = (value) => (value instanceof Uint8Array ? undefined : aString(value));
+
+export const clusterOptionRules: OptionRules = {
+  signal: aSignal,
+  server: aString,
+  token: aString,
+  tokenFile: aString,
+  ca: somePem,
+  cert: somePem,
+  key: somePem,
+  tlsServerName: aString,
+  proxyUrl: aString,
+  insecureSkipTlsVerify: aBoolean,
+  kubeconfigPath: aString,
+  kubeConfig: /* @__PURE__ */ expecting(
+    "client-node's KubeConfig; for a file, use kubeconfigPath",
+    (value) => 'applyToHTTPSOptions' in Object(value),
+  ),
+  context: aString,
+  impersonate: anImpersonation,
+};
 
 /** Refuses every option that would be ignored, since ignoring one may mean the wrong cluster. */
 function checkClusterOptions(options: ClusterOptions): void {
   const issues: Issue[] = [];
   const refuse = (path: string, message: string): void => void issues.push({ path, message });
   const has = (name: keyof ClusterOptions): boolean => options[name] !== undefined;
-  for (const [name, value] of Object.entries(options)) {
-    if (value === '') refuse(name, 'must not be empty');
-  }
   if (has('server'))
     for (const name of kubeconfigSettings.filter(has))
       refuse(name, 'cannot be combined with server');
   else for (const name of serverSettings.filter(has)) refuse(name, 'needs server');
   if (has('kubeConfig') && has('kubeconfigPath'))
     refuse('kubeConfig', 'cannot be combined with kubeconfigPath');
-  if (
-    has('kubeConfig') &&
-    !(Object(options.kubeConfig) as Partial<KubeConfigLike>).applyToHTTPSOptions
-  ) {
-    refuse('kubeConfig', "expected client-node's KubeConfig; for a file, use kubeconfigPath");
-  }
   if (has('token') && has('tokenFile')) refuse('token', 'cannot be combined with tokenFile');
   if (has('cert') !== has('key')) refuse('cert', 'and key go together');
   if (issues.length > 0) throw new ValidationError('options', issues);
+}
+
+function impersonating(endpoint: Endpoint, { impersonate }: ClusterOptions): Endpoint {
+  const headers = impersonationHeaders(impersonate, endpoint.impersonate);
+  return {
+    ...endpoint,
+    async loadCredentials(signal) {
+      const credentials = await endpoint.loadCredentials(signal);
+      return { ...credentials, headers: { ...credentials.headers, ...headers } };
+    },
+  };
 }
 
 /** Finds the cluster and loads its credentials. The namespace is the Pod's or the context's. */
@@ -84,6 +116,6 @@ export async function openTransport(
 ): Promise<{ transport: Transport; namespace: string | undefined }> {
   checkClusterOptions(options);
   const endpoint = await findEndpoint(options);
-  const transport = await openHttpTransport(endpoint, options.signal);
+  const transport = await openHttpTransport(impersonating(endpoint, options), options.signal);
   return { transport, namespace: endpoint.namespace };
 }

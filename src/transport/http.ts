@@ -1,51 +1,49 @@
-import { constants } from 'node:buffer';
-import type { ClientRequest, IncomingMessage, OutgoingHttpHeaders } from 'node:http';
-import https, { type RequestOptions } from 'node:https';
-import { pipeline, type Readable } from 'node:stream';
-import { type ConnectionOptions, TLSSocket } from 'node:tls';
-import { createGunzip } from 'node:zlib';
+import type { ClientRequest, IncomingMessage } from 'node:http';
+import { onAbort } from '../internal/abort.js';
+import { describeProxy } from '../network/dial.js';
+import { bodyOf, headerValues, http, maxRedirects, redirectOf } from '../network/node-http.js';
 import type { Endpoint } from './auth/endpoint.js';
 import { type Identity, IdentityKeeper } from './auth/identity.js';
 import { ConnectionError } from './errors.js';
-import { http } from './node-http.js';
+import type { PooledRequestOptions } from './pool.js';
+import { RequestQueue, type Waiter } from './request-queue.js';
 import { type Route, routeTo } from './route.js';
 import type { Exchange, Transport, TransportRequest, TransportResponse } from './transport.js';
 
+const { MAX_STRING_LENGTH } = process.getBuiltinModule('node:buffer').constants;
+
 /** A response from the network. */
-export class HttpResponse implements TransportResponse {
+class HttpResponse implements TransportResponse {
   readonly status: number;
   readonly #message: IncomingMessage;
-  readonly #explain: (error: Error) => Error;
+  readonly #exchange: HttpExchange;
 
-  /** @param explain Gives what to reject with when reading the body fails. */
-  constructor(message: IncomingMessage, explain: (error: Error) => Error) {
+  constructor(message: IncomingMessage, exchange: HttpExchange) {
     this.status = message.statusCode ?? 0;
     this.#message = message;
-    this.#explain = explain;
+    this.#exchange = exchange;
   }
 
   header(name: string): string[] {
-    // `headers` would join several warnings with commas, which their text may hold too.
-    const raw = this.#message.rawHeaders;
-    return raw.filter((_, index) => {
-      const before = index % 2 === 1 ? raw[index - 1] : undefined;
-      return before?.length === name.length && before.toLowerCase() === name;
-    });
+    return headerValues(this.#message, name);
   }
 
   text(): Promise<string> {
     return new Promise((resolve, reject) => {
-      const body = this.#body();
+      const body = bodyOf(this.#message);
       const chunks: Buffer[] = [];
       let size = 0;
-      const fail = (error: Error): void => reject(this.#explain(error));
+      const fail = (error: Error): void => reject(this.#exchange.explain(error));
       if (body.destroyed) fail(body.errored ?? new Error('aborted'));
       body.on('error', fail);
-      body.on('end', () => resolve(Buffer.concat(chunks, size).toString()));
+      body.on('end', () => {
+        const whole = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size);
+        resolve(whole.toString());
+      });
       body.on('data', (chunk: Buffer) => {
         chunks.push(chunk);
         size += chunk.length;
-        if (size > constants.MAX_STRING_LENGTH)
+        if (size > MAX_STRING_LENGTH)
           body.destroy(new Error('the answer is too large for a string'));
       });
     });
@@ -53,48 +51,58 @@ export class HttpResponse implements TransportResponse {
 
   async *stream(): AsyncIterable<string> {
     try {
-      yield* this.#body().setEncoding('utf8') as AsyncIterable<string>;
+      yield* bodyOf(this.#message).setEncoding('utf8') as AsyncIterable<string>;
     } catch (error) {
-      throw this.#explain(error as Error);
+      throw this.#exchange.explain(error as Error);
     }
   }
-
-  #body(): Readable {
-    if (this.header('content-encoding')[0] !== 'gzip') return this.#message;
-    // The pipeline passes a fault on to its last stream, where the reader meets it.
-    return pipeline(this.#message, createGunzip(), () => undefined);
-  }
 }
 
-const watchQuery = /[?&]watch=/;
-
-/** How long a silent watch goes before TCP probes ask whether the server is still there. */
-const probeAfterMs = 15_000;
-
-/** Whether any of a request can have left, which takes a connection and a finished handshake. */
-function mayBeSent({ socket }: ClientRequest, error: NodeJS.ErrnoException, route: Route): boolean {
-  if (socket instanceof TLSSocket)
-    return socket.authorized || (!route.verify && Boolean(socket.authorizationError));
-  return socket !== null && error.code !== 'ECONNREFUSED' && error.syscall !== 'connect';
+function isLongRunning({ longRunning, method, path }: TransportRequest): boolean {
+  return longRunning ?? (method === 'GET' && /[?&]watch=/.test(path));
 }
 
-/** One request over the network. It can be aborted before it starts. */
-export class HttpExchange implements Exchange {
+/** Why a redirect is not followed, if it is not. */
+function redirectFault(route: Route, method: string, status: number, to: URL): string | undefined {
+  if (to.origin !== route.url.origin) return 'credentials are not sent to another origin';
+  return method === 'GET' || status >= 307 ? undefined : `it would turn the ${method} into a GET`;
+}
+
+/** One request over the network: it waits for its turn, for credentials, then for a connection. */
+class HttpExchange implements Exchange, Waiter {
   readonly response: Promise<TransportResponse>;
+  sent = false;
   readonly #request: TransportRequest;
-  readonly #route: Route;
+  readonly #transport: HttpTransport;
+  readonly #dialing: { attempt?: AbortController } = {};
   #resolve!: (response: TransportResponse) => void;
   #reject!: (reason: unknown) => void;
   #outgoing: ClientRequest | undefined;
   #aborted: { readonly reason: unknown } | undefined;
+  #holdsTurn = false;
+  #redirects = 0;
 
-  constructor(request: TransportRequest, route: Route) {
+  constructor(request: TransportRequest, transport: HttpTransport) {
     this.#request = request;
-    this.#route = route;
+    this.#transport = transport;
     this.response = new Promise((resolve, reject) => {
       this.#resolve = resolve;
       this.#reject = reject;
     });
+  }
+
+  admit(): boolean {
+    if (this.#aborted) return false;
+    this.#holdsTurn = true;
+    this.start();
+    return true;
+  }
+
+  start(): void {
+    if (this.#request.repeatable) this.#authenticate();
+    // Once the event loop has polled its sockets, a connection that the server has closed is out of
+    // the pool, rather than swallowing a write that cannot be repeated.
+    else setImmediate(() => setImmediate(() => this.#authenticate()));
   }
 
   abort(reason: unknown): void {
@@ -102,104 +110,162 @@ export class HttpExchange implements Exchange {
     this.#reject(reason);
     // Does nothing once the response is read and the connection is back in its pool.
     this.#outgoing?.destroy();
+    this.#dialing.attempt?.abort();
+    this.#endTurn();
   }
 
-  /** @param onRefused Told of a 401 before the response resolves. */
-  start(identity: Identity, onRefused: () => void): void {
+  /** What to reject with. Node's own errors are not passed on, since some hold the request. */
+  explain({ code = 'ERR_NETWORK', message }: NodeJS.ErrnoException): Error {
+    if (this.#aborted) return this.#aborted.reason as Error;
+    const { route, origin } = this.#transport;
+    const what = this.sent ? 'Lost the connection to' : 'Cannot connect to';
+    const text = `${what} ${origin}${describeProxy(route)}: ${message || code}`;
+    return new ConnectionError(text, code, this.sent);
+  }
+
+  #endTurn(): void {
+    if (!this.#holdsTurn) return;
+    this.#holdsTurn = false;
+    this.#transport.queue.release();
+  }
+
+  #authenticate(): void {
     if (this.#aborted) return;
-    try {
-      this.#send(identity, onRefused);
-    } catch (error) {
-      this.abort(error);
-    }
+    const { keeper, route } = this.#transport;
+    const path = route.prefix + this.#request.path;
+    const identity = keeper.fresh();
+    if (identity) return this.#send(identity, path);
+    keeper.renew().then(
+      (renewed) => this.#send(renewed, path),
+      (error: unknown) => this.abort(error),
+    );
   }
 
-  #send({ credentials, pool }: Identity, onRefused: () => void): void {
-    const { method, path, body } = this.#request;
-    const route = this.#route;
-    const isWatch = method === 'GET' && watchQuery.test(path);
-    const headers: OutgoingHttpHeaders = {
-      'user-agent': 'kube-apply',
+  /** As a flat list, which Node writes without building a table of them first. */
+  #headers({ credentials }: Identity, body: Buffer | undefined): string[] {
+    const { route } = this.#transport;
+    const { method } = this.#request;
+    const headers: Record<string, string | string[]> = {
       ...this.#request.headers,
       ...credentials.headers,
+      ...route.addressing.headers,
     };
-    const bytes = body === undefined ? undefined : Buffer.from(body);
-    if (bytes) headers['content-length'] = bytes.length;
+    if (body || method !== 'GET') headers['content-length'] = String(body?.length ?? 0);
     // The server only packs large answers, and only lists and schemas are large.
-    if (route.compress && method === 'GET' && !isWatch) headers['accept-encoding'] = 'gzip';
-    const options: RequestOptions & ConnectionOptions = {
+    else if (route.compress && !isLongRunning(this.#request)) headers['accept-encoding'] = 'gzip';
+    const list: string[] = [];
+    for (const name in headers) {
+      const value = headers[name] as string | string[];
+      if (Array.isArray(value)) for (const item of value) list.push(name, item);
+      else list.push(name, value);
+    }
+    return list;
+  }
+
+  #send(identity: Identity, path: string): void {
+    if (this.#aborted) return;
+    const { route } = this.#transport;
+    const { method, body: text, beforeSend } = this.#request;
+    const body = text === undefined ? undefined : Buffer.from(text);
+    const options: PooledRequestOptions = {
+      agent: identity.pool,
+      protocol: route.url.protocol,
       method,
-      // Without it, a proxy's agent guesses from the call stack, and fails to reuse connections.
-      protocol: route.secure ? 'https:' : 'http:',
-      host: route.host,
-      port: route.port,
-      path: route.prefix + path,
-      headers,
-      agent: isWatch ? pool.watches : pool.calls,
-      secureContext: pool.secureContext,
-      rejectUnauthorized: route.verify,
+      path: route.addressing.base + path,
+      headers: this.#headers(identity, body),
+      dialing: this.#dialing,
     };
-    if (route.servername) options.servername = route.servername;
-
-    const outgoing = (route.secure ? https : http).request(options, (message) => {
-      if (message.statusCode === 401) onRefused();
-      if (isWatch) message.socket.setKeepAlive(true, probeAfterMs);
-      this.#resolve(new HttpResponse(message, (error) => this.#explain(error, true)));
+    let outgoing: ClientRequest;
+    try {
+      outgoing = this.#outgoing = http.request(options);
+    } catch (error) {
+      return this.abort(error);
+    }
+    outgoing.on('socket', () => {
+      try {
+        beforeSend?.();
+      } catch (error) {
+        return this.abort(error);
+      }
+      this.sent = true;
+      outgoing.end(body);
     });
-    outgoing.on('error', (error) =>
-      this.#reject(this.#explain(error, mayBeSent(outgoing, error, route))),
-    );
-    this.#outgoing = outgoing.end(bytes);
+    outgoing.on('response', (message) => this.#receive(message, identity, path));
+    // After a redirect, the exchange has moved on to another request.
+    outgoing.on('error', (error) => {
+      if (this.#outgoing === outgoing) this.#reject(this.explain(error));
+    });
+    outgoing.on('close', () => {
+      if (this.#outgoing === outgoing) this.#endTurn();
+    });
   }
 
-  /** Node's own errors are not passed on: those of proxies hold their options, password and all. */
-  #explain({ code = 'ERR_NETWORK', message }: NodeJS.ErrnoException, sent: boolean): Error {
-    if (this.#aborted) return this.#aborted.reason as Error;
-    const what = sent ? 'Lost the connection to' : 'Cannot connect to';
-    return new ConnectionError(`${what} ${this.#route.origin}: ${message || code}`, code, sent);
+  #receive(message: IncomingMessage, identity: Identity, path: string): void {
+    const { route, origin, refusedAs } = this.#transport;
+    const status = message.statusCode ?? 0;
+    if (status === 401) refusedAs.set(this.#request, identity);
+    if (status === 407 && route.addressing.base) {
+      const text = `Cannot connect to ${origin}${describeProxy(route)}: it requires a login (407)`;
+      return this.abort(new ConnectionError(text, 'ERR_PROXY_REFUSED', false));
+    }
+    const to = status < 300 ? undefined : redirectOf(message, origin + path);
+    if (!to) return this.#resolve(new HttpResponse(message, this));
+    const fault =
+      ++this.#redirects > maxRedirects
+        ? `there were ${maxRedirects} redirects before it`
+        : redirectFault(route, this.#request.method, status, to);
+    if (fault) {
+      // The query may hold a login's secrets.
+      const text = `${origin} redirects (${status}) to ${to.origin}${to.pathname}, but ${fault}`;
+      return this.abort(new ConnectionError(text, 'ERR_REDIRECT', true));
+    }
+    message.destroy();
+    this.#send(identity, to.pathname + to.search);
   }
 }
 
-/**
- * Runs a task once the event loop has polled its sockets. A pooled connection that the server has
- * closed is then out of the pool, rather than swallowing a write that cannot be repeated.
- */
-function afterPoll(task: () => void): void {
-  setImmediate(() => setImmediate(task));
+/** A transport over pooled connections. */
+export class HttpTransport implements Transport {
+  readonly origin: string;
+  readonly route: Route;
+  readonly keeper: IdentityKeeper;
+  readonly queue: RequestQueue = new RequestQueue();
+  /** The identity with which a request got a 401. */
+  readonly refusedAs: WeakMap<TransportRequest, Identity> = new WeakMap();
+
+  constructor(endpoint: Endpoint) {
+    this.route = routeTo(endpoint);
+    this.origin = this.route.url.origin;
+    this.keeper = new IdentityKeeper(endpoint, this.route);
+  }
+
+  send(request: TransportRequest): Exchange {
+    const exchange = new HttpExchange(request, this);
+    if (request.urgent || isLongRunning(request)) exchange.start();
+    else this.queue.add(exchange);
+    return exchange;
+  }
+
+  refreshCredentials(refused: TransportRequest): Promise<boolean> {
+    return this.keeper.replace(this.refusedAs.get(refused));
+  }
+
+  close(): void {
+    this.keeper.close();
+  }
 }
 
-/** A transport over pooled connections. It loads the credentials, but does not call the server. */
+/** Opens a transport. It loads the credentials, but does not call the server. */
 export async function openHttpTransport(
   endpoint: Endpoint,
   signal?: AbortSignal,
 ): Promise<Transport> {
-  const route = await routeTo(endpoint);
-  const keeper = new IdentityKeeper(endpoint, route);
-  const refusedAs = new WeakMap<TransportRequest, Identity>();
-  const close = (): void => keeper.close();
-
   signal?.throwIfAborted();
-  signal?.addEventListener('abort', close);
-  await keeper.reload().finally(() => {
-    signal?.removeEventListener('abort', close);
+  const transport = new HttpTransport(endpoint);
+  const unlink = onAbort(signal, () => transport.close());
+  await transport.keeper.reload().finally(() => {
+    unlink();
     signal?.throwIfAborted();
   });
-
-  return {
-    send(request) {
-      const exchange = new HttpExchange(request, route);
-      const startAs = (identity: Identity): void =>
-        exchange.start(identity, () => refusedAs.set(request, identity));
-      const start = (): void => {
-        const identity = keeper.fresh();
-        if (identity) startAs(identity);
-        else keeper.renew().then(startAs, (error: unknown) => exchange.abort(error));
-      };
-      if (request.repeatable) start();
-      else afterPoll(start);
-      return exchange;
-    },
-    refreshCredentials: (request) => keeper.replace(refusedAs.get(request)),
-    close,
-  };
+  return transport;
 }

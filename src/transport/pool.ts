@@ -1,31 +1,32 @@
-import type { Agent } from 'node:http';
-import { createSecureContext, type SecureContext } from 'node:tls';
+import type { Agent, RequestOptions } from 'node:http';
+import type { Socket } from 'node:net';
+import { createDialer, type Dialer, probeAfterMs } from '../network/dial.js';
+import { http } from '../network/node-http.js';
 import type { Credentials } from './auth/endpoint.js';
 import { CredentialsError } from './errors.js';
 import type { Route } from './route.js';
 
 /** Idle connections close before the server's 90 seconds, or a load balancer's 60, are up. */
-const agentOptions = { keepAlive: true, keepAliveMsecs: 15_000, timeout: 30_000 };
+const idleMs = 30_000;
 
-/** Further calls wait their turn, rather than each paying for a handshake. */
-const maxSockets = 64;
-
-/** The connections that present one client certificate. */
-export interface Pool {
-  readonly calls: Agent;
-  /** Apart and unbounded, since a watch holds its connection for minutes. */
-  readonly watches: Agent;
-  /** Parsed once. PEM in a request's options would be joined into a pool key every time. */
-  readonly secureContext: SecureContext;
+/** The options of a request through a pool. */
+export interface PooledRequestOptions extends RequestOptions {
+  /** Is given a way to end the attempt, if the request needs a new connection. */
+  readonly dialing?: { attempt?: AbortController };
 }
 
-function secureContextFor({ ca, cert, key }: Credentials): SecureContext {
+function dialerFor(route: Route, credentials: Credentials, alwaysTunnel: boolean): Dialer {
   // Node passes over what is not PEM, and every connection then fails for no plain reason.
-  if (ca && !ca.includes('-----BEGIN')) {
+  if (credentials.ca !== undefined && !credentials.ca.includes('-----BEGIN')) {
     throw new CredentialsError('The certificate authority must be PEM text, not a path or base64.');
   }
+  if (credentials.ca && !route.verify) {
+    throw new CredentialsError(
+      'A certificate authority cannot be combined with insecure-skip-tls-verify; remove one.',
+    );
+  }
   try {
-    return createSecureContext({ ca, cert, key });
+    return createDialer(route, credentials, alwaysTunnel);
   } catch (error) {
     throw new CredentialsError(
       `Cannot use the client certificate and key: ${(error as Error).message}`,
@@ -33,18 +34,27 @@ function secureContextFor({ ca, cert, key }: Credentials): SecureContext {
   }
 }
 
-export function createPool(route: Route, credentials: Credentials): Pool {
-  return {
-    secureContext: secureContextFor(credentials),
-    calls: route.createAgent({ ...agentOptions, maxSockets }),
-    watches: route.createAgent(agentOptions),
-  };
+/**
+ * The connections that present one client certificate. A request gets one only when the handshakes
+ * are over, so that nothing has been sent before its `socket` event.
+ */
+export function createPool(route: Route, credentials: Credentials, alwaysTunnel = false): Agent {
+  const dial = dialerFor(route, credentials, alwaysTunnel);
+  const agent = new http.Agent({ keepAlive: true, keepAliveMsecs: probeAfterMs, timeout: idleMs });
+  return Object.assign(agent, {
+    protocol: route.url.protocol,
+    createConnection(
+      { dialing = {} }: PooledRequestOptions,
+      done: (error: unknown, socket?: Socket) => void,
+    ): void {
+      dialing.attempt = new AbortController();
+      dial(dialing.attempt.signal).then((socket) => done(null, socket), done);
+    },
+  });
 }
 
 /** Closes a pool's idle connections now, and the others when their requests end. */
-export function retirePool({ calls, watches }: Pool): void {
-  for (const agent of [calls, watches]) {
-    agent.maxFreeSockets = 0;
-    for (const socket of Object.values(agent.freeSockets).flat()) socket?.destroy();
-  }
+export function retirePool(pool: Agent): void {
+  pool.maxFreeSockets = 0;
+  for (const socket of Object.values(pool.freeSockets).flat()) socket?.destroy();
 }

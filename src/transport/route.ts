@@ -1,56 +1,51 @@
-import type { Agent, AgentOptions } from 'node:http';
-import https from 'node:https';
-import { lazy } from '../internal/lazy.js';
+import { addressOf, isLoopback } from '../network/address.js';
+import { addressing, type Destination } from '../network/dial.js';
+import { parseProxyUrl, proxyFromEnvironment } from '../network/proxy.js';
 import type { Endpoint } from './auth/endpoint.js';
 import { CredentialsError } from './errors.js';
-import { http } from './node-http.js';
 
-/** The way to a server, worked out once. */
-export interface Route {
-  /** For messages. It holds no credentials. */
-  readonly origin: string;
-  readonly host: string;
-  readonly port: number;
+/** The way to an API server, worked out once. */
+export interface Route extends Destination {
   /** What every path starts with, for a server behind a gateway. */
   readonly prefix: string;
-  readonly secure: boolean;
-  readonly loopback: boolean;
-  readonly verify: boolean;
-  readonly servername: string | undefined;
+  readonly addressing: ReturnType<typeof addressing>;
+  /** The way is encrypted, stays on this machine, or has been declared insecure. */
+  readonly mayCarryCredentials: boolean;
   readonly compress: boolean;
-  createAgent(options: AgentOptions): Agent;
 }
 
-const loadProxy = /* @__PURE__ */ lazy(() => import('./proxy.js'));
-
-export async function routeTo(endpoint: Endpoint): Promise<Route> {
-  // Like kubectl, take a bare `host:port`.
-  const server = endpoint.server.includes('://') ? endpoint.server : `https://${endpoint.server}`;
-  if (!URL.canParse(server) || !/^https?:/i.test(server)) {
+function parseServer(server: string): URL {
+  const text = server.includes('://') ? server : `https://${server}`;
+  if (!URL.canParse(text) || !/^https?:/i.test(text)) {
     throw new CredentialsError('The server must be a valid https: or http: URL.');
   }
-  const url = new URL(server);
-  if (url.username || url.password)
+  const url = new URL(text);
+  if (url.username || url.password) {
     throw new CredentialsError("The server's URL must not hold credentials.");
-  const secure = url.protocol === 'https:';
-  const host = url.hostname.replace(/^\[|\]$/g, '');
-  const port = Number(url.port || (secure ? 443 : 80));
-  const loopback = /^(localhost|::1|127(\.\d+){3})$/.test(host);
-  const proxyUrl =
-    endpoint.proxyUrl ||
-    (loopback ? undefined : (await loadProxy()).proxyFromEnvironment({ secure, host, port }));
+  }
+  return url;
+}
+
+function parseProxy(text: string | undefined): URL | undefined {
+  try {
+    return text ? parseProxyUrl(text) : undefined;
+  } catch (error) {
+    throw new CredentialsError((error as Error).message);
+  }
+}
+
+export function routeTo(endpoint: Omit<Endpoint, 'loadCredentials'>): Route {
+  const url = parseServer(endpoint.server);
+  const address = addressOf(url);
+  const proxy = parseProxy(endpoint.proxyUrl || proxyFromEnvironment(address));
+  const verify = endpoint.insecureSkipTlsVerify !== true;
+  const destination = { url, proxy, verify, tlsServerName: endpoint.tlsServerName || undefined };
+  const isLocal = isLoopback(address) && !proxy;
   return {
-    origin: url.origin,
-    host,
-    port,
-    prefix: url.pathname.replace(/\/$/, ''),
-    secure,
-    loopback: loopback && !proxyUrl,
-    verify: endpoint.insecureSkipTlsVerify !== true,
-    servername: endpoint.tlsServerName || undefined,
-    compress: !endpoint.disableCompression && (!loopback || Boolean(proxyUrl)),
-    createAgent: proxyUrl
-      ? await (await loadProxy()).proxyAgents(proxyUrl)
-      : (options) => new (secure ? https : http).Agent(options),
+    ...destination,
+    prefix: url.pathname.replace(/\/+$/, ''),
+    addressing: addressing(destination),
+    mayCarryCredentials: address.secure || isLocal || !verify,
+    compress: !endpoint.disableCompression && !isLocal,
   };
 }

@@ -11,7 +11,7 @@ import { Session } from '../../src/client/session.js';
 import { runExecPlugin } from '../../src/transport/auth/exec-plugin.js';
 import { inClusterEndpoint } from '../../src/transport/auth/find-endpoint.js';
 import { openHttpTransport } from '../../src/transport/http.js';
-import { proxyFromEnvironment } from '../../src/transport/proxy.js';
+import { proxyFromEnvironment } from '../../src/network/proxy.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
 import {
   certificate,

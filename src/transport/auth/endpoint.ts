@@ -2,15 +2,14 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import type { TlsFiles } from '../../network/trust.js';
 import { CredentialsError } from '../errors.js';
+import type { Impersonation } from './impersonation.js';
 
 /** Who a request says it is, and whom it trusts. PEM is held as text. */
-export interface Credentials {
+export interface Credentials extends TlsFiles {
   /** By lower-case name. */
   readonly headers: Readonly<Record<string, string | string[]>>;
-  readonly ca?: string | undefined;
-  readonly cert?: string | undefined;
-  readonly key?: string | undefined;
   /** When to load them again, in milliseconds since 1970. In a minute by default, as kubectl does. */
   readonly renewAt?: number | undefined;
 }
@@ -22,6 +21,7 @@ export interface Endpoint {
   readonly proxyUrl?: string | undefined;
   readonly tlsServerName?: string | undefined;
   readonly insecureSkipTlsVerify?: boolean | undefined;
+  readonly impersonate?: Impersonation | undefined;
   /** The network is fast, so unpacking large answers would cost more than it saves. */
   readonly disableCompression?: boolean | undefined;
   /** Reads the credentials afresh. The signal is aborted when the client closes. */

@@ -1,7 +1,8 @@
+import type { Agent } from 'node:http';
 import { equalJson } from '../../internal/json.js';
+import { http } from '../../network/node-http.js';
 import { CredentialsError } from '../errors.js';
-import { http } from '../node-http.js';
-import { createPool, type Pool, retirePool } from '../pool.js';
+import { createPool, retirePool } from '../pool.js';
 import type { Route } from '../route.js';
 import type { Credentials, Endpoint } from './endpoint.js';
 
@@ -10,7 +11,7 @@ const rereadMs = 60_000;
 /** Credentials, and the connections that go with them. A new object means that they changed. */
 export interface Identity {
   readonly credentials: Credentials;
-  readonly pool: Pool;
+  readonly pool: Agent;
 }
 
 function sameTls(left: Credentials, right: Credentials): boolean {
@@ -18,8 +19,10 @@ function sameTls(left: Credentials, right: Credentials): boolean {
 }
 
 function checkHeaders({ headers }: Credentials, route: Route): void {
-  if (headers.authorization && !route.secure && !route.loopback && route.verify) {
-    throw new CredentialsError(`Credentials are not sent to ${route.origin}, which is plain HTTP.`);
+  if (headers.authorization && !route.mayCarryCredentials) {
+    throw new CredentialsError(
+      `Credentials are not sent to ${route.url.origin}, which is plain HTTP.`,
+    );
   }
   for (const [name, value] of Object.entries(headers)) {
     try {
@@ -70,8 +73,7 @@ export class IdentityKeeper {
 
   close(): void {
     this.#closing.abort();
-    this.#identity?.pool.calls.destroy();
-    this.#identity?.pool.watches.destroy();
+    this.#identity?.pool.destroy();
   }
 
   async #load(): Promise<Identity> {

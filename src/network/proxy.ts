@@ -1,6 +1,5 @@
-import type { Agent, AgentOptions } from 'node:http';
 import { BlockList, isIP } from 'node:net';
-import { CredentialsError } from './errors.js';
+import { type Address, isLoopback } from './address.js';
 
 function inRange(host: string, range: string): boolean {
   const [address = '', bits] = range.split('/');
@@ -27,31 +26,20 @@ function isExempt(entry: string, host: string, port: number): boolean {
 
 /** The proxy that `HTTPS_PROXY` or `HTTP_PROXY` and `NO_PROXY` choose for a server. */
 export function proxyFromEnvironment(
-  {
-    secure,
-    host,
-    port,
-  }: { readonly secure: boolean; readonly host: string; readonly port: number },
+  address: Address,
   env: NodeJS.ProcessEnv = process.env,
 ): string | undefined {
+  const { secure, host, port } = address;
   const read = (name: string): string | undefined => env[name] || env[name.toLowerCase()];
   const proxy = read(secure ? 'HTTPS_PROXY' : 'HTTP_PROXY');
+  if (!proxy || isLoopback(address)) return undefined;
   const exemptions = (read('NO_PROXY') ?? '').toLowerCase().split(',');
-  if (!proxy || exemptions.some((entry) => isExempt(entry.trim(), host, port))) return undefined;
+  if (exemptions.some((entry) => isExempt(entry.trim(), host, port))) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;
 }
 
-/** Loads the library for a kind of proxy, and returns a maker of agents that go through it. */
-export async function proxyAgents(proxyUrl: string): Promise<(options: AgentOptions) => Agent> {
-  if (URL.canParse(proxyUrl) && /^https?:/i.test(proxyUrl)) {
-    const { HttpsProxyAgent } = await import('https-proxy-agent');
-    return (options) => new HttpsProxyAgent(proxyUrl, options);
-  }
-  if (URL.canParse(proxyUrl) && /^socks5h?:/i.test(proxyUrl)) {
-    const { SocksProxyAgent } = await import('socks-proxy-agent');
-    // For kubectl it is always the proxy that resolves the server's name.
-    return (options) => new SocksProxyAgent(proxyUrl.replace(/^socks5:/i, 'socks5h:'), options);
-  }
-  // The URL is not quoted, since it may hold a password.
-  throw new CredentialsError('The proxy URL must be a valid http:, https: or socks5: URL.');
+/** Throws without quoting the text, which may hold a password. */
+export function parseProxyUrl(text: string): URL {
+  if (URL.canParse(text) && /^(https?|socks5h?):\/\/[^/]/i.test(text)) return new URL(text);
+  throw new Error('The proxy URL must be a valid http:, https: or socks5: URL.');
 }
