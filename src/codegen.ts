@@ -5,6 +5,7 @@ export type {
   KindBuilder,
   MetadataShortcuts,
   NoServerMetadata,
+  NotBuilder,
   NotWhole,
   Supports,
   Whole,

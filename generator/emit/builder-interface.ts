@@ -4,7 +4,7 @@ import { itemSchema } from '../../src/schema/schema.js';
 import { type Field, fieldText, type Interface } from './data-interface.js';
 import type { Scope } from './descriptor.js';
 import type { Struct } from './struct.js';
-import { grouped, itemText, keyMembers, orElse } from './type-text.js';
+import { grouped, keyMembers, orElse, valueText, withKeys } from './type-text.js';
 
 type Method = OptionalKind<MethodSignatureStructure>;
 
@@ -27,9 +27,11 @@ function setters(struct: Struct, field: Field, scope: Scope): Method[] {
   });
 
   if (schema.type === 'list') {
-    const item = scope.structOf(itemSchema(schema));
+    const items = itemSchema(schema);
+    const item = scope.structOf(items);
     const builders = item ? [builderName(item, scope), ...embeddedBuilders(item, scope)] : [];
-    const types = [itemText(schema, 'apply', scope), ...builders].join(' | ');
+    const data = orElse(valueText(items, 'apply', scope), items.nullable && 'null');
+    const types = [withKeys(schema, data, scope), ...builders].join(' | ');
     return [
       method('items', `${grouped(types)}[]`),
       ...(schema.nullable ? [method('value', 'null')] : []),

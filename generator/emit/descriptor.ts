@@ -1,6 +1,7 @@
 import { equalJson } from '../../src/internal/json.js';
 import * as scalars from '../../src/schema/scalars.js';
 import type { Schema } from '../../src/schema/schema.js';
+import { isDeprecated } from './docs.js';
 import { literal, objectLiteral, quote } from './literal.js';
 import { fieldsOf, type Struct, type StructLookup } from './struct.js';
 
@@ -117,8 +118,8 @@ function call(name: string, first: string, rules: Entry[]): string {
 }
 
 /** The code that describes the type of a field, an item or a branch. */
-export function descriptor(schema: Schema, scope: Scope): string {
-  const site = dataEntries(schema, siteRules);
+function descriptor(schema: Schema, scope: Scope, extra: Entry[] = []): string {
+  const site = [...dataEntries(schema, siteRules), ...extra];
   const struct = scope.structOf(schema);
   if (struct) {
     const atomic = Boolean(schema.atomic);
@@ -145,22 +146,26 @@ export function descriptor(schema: Schema, scope: Scope): string {
   return objectLiteral([['type', quote(type)], ...rules]);
 }
 
+/** The mark of a deprecated field or kind, from which `compare` knows it in a bundled version. */
+export function deprecation(schema: Schema): Entry[] {
+  return isDeprecated(schema) ? [['deprecated', 'true']] : [];
+}
+
 function fieldsCode(schema: Schema, scope: Scope, multiline: boolean): string {
-  const entries = fieldsOf(schema).map(([name, field]): Entry => [name, descriptor(field, scope)]);
+  const entries = fieldsOf(schema).map(([name, field]): Entry => [
+    name,
+    descriptor(field, scope, deprecation(field)),
+  ]);
   return `() => (${objectLiteral(entries, multiline)})`;
 }
 
 /**
  * The arguments that describe a struct: its fields, then its rules if it has any.
- *
- * @param setters The setters whose names the runtime cannot work out, by field.
  */
-export function structArguments(schema: Schema, scope: Scope, setters: Entry[] = []): string {
+export function structArguments(schema: Schema, scope: Scope, extra: Entry[] = []): string {
   const rules = ruleEntries(schema, scope);
   if (schema.values) rules.push(['values', schemaCode(schema.values, scope)]);
-  if (setters.length > 0) {
-    rules.push(['setters', objectLiteral(setters.map(([field, name]) => [field, quote(name)]))]);
-  }
+  rules.push(...extra);
   const fields = fieldsCode(schema, scope, true);
   return rules.length > 0 ? `${fields}, () => (${objectLiteral(rules)})` : fields;
 }

@@ -10,6 +10,17 @@ const deprecations = [
   /\bthis\s(?:api|field|property|type)\s(?:is|has\sbeen)\s(?:now\s)?deprecated/i,
 ];
 
+/** Whether a field, a type or a kind is deprecated. Kubernetes says so only in prose. */
+export function isDeprecated({
+  deprecated,
+  description = '',
+}: Pick<Schema, 'deprecated'> & { readonly description?: string | undefined }): boolean {
+  return (
+    deprecated ??
+    (/deprecated/i.test(description) && deprecations.some((sign) => sign.test(description)))
+  );
+}
+
 function wrap(line: string): string {
   let wrapped = '';
   let start = 0;
@@ -59,7 +70,7 @@ function mergeNote({
 
 function comment(description = '', notes: readonly string[]): string[] {
   const paragraphs = [description, ...notes].filter(Boolean).map(commentText);
-  if (deprecations.some((sign) => sign.test(description))) paragraphs.push('@deprecated');
+  if (isDeprecated({ description })) paragraphs.push('@deprecated');
   return paragraphs.length > 0 ? [paragraphs.join('\n\n')] : [];
 }
 

@@ -1,6 +1,6 @@
 import type { WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { sortedObject } from './names.js';
-import type { Site, Struct } from './struct.js';
+import { holdsDefaults, type Site, type Struct } from './struct.js';
 import { identifier, numbered } from './words.js';
 
 interface Candidate {
@@ -110,6 +110,11 @@ export function nameTypes(
     struct.name = take(best?.name ?? numbered(first.words.join(''), isWhollyFree, reached));
     struct.builder = takeBuilder(struct.name);
     record.set(struct.name, (best?.site ?? first).path);
+  }
+  // These come last, so that they take no name that a type had before they existed.
+  for (const struct of structs.filter(({ schema }) => holdsDefaults(schema))) {
+    struct.stored = numbered(`Stored${struct.name}`, (name) => !taken.has(name));
+    taken.add(struct.stored);
   }
   return sortedObject(record);
 }

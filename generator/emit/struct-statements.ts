@@ -3,8 +3,8 @@ import { plainSetterName } from '../../src/builder/setter-names.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { anySchema } from '../../src/schema/schema.js';
 import { builderInterface } from './builder-interface.js';
-import { dataInterface } from './data-interface.js';
-import { type Scope, structArguments } from './descriptor.js';
+import { dataInterface, storedInterface } from './data-interface.js';
+import { deprecation, type Scope, structArguments } from './descriptor.js';
 import { fieldDocs, typeDocs } from './docs.js';
 import { literal, objectLiteral, quote } from './literal.js';
 import { fieldsOf, type Struct } from './struct.js';
@@ -35,8 +35,13 @@ function constant(name: string, type: string, code: string, docs: string[]): Sta
 }
 
 function describe(struct: Struct, scope: Scope): string {
-  const exceptions = [...struct.setters].filter(([field, name]) => name !== plainSetterName(field));
-  return structArguments(struct.schema, scope, exceptions);
+  const { schema, resource, setters } = struct;
+  const extra = resource ? deprecation(schema) : [];
+  const exceptions = [...setters].filter(([field, name]) => name !== plainSetterName(field));
+  if (exceptions.length > 0) {
+    extra.push(['setters', objectLiteral(exceptions.map(([field, name]) => [field, quote(name)]))]);
+  }
+  return structArguments(schema, scope, extra);
 }
 
 function kindValues(
@@ -50,6 +55,7 @@ function kindValues(
   const features = [...verbs, ...subresources, ...strategic].map(quote).join(' | ') || 'never';
   const types = [
     `full: ${name}`,
+    ...(struct.stored ? [`stored: ${struct.stored}`] : []),
     `apply: Apply${name}`,
     `builder: ${builder}`,
     `scope: ${quote(reach)}`,
@@ -118,6 +124,7 @@ export function structStatements(struct: Struct, scope: Scope): StatementStructu
   }));
   const interfaces = [
     dataInterface(struct, fields, 'full', scope),
+    ...(struct.stored ? [storedInterface(struct, fields, scope)] : []),
     dataInterface(struct, fields, 'apply', scope),
     builderInterface(struct, fields, scope),
   ];

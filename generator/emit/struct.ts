@@ -27,6 +27,8 @@ export interface Struct {
   description: string | undefined;
   name: string;
   builder: string;
+  /** The name of its type with the CRD's defaults filled in, if there are any in it or below it. */
+  stored?: string;
   /** Earlier names of types that now have this shape. */
   readonly aliases: { name: string; builder: string }[];
   /** By field. */
@@ -39,4 +41,18 @@ export type StructLookup = (schema: Schema) => Struct | undefined;
 /** The fields of an object type. */
 export function fieldsOf(schema: Schema): [string, Schema][] {
   return [...(schema.fields?.() ?? [])];
+}
+
+/** Whether the server fills in a field that is left out. A null default is none. */
+export function isDefaulted(field: Schema): boolean {
+  return (field.default ?? undefined) !== undefined;
+}
+
+/** Whether a CRD defaults any field inside a value. Named types are built in, and have no defaults. */
+export function holdsDefaults(schema: Schema | undefined): boolean {
+  if (!schema || schema.definition) return false;
+  return (
+    holdsDefaults(schema.items ?? schema.values) ||
+    fieldsOf(schema).some(([, field]) => isDefaulted(field) || holdsDefaults(field))
+  );
 }

@@ -3,8 +3,8 @@ import { itemSchema, requiredKeys, type Schema } from '../../src/schema/schema.j
 import type { Scope } from './descriptor.js';
 import { literal, propertyName } from './literal.js';
 
-/** Which of the two parallel types is meant. */
-export type Flavour = 'full' | 'apply';
+/** Which of a struct's parallel types is meant. `stored` is `full` with a CRD's defaults filled in. */
+export type Flavour = 'full' | 'stored' | 'apply';
 
 const stringTypes = new Map([
   ['time', 'k.Time'],
@@ -39,24 +39,34 @@ export function keyMembers(item: Schema, keys: Iterable<string>, scope: Scope): 
 }
 
 /** The type of a list's items. In an apply configuration, they must have their required keys. */
-export function itemText(list: Schema, flavour: Flavour, scope: Scope): string {
-  const item = itemSchema(list);
-  const text = typeText(item, flavour, scope);
-  const keys = flavour === 'apply' ? keyMembers(item, requiredKeys(list), scope) : [];
-  return keys.length > 0 ? `${grouped(text)} & { ${keys.join('; ')} }` : text;
+export function withKeys(list: Schema, item: string, scope: Scope): string {
+  const keys = keyMembers(itemSchema(list), requiredKeys(list), scope);
+  if (keys.length === 0) return item;
+  return `${item.includes('|') ? `(${item})` : item} & { ${keys.join('; ')} }`;
 }
 
 /** A type in parentheses, unless it is plainly one term. */
 export function grouped(text: string): string {
-  return /[|&]/.test(text) ? `(${text})` : text;
+  return /[|&]|^readonly /.test(text) ? `(${text})` : text;
+}
+
+/** A type as it stands inside a literal, where the compiler then explains a stray builder. */
+export function inLiteral(schema: Schema, text: string, flavour: Flavour, scope: Scope): string {
+  return flavour === 'apply' && scope.structOf(schema) ? `k.NotBuilder & ${text}` : text;
 }
 
 /** A schema's type, leaving aside that it may be null. */
 export function valueText(schema: Schema, flavour: Flavour, scope: Scope): string {
   const struct = scope.structOf(schema);
-  if (struct)
-    return scope.qualify(struct, flavour === 'full' ? struct.name : `Apply${struct.name}`);
-  if (schema.type === 'list') return `${grouped(itemText(schema, flavour, scope))}[]`;
+  if (struct) {
+    const { name, stored = name } = struct;
+    return scope.qualify(struct, { full: name, stored, apply: `Apply${name}` }[flavour]);
+  }
+  if (schema.type === 'list') {
+    const item = typeText(itemSchema(schema), flavour, scope);
+    if (flavour !== 'apply') return `${grouped(item)}[]`;
+    return `readonly ${grouped(withKeys(schema, item, scope))}[]`;
+  }
   if (schema.type === 'object') {
     return `{ [key: string]: ${restType(schema, flavour, scope) ?? 'unknown'} }`;
   }
@@ -73,7 +83,7 @@ export function valueText(schema: Schema, flavour: Flavour, scope: Scope): strin
     case 'string':
       return stringTypes.get(schema.format ?? '') ?? 'string';
     case 'quantity':
-      return flavour === 'full' ? 'k.Quantity' : 'k.Quantity | number';
+      return flavour === 'apply' ? 'k.Quantity | number' : 'k.Quantity';
     case 'int-or-string':
       return 'k.IntOrString';
     case 'boolean':
@@ -90,5 +100,6 @@ export function orElse(text: string, other: 'null' | 'undefined' | false | undef
 
 /** A schema's type as TypeScript. */
 export function typeText(schema: Schema, flavour: Flavour, scope: Scope): string {
-  return orElse(valueText(schema, flavour, scope), schema.nullable && 'null');
+  const text = inLiteral(schema, valueText(schema, flavour, scope), flavour, scope);
+  return orElse(text, schema.nullable && 'null');
 }

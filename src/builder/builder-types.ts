@@ -9,8 +9,22 @@ type ItemOf<Value> = Value extends readonly (infer Item)[]
     ? string
     : never;
 
+declare const builder: unique symbol;
+
+/** Keeps a builder out of a literal, with an error that says what to do. */
+export interface NotBuilder {
+  readonly [builder]?: never;
+}
+
+/** The same data, with lists that can be changed. */
+type Writable<Data> = Data extends object
+  ? { -readonly [Key in keyof Data]: Writable<Data[Key]> }
+  : Data;
+
 /** What every builder can do. A builder never changes: each method returns a new one. */
 export interface Builder<Data> {
+  /** Only for the compiler; never present at run time. */
+  readonly [builder]?: 'A literal holds plain data, so call build() on this builder.';
   /** The configuration as plain data, in a copy that is yours to change. */
   build(): Data;
   /** The same data without the copy, for `JSON.stringify`. Do not change it. */
@@ -53,6 +67,8 @@ export interface MetadataShortcuts {
 
 /** The builder of a kind, which `client.apply` takes. */
 export interface KindBuilder<R extends Resource, Data> extends Builder<Data>, MetadataShortcuts {
+  /** The configuration as plain data, in a copy that is yours to change. It has its name. */
+  build(): Data & Writable<Data> & { apiVersion: string; kind: string; metadata: { name: string } };
   /** The kind that this builds. */
   readonly resource: Configuration<R>['resource'];
 }

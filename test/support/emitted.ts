@@ -90,7 +90,7 @@ export function typeErrors(files: Iterable<[string, string]>): string[] {
 /** All that a schema means at run time, as plain data. A type that holds itself is cut there. */
 export function behaviourOf(schema: Schema, within: unknown[] = []): unknown {
   if (schema.fields && within.includes(schema.fields)) return 'itself';
-  const { description, definition, alternatives, returned, setters, ...rules } = schema;
+  const { description, definition, alternatives, returned, setters, deprecated, ...rules } = schema;
   const nested = (inner: Schema) => behaviourOf(inner, [...within, schema.fields]);
   const fields = [...(schema.fields?.() ?? [])].map(([name, field]) => [name, nested(field)]);
   return {

@@ -104,21 +104,25 @@ function readFields(
   );
 }
 
-/** What a CRD asks of `metadata.name` and `generateName`, beyond their being strings. */
-function readNameRules(
+/** What a CRD asks of `metadata`: CEL rules, and limits on `name` and `generateName`. */
+function readMetadataRules(
   metadata: unknown,
   location: SchemaLocation,
   reading: Reading,
 ): Schema | undefined {
-  const declared = isObject(metadata) && isObject(metadata.properties) ? metadata.properties : {};
-  const restricted = Object.entries(declared).filter(
+  if (!isObject(metadata)) return undefined;
+  const { properties, 'x-kubernetes-validations': validations } = metadata;
+  const restricted = Object.entries(isObject(properties) ? properties : {}).filter(
     ([name, field]) =>
       (name === 'name' || name === 'generateName') &&
       Object.keys(field ?? {}).some((keyword) => keyword !== 'type' && keyword !== 'description'),
   );
-  if (restricted.length === 0) return undefined;
-  const path = extendPath(location.path, 'metadata');
-  return readNode({ properties: Object.fromEntries(restricted) }, { path, branch: true }, reading);
+  if (restricted.length === 0 && !validations) return undefined;
+  return readNode(
+    { properties: Object.fromEntries(restricted), 'x-kubernetes-validations': validations ?? null },
+    { path: extendPath(location.path, 'metadata'), branch: true },
+    reading,
+  );
 }
 
 /** The fields of a custom or embedded resource, from its `properties`. */
@@ -128,7 +132,7 @@ export function readResourceFields(
   reading: Reading,
 ): Map<string, Schema> {
   const declared = readFields(properties, location, reading);
-  return resourceFields(declared, readNameRules(metadata, location, reading));
+  return resourceFields(declared, readMetadataRules(metadata, location, reading));
 }
 
 function readObject(
