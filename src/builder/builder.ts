@@ -13,6 +13,7 @@ import { mergeValues } from '../merge/merge.js';
 import type { BuilderOf, OwnerReference, Resource, Scope } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import type { Owner } from './builder-types.js';
+import { OriginHolder, originOf, setOrigin } from './origin.js';
 import { hasObjectMeta, plainSetterName, shortcutFields } from './setter-names.js';
 
 /**
@@ -75,18 +76,22 @@ export function removeItem(schema: Schema, field: string, value: unknown, item: 
 }
 
 /** The one runtime behind every generated builder interface. Builders share data and never change it. */
-class BaseBuilder {
+class BaseBuilder extends OriginHolder {
   declare readonly schema: Schema;
   declare readonly resource: Resource | undefined;
   declare readonly ['constructor']: BuilderClass;
   readonly #data: JsonObject;
 
-  constructor(data: JsonObject) {
+  constructor(data: JsonObject, derivedFrom?: BaseBuilder) {
+    super(derivedFrom);
     this.#data = data;
   }
 
   build(): JsonObject {
-    return cloneJson(this.#data);
+    const data = cloneJson(this.#data);
+    const origin = originOf(this);
+    if (origin) setOrigin(data, origin);
+    return data;
   }
 
   toJSON(): JsonObject {
@@ -96,10 +101,14 @@ class BaseBuilder {
   with(fields: unknown): BaseBuilder {
     const data = dataOf(fields);
     if (!isObject(data)) throw new TypeError('with() takes an object of fields.');
-    return Object.keys(data).reduce<BaseBuilder>(
+    const merged = Object.keys(data).reduce<BaseBuilder>(
       (builder, name) => merge(builder, name, fieldSchema(this, name), data[name]),
       this,
     );
+    // An extraction that is merged into a new builder can be as stale as one applied directly.
+    const origin = originOf(this) ?? originOf(fields);
+    if (origin && merged !== this) setOrigin(merged, origin);
+    return merged;
   }
 
   without(...fields: string[]): BaseBuilder {
@@ -112,7 +121,7 @@ class BaseBuilder {
   }
 }
 
-type BuilderClass = new (data: JsonObject) => BaseBuilder;
+type BuilderClass = new (data: JsonObject, derivedFrom?: BaseBuilder) => BaseBuilder;
 type Setter = (this: BaseBuilder, ...values: unknown[]) => BaseBuilder;
 
 function fieldSchema(builder: BaseBuilder, name: string): Schema {
@@ -128,7 +137,7 @@ function replace(builder: BaseBuilder, name: string, value: unknown): BaseBuilde
   const data = { ...builder.toJSON() };
   if (value === undefined) delete data[name];
   else setEntry(data, name, value);
-  return new builder.constructor(data);
+  return new builder.constructor(data, builder);
 }
 
 function merge(builder: BaseBuilder, name: string, schema: Schema, value: unknown): BaseBuilder {

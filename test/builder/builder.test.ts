@@ -13,6 +13,7 @@ import {
   ApplyVolume,
 } from 'kube-apply/v1.34/core/v1';
 import { ApplyClusterRole } from 'kube-apply/v1.34/rbac.authorization.k8s.io/v1';
+import { originOf, setOrigin } from '../../src/builder/origin.js';
 import { toMicroTime, toTime } from '../../src/schema/time.js';
 
 describe('a body holds exactly what was set', () => {
@@ -203,4 +204,18 @@ test('times have the precision that the server demands', () => {
     '2027-01-02T03:04:05Z',
     '2027-01-02T03:04:05.678000Z',
   ]);
+});
+
+test('an origin passes to what is derived afterwards, and shows in no data', () => {
+  const live = { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name: 'a' } };
+  const base = ApplyConfigMap('a');
+  const earlier = base.withData({ a: '1' });
+  setOrigin(base, live);
+  const later = base.withLabels({ a: 'b' }).without('data');
+  const literal = { ...later.build(), data: {} };
+  for (const derived of [later, literal, ApplyConfigMap('a').with(literal)]) {
+    expect(originOf(derived)).toBe(live);
+  }
+  expect(originOf(earlier)).toBeUndefined();
+  expect(base.build()).toStrictEqual(live);
 });
