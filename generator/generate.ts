@@ -1,10 +1,91 @@
+import type { ConnectOptions } from '../src/client/open-session.js';
+import type { WarningHandler } from '../src/schema/openapi/api-model.js';
 import { modulePath } from '../src/schema/resource.js';
-import { formatFiles } from './format.js';
-import { loadModel } from './load-model.js';
-import { namesFile, printNamesFile, readNamesFile } from './names-file.js';
-import type { GenerateOptions, GenerateProgress, GenerateResult } from './options.js';
-import { planChanges } from './plan-changes.js';
-import { writeChanges } from './write-changes.js';
+import { SourceError } from './errors.js';
+import { formatFiles } from './format/format-files.js';
+import { printNamesFile, readNamesFile } from './names-file.js';
+import { type FileChange, namesFile, planChanges, writeChanges } from './output-folder.js';
+import { filterModel, inGroups, type KindFilter } from './sources/filter.js';
+import type { ClusterModel } from './sources/load-cluster.js';
+
+/** A step of a run that is about to be taken. */
+export interface GenerateProgress {
+  readonly phase: 'read' | 'emit' | 'format';
+  /** The file, or what is being read. */
+  readonly subject: string;
+  /** How many of the phase's steps are behind. */
+  readonly done: number;
+  readonly total: number;
+}
+
+/** What to generate, from where, and to where. */
+export interface GenerateOptions extends KindFilter {
+  /** The output folder, which gets a `<group>/<version>.ts` for each API version. */
+  readonly out: string;
+  /**
+   * Files, folders, URLs and `-` (standard input) that hold CRDs or OpenAPI documents. If this is
+   * left out, the cluster is read.
+   */
+  readonly sources?: readonly string[] | undefined;
+  /** Which cluster to read, as for `connect`. By default it is the current one. */
+  readonly cluster?: Omit<ConnectOptions, 'fieldManager'> | undefined;
+  /** Finds the changes, but writes nothing. */
+  readonly check?: boolean | undefined;
+  /** How modules import each other. The default is `.js`. */
+  readonly importExtension?: '.js' | '.ts' | '' | undefined;
+  /** Hears about odd schemas and unavailable APIs. By default they go to standard error. */
+  readonly onWarning?: ((message: string) => void) | undefined;
+  readonly onProgress?: ((progress: GenerateProgress) => void) | undefined;
+}
+
+/** What a run found and did. */
+export interface GenerateResult {
+  /** The modules that the sources give, relative to the output folder. */
+  readonly files: readonly string[];
+  /** How many kinds they hold. Each version of a kind counts. */
+  readonly kinds: number;
+  /** What was changed or, with `check`, would be. It is empty if the folder was up to date. */
+  readonly changes: readonly FileChange[];
+  /** The API versions that the cluster lists but did not describe. Their modules were kept. */
+  readonly unavailable: readonly string[];
+}
+
+async function fromCluster(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
+  const { openSession } = await import('../src/client/open-session.js');
+  const { loadCluster } = await import('./sources/load-cluster.js');
+  const session = await openSession({ ...options.cluster, fieldManager: 'kube-apply' });
+  try {
+    const model = await loadCluster(session, { groups: options.groups, warn });
+    const wanted = model.unavailable.filter((apiVersion) => inGroups(apiVersion, options));
+    if (options.groups?.length && wanted.length) {
+      throw new SourceError(`the cluster: cannot generate ${wanted.join(', ')} while unavailable`);
+    }
+    return model;
+  } finally {
+    await session.close();
+  }
+}
+
+async function fromSources(
+  sources: readonly string[],
+  warn: WarningHandler,
+): Promise<ClusterModel> {
+  // An empty list, as from a pattern that matched nothing, must not fall back on some cluster.
+  if (sources.length === 0) throw new SourceError('the list of sources is empty');
+  const { loadSources } = await import('./sources/load-sources.js');
+  return { ...(await loadSources(sources, { warn })), unavailable: [] };
+}
+
+/** The kinds and types that a run is to emit. */
+export async function loadModel(
+  options: GenerateOptions,
+  warn: WarningHandler,
+): Promise<ClusterModel> {
+  const { sources, cluster } = options;
+  if (sources && cluster) throw new TypeError('Give either `sources` or `cluster`, not both.');
+  const model = await (sources ? fromSources(sources, warn) : fromCluster(options, warn));
+  return { ...filterModel(model, options), unavailable: model.unavailable };
+}
 
 /**
  * Writes the types, builders and resource values of a cluster's kinds, or of those in files. A run

@@ -3,10 +3,7 @@ import { join } from 'node:path';
 import { isList, isObject } from '../src/internal/json.js';
 import type { Names } from './emit/names.js';
 import { GenerateError } from './errors.js';
-import { readExisting } from './read-existing.js';
-
-/** The file in an output folder in which one run leaves word for the next. */
-export const namesFile = 'kube-apply.names.json';
+import { namesFile, readExisting } from './output-folder.js';
 
 const format = 1;
 

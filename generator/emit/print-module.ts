@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import type { StatementStructures } from 'ts-morph';
+import { generatedHeader } from '../output-folder.js';
 import type { Scope } from './descriptor.js';
-import { generatedHeader } from './header.js';
 import { structStatements } from './struct-statements.js';
 import type { Struct, StructLookup } from './struct.js';
 import { tsMorph } from './ts-morph.js';

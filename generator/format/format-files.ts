@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { isObject } from '../src/internal/json.js';
-import { GenerateError } from './errors.js';
+import { isObject } from '../../src/internal/json.js';
+import { GenerateError } from '../errors.js';
 
 const configurationFile = /^(?:\.prettierrc(?:\.\w+)?|prettier\.config\.\w+|package\.yaml)$/;
 
