@@ -1,12 +1,22 @@
-import type { ConnectOptions } from '../src/client/open-session.js';
+import {
+  aBoolean,
+  aFunction,
+  anObject,
+  aString,
+  checkOptions,
+  listOf,
+  oneOf,
+  type OptionRules,
+  required,
+} from '../src/internal/options.js';
 import type { WarningHandler } from '../src/schema/openapi/api-model.js';
 import { modulePath } from '../src/schema/resource.js';
-import { SourceError } from './errors.js';
+import { SourceError, warningsTo } from './errors.js';
 import { formatFiles } from './format/format-files.js';
 import { printNamesFile, readNamesFile } from './names-file.js';
-import { type FileChange, namesFile, planChanges, writeChanges } from './output-folder.js';
-import { filterModel, inGroups, type KindFilter } from './sources/filter.js';
-import type { ClusterModel } from './sources/load-cluster.js';
+import { type FileChange, namesFile, planChanges, updateFolder } from './output-folder.js';
+import { filterModel, filterRules, inGroups, type KindFilter } from './sources/filter.js';
+import type { ClusterConnection, ClusterModel } from './sources/load-cluster.js';
 
 /** A step of a run that is about to be taken. */
 export interface GenerateProgress {
@@ -28,7 +38,7 @@ export interface GenerateOptions extends KindFilter {
    */
   readonly sources?: readonly string[] | undefined;
   /** Which cluster to read, as for `connect`. By default it is the current one. */
-  readonly cluster?: Omit<ConnectOptions, 'fieldManager'> | undefined;
+  readonly cluster?: ClusterConnection | undefined;
   /** Finds the changes, but writes nothing. */
   readonly check?: boolean | undefined;
   /** How modules import each other. The default is `.js`. */
@@ -50,40 +60,31 @@ export interface GenerateResult {
   readonly unavailable: readonly string[];
 }
 
-async function fromCluster(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
-  const { openSession } = await import('../src/client/open-session.js');
-  const { loadCluster } = await import('./sources/load-cluster.js');
-  const session = await openSession({ ...options.cluster, fieldManager: 'kube-apply' });
-  try {
-    const model = await loadCluster(session, { groups: options.groups, warn });
-    const wanted = model.unavailable.filter((apiVersion) => inGroups(apiVersion, options));
-    if (options.groups?.length && wanted.length) {
-      throw new SourceError(`the cluster: cannot generate ${wanted.join(', ')} while unavailable`);
-    }
-    return model;
-  } finally {
-    await session.close();
-  }
-}
-
-async function fromSources(
-  sources: readonly string[],
-  warn: WarningHandler,
-): Promise<ClusterModel> {
-  // An empty list, as from a pattern that matched nothing, must not fall back on some cluster.
-  if (sources.length === 0) throw new SourceError('the list of sources is empty');
-  const { loadSources } = await import('./sources/load-sources.js');
-  return { ...(await loadSources(sources, { warn })), unavailable: [] };
-}
+const optionRules: OptionRules = {
+  out: required(aString),
+  sources: listOf(aString),
+  cluster: anObject,
+  check: aBoolean,
+  importExtension: oneOf('.js', '.ts', ''),
+  onWarning: aFunction,
+  onProgress: aFunction,
+  ...filterRules,
+};
 
 /** The kinds and types that a run is to emit. */
-export async function loadModel(
-  options: GenerateOptions,
-  warn: WarningHandler,
-): Promise<ClusterModel> {
-  const { sources, cluster } = options;
+async function loadModel(options: GenerateOptions, warn: WarningHandler): Promise<ClusterModel> {
+  const { sources, cluster, groups } = options;
   if (sources && cluster) throw new TypeError('Give either `sources` or `cluster`, not both.');
-  const model = await (sources ? fromSources(sources, warn) : fromCluster(options, warn));
+  if (sources) {
+    const { loadSources } = await import('./sources/load-sources.js');
+    return { ...filterModel(await loadSources(sources, { warn }), options), unavailable: [] };
+  }
+  const { connectAndLoad } = await import('./sources/load-cluster.js');
+  const model = await connectAndLoad(cluster, { groups, warn });
+  const wanted = model.unavailable.filter((apiVersion) => inGroups(apiVersion, options));
+  if (groups?.length && wanted.length) {
+    throw new SourceError(`the cluster: cannot generate ${wanted.join(', ')} while unavailable`);
+  }
   return { ...filterModel(model, options), unavailable: model.unavailable };
 }
 
@@ -98,9 +99,9 @@ export async function loadModel(
  * ```
  */
 export async function generate(options: GenerateOptions): Promise<GenerateResult> {
+  checkOptions(options, optionRules);
   const { out, sources, importExtension = '.js' } = options;
-  if (!out) throw new TypeError('`out` must name the output folder.');
-  const warn = once(options.onWarning ?? ((message) => console.warn(`warning: ${message}`)));
+  const warn = warningsTo(options.onWarning);
   const report =
     (phase: GenerateProgress['phase']) =>
     (subject: string, done = 0, total = 1) =>
@@ -118,21 +119,13 @@ export async function generate(options: GenerateOptions): Promise<GenerateResult
   const listed = new Set([...modules, ...kept]);
   const record = { files: [...listed], names: emitted.names };
   const unformatted = new Map(emitted.files).set(namesFile, printNamesFile(record));
-  const files = await formatFiles(out, unformatted, report('format'));
+  const { files, checksums } = await formatFiles(out, unformatted, report('format'));
 
   const stale = previous.files.filter((path) => !listed.has(path));
   const changes = planChanges(out, files, stale);
-  if (!options.check) writeChanges(out, changes, files);
+  if (!options.check) await updateFolder(out, changes, files, checksums);
   const { resources, unavailable } = model;
   return { files: modules, kinds: resources.length, changes, unavailable };
-}
-
-function once(warn: (message: string) => void): (message: string) => void {
-  const heard = new Set<string>();
-  return (message) => {
-    if (!heard.has(message)) warn(message);
-    heard.add(message);
-  };
 }
 
 /** While an API that has a module is down, nothing is stale: that module may import any other. */

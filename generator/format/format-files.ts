@@ -1,7 +1,11 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
+import type { Options } from 'prettier';
 import { isObject } from '../../src/internal/json.js';
 import { GenerateError } from '../errors.js';
+import { checksumFile, readExisting, withLineFeeds } from '../output-folder.js';
+import { formatsInPieces, ModuleFormatter } from './format-modules.js';
 
 const configurationFile = /^(?:\.prettierrc(?:\.\w+)?|prettier\.config\.\w+|package\.yaml)$/;
 
@@ -24,31 +28,134 @@ function mayBeConfigured(folder: string): boolean {
   return mayConfigure(folder) || (parent !== folder && mayBeConfigured(parent));
 }
 
-/** The files as prettier prints them, where the folder or one above it has a configuration. */
+/** The output of a run, and what its checksum file should hold, if it should have one. */
+export interface Formatted {
+  readonly files: ReadonlyMap<string, string>;
+  readonly checksums: string | undefined;
+}
+
+/** A file that prettier has a configuration for. */
+interface Job {
+  readonly path: string;
+  readonly text: string;
+  readonly options: Options;
+  /** The options as text, to tell which files share them. */
+  readonly settings: string;
+}
+
+type Prettier = typeof import('prettier');
+
+/** How much text goes to prettier at once, which bounds its memory. */
+const batchLength = 1_000_000;
+
+const lineEnds = { auto: '\n', lf: '\n', crlf: '\r\n', cr: '\r' };
+
+async function explaining<Result>(path: string, work: () => Promise<Result>): Promise<Result> {
+  try {
+    return await work();
+  } catch (cause) {
+    const [reason = ''] = (cause as Error).message.split('\n');
+    throw new GenerateError(`prettier failed on ${path}: ${reason}`, { cause });
+  }
+}
+
+/** The line of the checksum file that says: prettier turns this job's text into `result`. */
+function checksumLine({ version }: Prettier, job: Job, result: string): string {
+  const hash = createHash('sha256').update(`${version}\0${job.settings}\0`);
+  return `${job.path} ${hash.update(job.text).update('\0').update(withLineFeeds(result)).digest('hex')}`;
+}
+
+/** Modules that follow each other and share their options go together. Anything else goes alone. */
+function batchesOf(jobs: readonly Job[]): [Job, ...Job[]][] {
+  const batches: [Job, ...Job[]][] = [];
+  let length = 0;
+  for (const job of jobs) {
+    const last = batches.at(-1);
+    const joins = last?.[0].settings === job.settings && isPieceable(last[0]) && isPieceable(job);
+    if (joins && length < batchLength) last.push(job);
+    else batches.push([job]);
+    length = (batches.at(-1) === last ? length : 0) + job.text.length;
+  }
+  return batches;
+}
+
+function isPieceable({ path, options }: Job): boolean {
+  return path.endsWith('.ts') && formatsInPieces(options);
+}
+
+/** Formats batches, and keeps what prettier has laid out for the later ones. */
+function batchFormatter(
+  prettier: Prettier,
+  folder: string,
+): (batch: readonly [Job, ...Job[]]) => Promise<string[]> {
+  const formatters = new Map<string, ModuleFormatter>();
+  return async (batch) => {
+    const [first] = batch;
+    // A pragma would go before the header, by which the next run knows its own files.
+    const options = {
+      ...first.options,
+      filepath: resolve(folder, first.path),
+      insertPragma: false,
+    };
+    if (!isPieceable(first)) return [await prettier.format(first.text, options)];
+    // Both TypeScript parsers give one layout, and this one loads and runs faster.
+    const forPieces: Options = { ...options, parser: 'babel-ts', endOfLine: 'lf' };
+    const formatter =
+      formatters.get(first.settings) ??
+      new ModuleFormatter((code) => prettier.format(code, forPieces), options);
+    formatters.set(first.settings, formatter);
+    const texts = await formatter.format(batch.map(({ text }) => text));
+    return texts.map((text) => text.replaceAll('\n', lineEnds[options.endOfLine ?? 'lf']));
+  };
+}
+
+/**
+ * The files as prettier prints them, where the folder or one above it has a configuration. A file
+ * in the folder is taken as it is if its checksum shows it to be this prettier's result for this text.
+ */
 export async function formatFiles(
   folder: string,
-  files: ReadonlyMap<string, string>,
+  unformatted: ReadonlyMap<string, string>,
   onFile: (path: string, done: number, total: number) => void,
-): Promise<ReadonlyMap<string, string>> {
-  if (!mayBeConfigured(resolve(folder))) return files;
+): Promise<Formatted> {
+  if (!mayBeConfigured(resolve(folder))) return { files: unformatted, checksums: undefined };
   const prettier = await import('prettier');
   await prettier.clearConfigCache();
-  const formatted = new Map<string, string>();
-  for (const [path, text] of files) {
-    onFile(path, formatted.size, files.size);
-    const filepath = resolve(folder, path);
-    try {
-      const options = await prettier.resolveConfig(filepath, { editorconfig: true });
-      // A pragma would go before the header, by which the next run knows its own files.
-      const overrides = { filepath, insertPragma: false };
-      formatted.set(
-        path,
-        options ? await prettier.format(text, { ...options, ...overrides }) : text,
-      );
-    } catch (cause) {
-      const [reason = ''] = (cause as Error).message.split('\n');
-      throw new GenerateError(`prettier failed on ${join(folder, path)}: ${reason}`, { cause });
-    }
+  const recorded = new Set(readExisting(join(folder, checksumFile))?.split(/\r?\n/));
+  const files = new Map(unformatted);
+  const checksums: string[] = [];
+
+  const jobs: Job[] = [];
+  for (const [path, text] of unformatted) {
+    const options = await explaining(join(folder, path), () =>
+      prettier.resolveConfig(resolve(folder, path), { editorconfig: true }),
+    );
+    if (!options) continue;
+    // A plugin's code can change while the options stay the same, so its results are not recorded.
+    const settings = options.plugins?.length ? '' : JSON.stringify(options);
+    const job = { path, text, options, settings };
+    const existing = settings ? readExisting(join(folder, path)) : undefined;
+    const line = existing && checksumLine(prettier, job, existing);
+    if (line && recorded.has(line)) {
+      files.set(path, existing);
+      checksums.push(line);
+    } else jobs.push(job);
   }
-  return formatted;
+
+  const format = batchFormatter(prettier, folder);
+  let done = 0;
+  for (const batch of batchesOf(jobs)) {
+    onFile(batch[0].path, done, jobs.length);
+    const results = await explaining(join(folder, batch[0].path), () => format(batch));
+    batch.forEach((job, index) => {
+      const result = results[index] ?? '';
+      files.set(job.path, result);
+      if (job.settings) checksums.push(checksumLine(prettier, job, result));
+    });
+    done += batch.length;
+  }
+  return {
+    files,
+    checksums: checksums.length > 0 ? `${checksums.sort().join('\n')}\n` : undefined,
+  };
 }

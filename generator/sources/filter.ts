@@ -1,4 +1,5 @@
 import { nearestName } from '../../src/internal/nearest-name.js';
+import { aString, listOf, type OptionRules } from '../../src/internal/options.js';
 import type { ApiModel } from '../../src/schema/openapi/api-model.js';
 import { type DynamicResource, modulePath, splitApiVersion } from '../../src/schema/resource.js';
 import { SourceError } from '../errors.js';
@@ -10,6 +11,8 @@ export interface KindFilter {
   /** Kinds (`Deployment`), optionally with their group (`Event.events.k8s.io`), in any case. */
   readonly kinds?: readonly string[] | undefined;
 }
+
+export const filterRules: OptionRules = { groups: listOf(aString), kinds: listOf(aString) };
 
 function groupName(apiVersion: string): string {
   return splitApiVersion(modulePath(apiVersion)).group;

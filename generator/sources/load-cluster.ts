@@ -8,6 +8,7 @@ import {
   listCrds,
   type ServedApi,
 } from '../../src/client/discovery/served-apis.js';
+import { type ConnectOptions, openSession } from '../../src/client/open-session.js';
 import type { Session } from '../../src/client/session.js';
 import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
@@ -40,6 +41,22 @@ export async function loadCluster(
   } catch (error) {
     options.signal?.throwIfAborted();
     throw error instanceof SourceError ? error : sourceFailure('the cluster', error);
+  }
+}
+
+/** Which cluster to read, as for `connect`. */
+export type ClusterConnection = Omit<ConnectOptions, 'fieldManager'>;
+
+/** `loadCluster` over a connection of its own. */
+export async function connectAndLoad(
+  cluster: ClusterConnection | undefined,
+  options: ClusterLoadOptions,
+): Promise<ClusterModel> {
+  const session = await openSession({ ...cluster, fieldManager: 'kube-apply' });
+  try {
+    return await loadCluster(session, options);
+  } finally {
+    await session.close();
   }
 }
 

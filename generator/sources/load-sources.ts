@@ -89,6 +89,8 @@ export async function loadSources(
   sources: readonly string[],
   { warn = () => undefined }: LoadOptions = {},
 ): Promise<ApiModel> {
+  // An empty list, as from a pattern that matched nothing, is a mistake.
+  if (sources.length === 0) throw new SourceError('the list of sources is empty');
   const documents: SchemaDocument[] = [];
   for (const source of new Set(sources)) documents.push(...(await readSource(source, warn)));
 

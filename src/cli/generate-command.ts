@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { GenerateProgress, GenerateResult } from '../../generator/index.js';
-import { addClusterFlags, type ClusterFlags } from './cluster-flags.js';
+import { addClusterFlags, type ClusterFlags, connectOptionsFrom } from './cluster-flags.js';
 import { counted, markFailed, print, printNote, printWarning, UsageError } from './output.js';
 import { progressLine } from './progress.js';
 
@@ -63,7 +63,7 @@ async function run(sources: string[], flags: GenerateFlags): Promise<void> {
   const result = await generate({
     ...(sources.length > 0
       ? { sources }
-      : { cluster: { kubeconfigPath: kubeconfig, context, onWarning } }),
+      : { cluster: { ...connectOptionsFrom(flags), onWarning } }),
     out,
     check,
     groups: flags.group,

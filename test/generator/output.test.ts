@@ -103,7 +103,7 @@ describe('regenerating', () => {
 
   test.each([
     ['writeFileSync', 3],
-    ['renameSync', 6],
+    ['renameSync', 4],
   ] as const)('a failure at any %s leaves the output whole', async (name, steps) => {
     const { out, run, before } = await project();
     const entries = fs.readdirSync(out);

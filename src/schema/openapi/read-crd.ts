@@ -3,7 +3,7 @@ import { lazy } from '../../internal/lazy.js';
 import type { DynamicResource, Verb } from '../resource.js';
 import type { Schema } from '../schema.js';
 import type { WarningHandler } from './api-model.js';
-import { readResourceFields, readSchema } from './read-schema.js';
+import { type Reading, readResourceFields, readSchema } from './read-schema.js';
 
 const verbs: readonly Verb[] = [
   'create',
@@ -28,9 +28,13 @@ const objectAt = (parent: JsonObject, name: string): JsonObject =>
   isObject(parent[name]) ? parent[name] : {};
 
 /** Reads the root schema of a custom resource. Without one, the kind keeps any field. */
-export function readCustomSchema(source: unknown, name: string, warn: WarningHandler): Schema {
+export function readCustomSchema(
+  source: unknown,
+  name: string,
+  options: Pick<Reading, 'warn' | 'ignoresValidations'>,
+): Schema {
   const written = isObject(source) ? source : { 'x-kubernetes-preserve-unknown-fields': true };
-  const reading = { custom: true, resolve: () => undefined, warn };
+  const reading = { custom: true, resolve: () => undefined, ...options };
   // The kind itself fixes these two, whatever its schema says of them.
   const { apiVersion, kind, ...properties } = objectAt(written, 'properties');
   const root = readSchema({ ...written, type: 'object', properties: {} }, name, reading);
@@ -85,7 +89,7 @@ export function readCrd(crd: unknown, warn: WarningHandler = () => undefined): D
         verbs,
         subresources: ['scale', 'status'].filter((subresource) => isObject(offered[subresource])),
         custom: true,
-        schema: withDeprecation(readCustomSchema(source, name, warn), version),
+        schema: withDeprecation(readCustomSchema(source, name, { warn }), version),
       };
     });
 }

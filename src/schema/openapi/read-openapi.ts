@@ -206,6 +206,8 @@ export function readOpenApi(
   const sources = sourcesOf(readable);
   const ids = kindIds(sources);
   const resolve = definitionResolver(sources, warn);
+  const isFromV3 = (id: string): boolean =>
+    readable.some(({ components }) => components?.schemas?.[id] === sources.get(id));
   const resources: DynamicResource[] = [];
   const definitions = new Set<Definition>();
 
@@ -216,7 +218,10 @@ export function readOpenApi(
     if (!id) warn(`${kind} (${apiVersion}): it has no schema, so any field is allowed`);
     const schema =
       (custom ? undefined : resolve(id)?.schema) ??
-      readCustomSchema(sources.get(id), `${kind} (${apiVersion})`, warn);
+      readCustomSchema(sources.get(id), `${kind} (${apiVersion})`, {
+        warn,
+        ignoresValidations: !isFromV3(id),
+      });
     const verbs = [...endpoint.verbs].sort();
     const subresources = [...endpoint.subresources.keys()].sort();
     resources.push({ apiVersion, kind, plural, scope, verbs, subresources, custom, schema });

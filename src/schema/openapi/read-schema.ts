@@ -66,6 +66,8 @@ export function readLimits(source: SourceSchema, warn: (message: string) => void
 export interface Reading {
   /** Whether the schema is a CRD's, whose defaults and null rules can be taken at their word. */
   readonly custom: boolean;
+  /** OpenAPI v2 drops the defaults and nulls on which CEL rules rely, so its rules are not kept. */
+  readonly ignoresValidations?: boolean;
   /** A named type of the same document. */
   resolve(id: string): { schema: Schema; source: SourceSchema } | undefined;
   readonly warn: WarningHandler;
@@ -272,7 +274,9 @@ function readNode(value: unknown, location: SchemaLocation, reading: Reading): S
   if (reading.custom) {
     if (source.default !== undefined) draft.default = source.default as unknown;
     const validations = source['x-kubernetes-validations'];
-    if (validations?.length) draft.validations = validations.map(readValidation);
+    if (validations?.length && !reading.ignoresValidations) {
+      draft.validations = validations.map(readValidation);
+    }
     return draft;
   }
   const { 'x-kubernetes-patch-strategy': strategy, 'x-kubernetes-patch-merge-key': key } = source;
