@@ -1,0 +1,267 @@
+import { controllerReference } from '../builder/builder.js';
+import { findObject } from '../client/read.js';
+import type { Session } from '../client/session.js';
+import { linkedAbort } from '../internal/abort.js';
+import { ValidationError } from '../internal/errors.js';
+import { isList } from '../internal/json.js';
+import { aBoolean, checkOptions } from '../internal/options.js';
+import { entryOf, OwnershipError } from '../ownership/applier.js';
+import {
+  describeObject,
+  type KubeObject,
+  type OwnerReference,
+  type Resource,
+} from '../schema/resource.js';
+import { describeTarget } from '../transport/request.js';
+import type { PathIssue } from '../validate/find-issues.js';
+import { Engine } from './engine.js';
+import { type Member, planSet } from './plan.js';
+import { type Existing, prune } from './prune.js';
+import { groupKind, inParallel, objectKey, type ObjectTarget } from './stages.js';
+import { type BatchApplyOptions, batchApplyRules, type ObjectResult } from './types.js';
+
+/** Options of `applyChildren`. */
+export interface ApplyChildrenOptions extends BatchApplyOptions {
+  /**
+   * Deletes the children that this controller applied before and that this reconcile leaves out.
+   * On by default. Turn it off in every call of a reconcile but the last.
+   */
+  readonly prune?: boolean | undefined;
+  /** Says that an empty list is meant, and so deletes every child. */
+  readonly allowEmpty?: boolean | undefined;
+  /** Takes on an existing object that has no controller, instead of refusing it. */
+  readonly adopt?: boolean | undefined;
+  /** Takes back fields that others have changed. On by default. */
+  readonly force?: boolean | undefined;
+}
+
+/** What `applyChildren` needs of an `owns` informer. */
+export interface ChildCache {
+  readonly resource: Resource;
+  /** Whether its objects are as the server sent them, with nothing left out. */
+  readonly whole: boolean;
+  /** Whether it would hold this object, going by its namespaces and selectors. */
+  covers(object: KubeObject): boolean;
+  get(ref: {
+    readonly name: string;
+    readonly namespace?: string | undefined;
+  }): KubeObject | undefined;
+  /** The cached objects whose controller has this uid. */
+  controlledBy(uid: string): readonly KubeObject[];
+}
+
+/** One reconcile. */
+export interface ChildrenContext {
+  readonly session: Session;
+  readonly owner: KubeObject;
+  readonly caches: readonly ChildCache[];
+  /** The controller's name, if it was given one. */
+  readonly controller?: string | undefined;
+  readonly signal: AbortSignal;
+}
+
+/** Says who applied a child. Its format is documented, and later releases must read it. */
+const appliedByAnnotation = 'kube-apply/applied-by';
+
+const childrenRules = { ...batchApplyRules, allowEmpty: aBoolean };
+
+function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
+function refuse(message: string): never {
+  throw new ValidationError('children', [{ path: '', message }]);
+}
+
+function throwFirstFailure(results: readonly ObjectResult[]): void {
+  const error = results.find((result) => result.error)?.error;
+  if (error) throw error;
+}
+
+/** The calls of `applyChildren` in one reconcile. */
+export class ChildrenApplier {
+  readonly #context: ChildrenContext;
+  readonly #mark: string;
+  /** The children of every call so far, by `objectKey`. */
+  readonly #wanted = new Map<string, ObjectTarget>();
+  /** The calls that are under way, or have failed. */
+  #unfinished = 0;
+  #hasPruned = false;
+
+  constructor(context: ChildrenContext) {
+    const { session, controller } = context;
+    this.#context = context;
+    this.#mark = controller ? `${session.fieldManager}/${controller}` : session.fieldManager;
+  }
+
+  async apply(
+    children: readonly unknown[],
+    options: ApplyChildrenOptions = {},
+  ): Promise<unknown[]> {
+    this.#unfinished++;
+    checkOptions(options, childrenRules);
+    this.#checkCall(children, options);
+    this.#hasPruned = options.prune ?? true;
+    const linked = options.signal && linkedAbort(options.signal, this.#context.signal);
+    try {
+      const signal = linked?.signal ?? this.#context.signal;
+      const stored = await this.#applyAndPrune(children, { ...options, signal });
+      this.#unfinished--;
+      return stored;
+    } finally {
+      linked?.abort();
+    }
+  }
+
+  #checkCall(children: unknown, { prune = true, allowEmpty }: ApplyChildrenOptions): void {
+    const { owner } = this.#context;
+    if (!isList(children)) refuse('expected a list of builders or manifests');
+    if (this.#hasPruned || (prune && this.#unfinished > 1)) {
+      refuse(
+        'a call that prunes must be the last of its reconcile, and follow only calls that have ' +
+          'succeeded; pass all the children at once, or give the earlier calls prune: false',
+      );
+    }
+    if (prune && !allowEmpty && children.length + this.#wanted.size === 0) {
+      refuse(
+        'the list is empty, which would delete every child; if that is meant, give allowEmpty',
+      );
+    }
+    if (
+      owner.metadata.deletionTimestamp &&
+      owner.metadata.finalizers?.includes('foregroundDeletion')
+    ) {
+      refuse(`${describeObject(owner, owner)} is being deleted, and waits for its children to go`);
+    }
+  }
+
+  async #applyAndPrune(
+    children: readonly unknown[],
+    options: ApplyChildrenOptions,
+  ): Promise<unknown[]> {
+    const { session, owner, caches } = this.#context;
+    const members = await planSet(session, children, {
+      signal: options.signal,
+      namespace: owner.metadata.namespace,
+      resources: caches.map(({ resource }) => resource),
+      enrol: (member) => this.#enrol(member),
+    });
+    for (const { target } of members) this.#wanted.set(objectKey(target), target);
+    const live = await this.#readLive(members, options);
+    const settings = {
+      ...options,
+      fieldManager: session.fieldManager,
+      force: options.force ?? true,
+      isMember: (object: KubeObject) => this.#isOurs(object),
+      wanted: [...this.#wanted.values()],
+    };
+    const engine = new Engine(session, live, settings);
+    await engine.apply(members);
+    const results = members.map((member) => engine.resultOf(member));
+    throwFirstFailure(results);
+    if (options.prune ?? true) {
+      throwFirstFailure(await prune(session, this.#leftOut(results), settings));
+    }
+    return results.map(({ object }) => object);
+  }
+
+  #cachesOf({ target, body }: Member): ChildCache[] {
+    const kind = groupKind(target.resource);
+    return this.#context.caches.filter(
+      (cache) => groupKind(cache.resource) === kind && cache.covers(body),
+    );
+  }
+
+  #enrol(member: Member): PathIssue[] {
+    const { resource, namespace } = member.target;
+    const child = member.body;
+    const { metadata } = child;
+    const reference = controllerReference(this.#context.owner, namespace, resource.scope);
+    const named = controllerOf(child);
+    if (named && named.uid !== reference.uid) {
+      const message = `names another controller, ${named.kind} ${named.name}`;
+      return [{ path: ['metadata', 'ownerReferences'], message }];
+    }
+    if (!named) {
+      const others = metadata.ownerReferences?.filter(({ uid }) => uid !== reference.uid) ?? [];
+      metadata.ownerReferences = [...others, reference];
+    }
+    metadata.annotations = { ...metadata.annotations, [appliedByAnnotation]: this.#mark };
+    if (this.#cachesOf(member).length > 0) return [];
+    const kind = groupKind(resource);
+    const advice = this.#context.caches.some((cache) => groupKind(cache.resource) === kind)
+      ? `it is outside the namespaces or selectors of the ${resource.kind} informer`
+      : `add client.informer(${resource.kind}) to owns`;
+    const message = `no informer in owns would see it, so it could never be pruned; ${advice}`;
+    return [{ path: [], message }];
+  }
+
+  /** The children that exist, where they are known in full. Throws for one that is not ours. */
+  async #readLive(
+    members: readonly Member[],
+    options: ApplyChildrenOptions,
+  ): Promise<Map<Member, KubeObject>> {
+    const live = new Map<Member, KubeObject>();
+    await inParallel([...new Set(members)], options, async (member) => {
+      const { target } = member;
+      const caches = this.#cachesOf(member);
+      const full = caches.find(
+        ({ whole, resource }) => whole && resource.apiVersion === target.resource.apiVersion,
+      );
+      const cached = (full ?? caches[0])?.get({ name: target.name, namespace: target.namespace });
+      // A cache lags, and its selector hides an object of the same name that is someone else's.
+      const isTrusted = cached && controllerOf(cached)?.uid === this.#context.owner.metadata.uid;
+      const object = isTrusted ? cached : await findObject(this.#context.session, target, options);
+      if (!object) return;
+      this.#checkControl(target, object, options);
+      if (full || !isTrusted) live.set(member, object);
+    });
+    return live;
+  }
+
+  #checkControl(target: ObjectTarget, object: KubeObject, { adopt }: ApplyChildrenOptions): void {
+    const { owner } = this.#context;
+    const holder = controllerOf(object);
+    if (holder ? holder.uid === owner.metadata.uid : adopt) return;
+    const subject = `${describeTarget(target)} cannot be a child of ${describeObject(owner, owner)}`;
+    if (!holder) {
+      throw new OwnershipError(
+        `${subject}: it exists without a controller; to take it on, give adopt`,
+      );
+    }
+    const isNamesake = holder.kind === owner.kind && holder.name === owner.metadata.name;
+    const note = isNamesake ? ', an earlier one whose children have yet to be collected' : '';
+    throw new OwnershipError(
+      `${subject}: it is controlled by ${holder.kind} ${holder.name}${note}`,
+    );
+  }
+
+  /** Whether this controller applied an object as a child of this owner. */
+  #isOurs(object: KubeObject): boolean {
+    const { owner, session } = this.#context;
+    const { annotations, managedFields } = object.metadata;
+    return (
+      controllerOf(object)?.uid === owner.metadata.uid &&
+      annotations?.[appliedByAnnotation] === this.#mark &&
+      // A copy that someone made has the annotation too. An informer's transform may drop the entries.
+      (!managedFields || entryOf(object, { manager: session.fieldManager }) !== undefined)
+    );
+  }
+
+  #leftOut(applied: readonly ObjectResult[]): Existing[] {
+    const { owner, caches } = this.#context;
+    // By uid too, since two groups may serve one object, as with Events.
+    const seen = new Set(applied.map(({ object }) => object?.metadata.uid));
+    const unwanted: Existing[] = [];
+    for (const cache of caches) {
+      for (const object of cache.controlledBy(owner.metadata.uid ?? '')) {
+        const { name = '', namespace, uid, deletionTimestamp } = object.metadata;
+        const target = { resource: cache.resource, name, namespace };
+        if (seen.has(uid) || deletionTimestamp || this.#wanted.has(objectKey(target))) continue;
+        seen.add(uid);
+        if (this.#isOurs(object)) unwanted.push({ target, object });
+      }
+    }
+    return unwanted;
+  }
+}

@@ -1,0 +1,257 @@
+import type { LiveObject } from '../client/read.js';
+import { aFieldManager, type Session } from '../client/session.js';
+import { ValidationError } from '../internal/errors.js';
+import { isList } from '../internal/json.js';
+import {
+  aBoolean,
+  aFunction,
+  aPositiveNumber,
+  aString,
+  checkOptions,
+} from '../internal/options.js';
+import { entryOf } from '../ownership/applier.js';
+import { describeObject, type KubeObject } from '../schema/resource.js';
+import { ApiError } from '../transport/errors.js';
+import { describeTarget, segmentFault } from '../transport/request.js';
+import { Engine } from './engine.js';
+import { readLive } from './live.js';
+import { Membership } from './membership.js';
+import { type Member, planSet } from './plan.js';
+import { type Existing, prune, refusalToDelete } from './prune.js';
+import { identityOf, inStages, objectKey } from './stages.js';
+import {
+  ApplySetError,
+  type ApplySetOptions,
+  type ApplySetResult,
+  batchApplyRules,
+  batchRules,
+  type DeleteSetOptions,
+  DeletionRefusedError,
+  type ObjectResult,
+  type SetOptions,
+} from './types.js';
+import { type Awaited, awaiting, waitForAll, type Watch } from './wait.js';
+
+const setRules = {
+  namespace: segmentFault,
+  wait: aBoolean,
+  timeoutMs: aPositiveNumber,
+  onResult: aFunction,
+  onWaiting: aFunction,
+};
+const applyRules = {
+  ...batchApplyRules,
+  ...setRules,
+  name: aString,
+  fieldManager: aFieldManager,
+  diff: aBoolean,
+  validate: aBoolean,
+  enforceNamespace: aBoolean,
+};
+const deleteRules = { ...batchRules, ...setRules, ignoreNotFound: aBoolean };
+
+const defaultTimeoutMs = 300_000;
+/** What `kubectl apply` without `--server-side` calls itself. kubectl takes its fields over too. */
+const clientSideManager = 'kubectl-client-side-apply';
+
+function describeResult(result: ObjectResult): string {
+  return describeObject(result, { metadata: result });
+}
+
+function throwFailures(reason: 'ApplyFailed' | 'DeleteFailed', result: ApplySetResult): void {
+  const [all, verb] =
+    reason === 'ApplyFailed' ? [result.results, 'applied'] : [result.pruned, 'deleted'];
+  const lines = [...new Set(all)].flatMap((one) =>
+    one.error ? `\n  ${describeResult(one)}: ${one.error.message.replaceAll('\n', '\n  ')}` : [],
+  );
+  if (lines.length === 0) return;
+  const message = `${lines.length} of ${all.length} objects could not be ${verb}:${lines.join('')}`;
+  throw new ApplySetError(reason, message, result);
+}
+
+/** Waits for the applied objects to be ready and the pruned ones to be gone, or throws. */
+async function wait(
+  session: Session,
+  watch: Watch,
+  result: ApplySetResult,
+  targets: ReadonlyMap<ObjectResult, Existing['target']>,
+  { signal, onWaiting, timeoutMs = defaultTimeoutMs }: SetOptions,
+  labelSelector: Record<string, string> | undefined,
+): Promise<ApplySetResult> {
+  const states = new Map<ObjectResult, Awaited>();
+  for (const [one, target] of targets) {
+    const until = one.outcome === 'deleted' ? 'deleted' : 'ready';
+    if (one.object) states.set(one, awaiting({ target, object: one.object }, until));
+  }
+  const updated = (one: ObjectResult): ObjectResult => {
+    const state = states.get(one);
+    return state ? { ...one, object: state.object as LiveObject, readiness: state.readiness } : one;
+  };
+  const pending = (): ObjectResult[] =>
+    [...states].flatMap(([one, state]) => (state.readiness.status === 'ready' ? [] : updated(one)));
+  // Changes come in bursts, and each report takes time in proportion to the set.
+  let report: NodeJS.Timeout | undefined;
+  const onChange = (): void => {
+    if (!onWaiting) return;
+    report ??= setTimeout(() => {
+      report = undefined;
+      onWaiting(pending());
+    }, 100);
+  };
+  const settings = { signal, timeoutMs, labelSelector, onChange };
+  const end = await waitForAll(session, watch, [...states.values()], settings).finally(() =>
+    clearTimeout(report),
+  );
+  const final = { results: result.results.map(updated), pruned: result.pruned.map(updated) };
+  if (end === 'ready') return final;
+  const named = pending().filter((one) => end === 'timeout' || one.readiness?.status === 'failed');
+  const lines = named.map((one) => `\n  ${describeResult(one)}: ${one.readiness?.reason ?? ''}`);
+  const count = `${named.length} ${named.length === 1 ? 'object' : 'objects'}`;
+  throw end === 'timeout'
+    ? new ApplySetError('WaitTimedOut', `Timed out waiting for ${count}:${lines.join('')}`, final)
+    : new ApplySetError('NotReady', `${count} will not become ready:${lines.join('')}`, final);
+}
+
+/** The members in the cluster. One that only has the label gets a warning, unless a controller made it. */
+async function listMembers(
+  session: Session,
+  set: Membership,
+  applied: readonly Member[],
+  results: readonly ObjectResult[],
+): Promise<Existing[]> {
+  const keys = new Set(applied.map(({ target }) => objectKey(target)));
+  // By uid too, since two groups may serve one object, as with Events.
+  const uids = new Set(results.map(({ object }) => object?.metadata.uid));
+  const labelled = await set.list([...new Set(applied.map(({ target }) => target.resource))]);
+  return labelled.filter(({ target, object }) => {
+    const { uid, ownerReferences } = object.metadata;
+    if (keys.has(objectKey(target)) || uids.has(uid)) return false;
+    uids.add(uid);
+    if (set.isMember(object)) return true;
+    if (!ownerReferences?.length && target.resource.kind !== 'Endpoints') {
+      session.warn(
+        `${describeTarget(target)} has the set's label, but was not applied with the set, so it is not deleted`,
+      );
+    }
+    return false;
+  });
+}
+
+/** Pairs results with the objects that they are about. */
+function targetsOf(
+  results: readonly ObjectResult[],
+  objects: readonly Pick<Existing, 'target'>[],
+): Map<ObjectResult, Existing['target']> {
+  const keyOf = (one: ReturnType<typeof identityOf>): string =>
+    `${one.apiVersion}/${one.kind}/${one.namespace ?? ''}/${one.name}`;
+  const targets = new Map(objects.map(({ target }) => [keyOf(identityOf(target)), target]));
+  return new Map(
+    results.flatMap((one) => {
+      const target = targets.get(keyOf(one));
+      return target ? [[one, target]] : [];
+    }),
+  );
+}
+
+function checkInput(objects: unknown, options: ApplySetOptions): void {
+  checkOptions(options, applyRules);
+  const refuse = (subject: string, path: string, message: string): never => {
+    throw new ValidationError(subject, [{ path, message }]);
+  };
+  if (!isList(objects))
+    refuse('set', '', 'expected a list of builders or manifests; is an await missing?');
+  else if (objects.length === 0)
+    refuse('set', '', 'it is empty; to delete every member, use deleteSet');
+  if (options.prune && !options.name) refuse('options', 'prune', 'needs the name of the set');
+  if (options.diff && options.dryRun === false) refuse('options', 'diff', 'is always a dry run');
+}
+
+/** `client.applySet`. */
+export async function applySet(
+  session: Session,
+  watch: Watch,
+  objects: readonly unknown[],
+  options: ApplySetOptions = {},
+): Promise<ApplySetResult> {
+  checkInput(objects, options);
+  const { name, namespace = session.namespace, fieldManager = session.fieldManager } = options;
+  const common = { ...options, namespace, fieldManager, dryRun: options.diff || options.dryRun };
+  const set = name ? new Membership(session, name, common) : undefined;
+  const members = await planSet(session, objects, { ...common, enrol: set?.enrol.bind(set) });
+  const [live] = await Promise.all([readLive(session, members, common), set?.load()]);
+  if (!options.adopt) set?.refuseOthersMembers(live);
+
+  const settings = {
+    ...common,
+    force: options.force ?? false,
+    takeOver: [clientSideManager, ...(options.takeOver ?? [])],
+    isMember:
+      set?.isMember ?? ((object: KubeObject) => !!entryOf(object, { manager: fieldManager })),
+    wanted: [...members.map(({ target }) => target), ...(set ? [set.parent] : [])],
+  };
+  const engine = new Engine(session, live, settings);
+  const soFar = (): ApplySetResult => ({
+    results: members.map((one) => engine.resultOf(one)),
+    pruned: [],
+  });
+  if (set) {
+    // The parent cannot be written before its own namespace.
+    const home = members.find(({ target }) => objectKey(target) === `Namespace//${namespace}`);
+    if (home && !live.has(home)) await engine.apply([home]);
+    throwFailures('ApplyFailed', soFar());
+    await set.widen(members);
+  }
+  await engine.apply(members);
+  const { results } = soFar();
+  throwFailures('ApplyFailed', { results, pruned: [] });
+
+  const unwanted = set && options.prune ? await listMembers(session, set, members, results) : [];
+  const result = { results, pruned: await prune(session, unwanted, settings) };
+  throwFailures('DeleteFailed', result);
+  if (options.prune) await set?.narrow(members);
+  if (!options.wait || common.dryRun) return result;
+  const targets = targetsOf([...results, ...result.pruned], [...members, ...unwanted]);
+  return wait(session, watch, result, targets, options, set?.selector);
+}
+
+/** `client.deleteSet`. */
+export async function deleteSet(
+  session: Session,
+  watch: Watch,
+  name: string,
+  options: DeleteSetOptions = {},
+): Promise<ApplySetResult> {
+  checkOptions(options, deleteRules);
+  const { namespace = session.namespace, timeoutMs = defaultTimeoutMs } = options;
+  const set = new Membership(session, name, {
+    ...options,
+    namespace,
+    fieldManager: session.fieldManager,
+  });
+  if (!(await set.load())) {
+    if (options.ignoreNotFound) return { results: [], pruned: [] };
+    const message = `there is no set ${JSON.stringify(name)}: ${describeTarget(set.parent)} does not exist`;
+    throw new ApiError({ code: 404, reason: 'NotFound', message });
+  }
+  const members = await listMembers(session, set, [], []);
+  const refusals = members.flatMap(({ target }) => refusalToDelete(target, options)?.message ?? []);
+  if (refusals.length > 0) {
+    throw new DeletionRefusedError(`Nothing was deleted:\n  ${refusals.join('\n  ')}`);
+  }
+  // The parent goes with its own namespace, so that one is the last.
+  const home = members.filter(({ target }) => objectKey(target) === `Namespace//${namespace}`);
+  const stages = [...inStages(members.filter((one) => !home.includes(one))).reverse(), home];
+  const deadline = Date.now() + timeoutMs;
+  let result: ApplySetResult = { results: [], pruned: [] };
+  for (const stage of stages) {
+    const deleted = await prune(session, stage, { ...options, isMember: set.isMember });
+    result = { results: [], pruned: [...result.pruned, ...deleted] };
+    throwFailures('DeleteFailed', result);
+    if (!options.wait || options.dryRun) continue;
+    // After each stage, so that an operator is still there to release its custom resources.
+    const settings = { ...options, timeoutMs: deadline - Date.now() };
+    result = await wait(session, watch, result, targetsOf(deleted, stage), settings, set.selector);
+  }
+  await set.forget();
+  return result;
+}

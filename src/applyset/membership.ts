@@ -1,0 +1,282 @@
+import { createHash } from 'node:crypto';
+import { sendApply } from '../client/apply-request.js';
+import { discoverApis } from '../client/discovery/served-apis.js';
+import { findObject, isStaleVersion } from '../client/read.js';
+import type { Session } from '../client/session.js';
+import { deleteObject } from '../client/write.js';
+import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { ValidationError } from '../internal/errors.js';
+import { OwnershipError } from '../ownership/applier.js';
+import { type KubeObject, type Resource, splitApiVersion } from '../schema/resource.js';
+import { ApiError } from '../transport/errors.js';
+import { describeTarget } from '../transport/request.js';
+import type { PathIssue } from '../validate/find-issues.js';
+import { listMetadata } from './live.js';
+import type { Member } from './plan.js';
+import type { Existing } from './prune.js';
+import { groupKind, inParallel, objectKey, type ObjectTarget } from './stages.js';
+import type { BatchOptions } from './types.js';
+
+// The ApplySet standard, KEP 3659. The format is documented, and later releases must read it.
+const partOfLabel = 'applyset.kubernetes.io/part-of';
+const idLabel = 'applyset.kubernetes.io/id';
+const toolingAnnotation = 'applyset.kubernetes.io/tooling';
+const kindsAnnotation = 'applyset.kubernetes.io/contains-group-kinds';
+const namespacesAnnotation = 'applyset.kubernetes.io/additional-namespaces';
+const tool = 'kube-apply';
+/** The release that defined the format. */
+const tooling = `${tool}/v0.2.0`;
+
+/** Where members may be: each of these kinds, in each of these namespaces and the parent's. */
+interface Reach {
+  readonly kinds: readonly string[];
+  readonly namespaces: readonly string[];
+}
+
+const sorted = (names: readonly string[]): string[] => [...new Set(names)].filter(Boolean).sort();
+
+/** The parent is addressed without discovery, since every cluster has both kinds. */
+function parentKind(kind: string): Resource {
+  return {
+    apiVersion: 'v1',
+    kind,
+    plural: `${kind.toLowerCase()}s`,
+    scope: 'Namespaced',
+    verbs: ['get', 'patch', 'delete'],
+    subresources: [],
+    custom: false,
+    schema: { type: 'object', open: true },
+  };
+}
+
+/** Reads `shop`, `secrets/shop` or `configmaps/shop`, as kubectl's `--applyset` does. */
+function parentTarget(text: string, namespace: string): ObjectTarget {
+  const [, prefix = 'secret', name] =
+    /^(?:(secret|configmap)s?\/)?([a-z\d](?:[a-z\d.-]{0,251}[a-z\d])?)$/.exec(text) ?? [];
+  if (!name) {
+    const message = 'expected NAME or configmaps/NAME, of lower-case letters, digits, "-" and "."';
+    throw new ValidationError('name of the set', [{ path: '', message }]);
+  }
+  return { resource: parentKind(prefix === 'secret' ? 'Secret' : 'ConfigMap'), name, namespace };
+}
+
+function appliers({ metadata }: KubeObject, label: string): string[] {
+  return (metadata.managedFields ?? [])
+    .filter(({ operation }) => operation === 'Apply')
+    .filter(({ fieldsV1 }) => readFieldsV1(fieldsV1).has(['metadata', 'labels', label]))
+    .map(({ manager = '' }) => manager);
+}
+
+export interface MembershipOptions extends BatchOptions {
+  readonly namespace: string;
+  readonly fieldManager: string;
+}
+
+/** A named set: its parent object, which records where members may be, and the members' label. */
+export class Membership {
+  readonly parent: ObjectTarget;
+  readonly #id: string;
+  readonly #session: Session;
+  readonly #options: MembershipOptions;
+  #stored: KubeObject | undefined;
+  /** Everyone who has applied the set. */
+  #managers: string[] = [];
+
+  constructor(session: Session, name: string, options: MembershipOptions) {
+    this.#session = session;
+    this.#options = options;
+    this.parent = parentTarget(name, options.namespace);
+    const identity = [this.parent.name, options.namespace, this.parent.resource.kind, ''].join('.');
+    this.#id = `applyset-${createHash('sha256').update(identity).digest('base64url')}-v1`;
+  }
+
+  /** The label of every member. */
+  get selector(): Record<string, string> {
+    return { [partOfLabel]: this.#id };
+  }
+
+  /** Labels an object of the input as a member. */
+  enrol({ target, body }: Member): PathIssue[] {
+    if (objectKey(target) === objectKey(this.parent)) {
+      const message = `is the name of the object that records the set; ${this.#otherNames()}`;
+      return [{ path: ['metadata', 'name'], message }];
+    }
+    const { metadata } = body;
+    if (this.#isInAnotherSet({ metadata })) {
+      return [
+        { path: ['metadata', 'labels', partOfLabel], message: 'names another set; leave it out' },
+      ];
+    }
+    metadata.labels = { ...metadata.labels, ...this.selector };
+    return [];
+  }
+
+  #otherNames(): string {
+    const other = this.parent.resource.kind === 'Secret' ? 'configmaps' : 'secrets';
+    return `give the set another name, or call it ${other}/${this.parent.name}`;
+  }
+
+  #isInAnotherSet({ metadata }: Pick<KubeObject, 'metadata'>): boolean {
+    return (metadata.labels?.[partOfLabel] ?? this.#id) !== this.#id;
+  }
+
+  /** Throws if any of these objects is in another set, which would lose it without a word. */
+  refuseOthersMembers(live: ReadonlyMap<Member, KubeObject>): void {
+    const taken = [...live].filter(([, object]) => this.#isInAnotherSet(object));
+    if (taken.length === 0) return;
+    const names = taken.slice(0, 10).map(([{ target }]) => describeTarget(target));
+    const more = taken.length > names.length ? ` and ${taken.length - names.length} more` : '';
+    throw new OwnershipError(
+      `Another apply set holds ${names.join(', ')}${more}. To move objects into this one, give adopt or --adopt.`,
+    );
+  }
+
+  /**
+   * The label is not enough: controllers copy labels, as from a Service to its Endpoints, and so do
+   * people. It must have been applied by a manager that has applied the set.
+   */
+  readonly isMember = (object: KubeObject): boolean =>
+    object.metadata.labels?.[partOfLabel] === this.#id &&
+    appliers(object, partOfLabel).some((manager) => this.#managers.includes(manager));
+
+  /** Reads the parent, and resolves to whether there is one. Throws if it is not this tool's. */
+  async load(): Promise<boolean> {
+    const stored = await findObject(this.#session, this.parent, this.#options);
+    this.#stored = stored;
+    this.#managers = [this.#options.fieldManager, ...(stored ? appliers(stored, idLabel) : [])];
+    if (!stored) return false;
+    const { labels, annotations } = stored.metadata;
+    const subject = describeTarget(this.parent);
+    if (labels?.[idLabel] !== this.#id) {
+      throw new OwnershipError(
+        `${subject} exists, and is not this set's record; ${this.#otherNames()}.`,
+      );
+    }
+    const owner = annotations?.[toolingAnnotation] ?? 'another tool';
+    if (!owner.startsWith(`${tool}/`)) {
+      throw new OwnershipError(
+        `${subject} records a set that ${owner} manages; ${this.#otherNames()}.`,
+      );
+    }
+    return true;
+  }
+
+  #recorded(): Reach {
+    const read = (name: string): string[] =>
+      sorted(this.#stored?.metadata.annotations?.[name]?.split(',') ?? []);
+    return { kinds: read(kindsAnnotation), namespaces: read(namespacesAnnotation) };
+  }
+
+  #reachOf(members: readonly Member[], { kinds, namespaces }: Reach): Reach {
+    const used = members.map(({ target }) => target.namespace ?? '');
+    return {
+      kinds: sorted([...kinds, ...members.map(({ target }) => groupKind(target.resource))]),
+      namespaces: sorted([...namespaces, ...used]).filter((name) => name !== this.parent.namespace),
+    };
+  }
+
+  /** Fails with a 409 if the parent has changed since it was read. */
+  async #record(reach: Reach): Promise<void> {
+    const { fieldManager, signal, dryRun } = this.#options;
+    const stored = this.#stored;
+    const isRecorded = JSON.stringify(reach) === JSON.stringify(this.#recorded());
+    if (dryRun || (stored && isRecorded && appliers(stored, idLabel).includes(fieldManager)))
+      return;
+    const { resource, name, namespace } = this.parent;
+    const metadata = {
+      name,
+      namespace,
+      resourceVersion: stored?.metadata.resourceVersion,
+      labels: { [idLabel]: this.#id },
+      annotations: {
+        [toolingAnnotation]: tooling,
+        [kindsAnnotation]: reach.kinds.join(),
+        [namespacesAnnotation]: reach.namespaces.join(),
+      },
+    };
+    const body = { apiVersion: resource.apiVersion, kind: resource.kind, metadata };
+    const options = { fieldManager, signal, force: true };
+    const response = await sendApply(this.#session, { target: this.parent, body }, options);
+    this.#stored = response.body as KubeObject;
+  }
+
+  /** Adds the members' kinds and namespaces. It comes before they are applied, so a crash loses none. */
+  async widen(members: readonly Member[]): Promise<void> {
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return await this.#record(this.#reachOf(members, this.#recorded()));
+      } catch (error) {
+        if (!isStaleVersion(error) || attempt >= 5) throw error;
+      }
+      await this.load();
+    }
+  }
+
+  /** Leaves only the members' kinds and namespaces. It comes after everything else is pruned. */
+  async narrow(members: readonly Member[]): Promise<void> {
+    try {
+      await this.#record(this.#reachOf(members, { kinds: [], namespaces: [] }));
+    } catch (error) {
+      // Another run has added to the record. Too wide a one costs only a few lists.
+      if (!isStaleVersion(error)) throw error;
+    }
+  }
+
+  /** Deletes the parent. It comes last, so that a deletion that stops halfway can be run again. */
+  async forget(): Promise<void> {
+    const { signal, dryRun = false } = this.#options;
+    const preconditions = { uid: this.#stored?.metadata.uid ?? '' };
+    const options = { preconditions, signal, dryRun, ignoreNotFound: true };
+    await deleteObject(this.#session, this.parent.resource, this.parent, options);
+  }
+
+  /** Every object that has the label, member or not. `known` are kinds that need not be looked up. */
+  async list(known: readonly Resource[] = []): Promise<Existing[]> {
+    const { kinds, namespaces } = this.#recorded();
+    const resources = await resolveKinds(this.#session, kinds, known, this.#options);
+    const collections = resources.flatMap((resource) =>
+      (resource.scope === 'Cluster' ? [undefined] : [this.parent.namespace, ...namespaces]).map(
+        (namespace) => ({ resource, namespace, found: [] as KubeObject[] }),
+      ),
+    );
+    const { signal } = this.#options;
+    await inParallel(collections, this.#options, async (collection) => {
+      const selection = { namespace: collection.namespace, labelSelector: this.selector, signal };
+      collection.found = (await listMetadata(this.#session, collection.resource, selection)).items;
+    });
+    return collections.flatMap(({ resource, namespace, found }) =>
+      found.map((object) => ({
+        target: { resource, namespace, name: object.metadata.name ?? '' },
+        object,
+      })),
+    );
+  }
+}
+
+/** The kinds that are still served, each at some version. One whose group is down is an error. */
+async function resolveKinds(
+  session: Session,
+  names: readonly string[],
+  known: readonly Resource[],
+  { signal }: BatchOptions,
+): Promise<Resource[]> {
+  const inMemory = session.rest.transport.resources;
+  const byName = new Map([...(inMemory ?? []), ...known].map((one) => [groupKind(one), one]));
+  const unknown = inMemory ? [] : names.filter((name) => !byName.has(name));
+  const groupOf = (name: string): string => name.split('.').slice(1).join('.');
+  const groups = new Set(unknown.map(groupOf));
+  const isWanted = (apiVersion: string): boolean => groups.has(splitApiVersion(apiVersion).group);
+  const apis = groups.size > 0 ? await discoverApis(session, isWanted, { signal }) : [];
+  for (const name of unknown) {
+    const kind = name.split('.')[0] ?? '';
+    const versions = apis.filter(({ apiVersion }) => groupKind({ apiVersion, kind }) === name);
+    const api = versions.find(({ kinds }) => kinds.some((served) => served.kind === kind));
+    if (api)
+      byName.set(name, await session.kinds.byKind(api.apiVersion, kind, { signal, schema: false }));
+    else if (versions.some(({ failure }) => failure)) {
+      const message = `the members of kind ${name} cannot be listed, since its API is unavailable`;
+      throw new ApiError({ code: 503, reason: 'ServiceUnavailable', message });
+    }
+  }
+  return names.flatMap((name) => byName.get(name) ?? []);
+}
