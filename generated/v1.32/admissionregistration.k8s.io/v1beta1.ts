@@ -418,7 +418,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  excludeResourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
   /**
    * matchPolicy defines how the "MatchResources" list is used to match incoming requests. Allowed
    * values are "Exact" or "Equivalent".
@@ -479,7 +479,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ObjectSelector decides whether to run the validation based on if the object has matching
    * labels. objectSelector is evaluated against both the oldObject and newObject that would be
@@ -492,7 +492,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  objectSelector?: metaV1.ApplyLabelSelector | undefined;
+  objectSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ResourceRules describes what operations on what resources/subresources the
    * ValidatingAdmissionPolicy matches. The policy cares about an operation if it matches _any_
@@ -500,7 +500,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  resourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
 }
 
 /** Builds an {@link ApplyMatchResources}. */
@@ -684,14 +684,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is
    * present, the length of the slice must be one. Required.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiVersions?: string[] | undefined;
+  apiVersions?: readonly string[] | undefined;
   /**
    * Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT
    * or * for all of those operations and any future admission operations that are added. If '*' is
@@ -699,14 +699,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  operations?: ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
+  operations?: readonly ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
   /**
    * ResourceNames is an optional white list of names that the rule applies to.  An empty set means
    * that everything is allowed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceNames?: string[] | undefined;
+  resourceNames?: readonly string[] | undefined;
   /**
    * Resources is a list of resources this rule applies to.
    *
@@ -721,7 +721,7 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*"
    * "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects
@@ -965,7 +965,7 @@ export interface ApplyParamRef {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
 }
 
 /** Builds an {@link ApplyParamRef}. */
@@ -1059,7 +1059,7 @@ export interface ApplyTypeChecking {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  expressionWarnings?: ApplyExpressionWarning[] | undefined;
+  expressionWarnings?: readonly (k.NotBuilder & ApplyExpressionWarning)[] | undefined;
 }
 
 /** Builds an {@link ApplyTypeChecking}. */
@@ -1135,14 +1135,16 @@ export interface ApplyValidatingAdmissionPolicy extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the ValidatingAdmissionPolicy. */
-  spec?: (ApplyValidatingAdmissionPolicySpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyValidatingAdmissionPolicySpec & k.NotWhole) | undefined;
   /**
    * The status of the ValidatingAdmissionPolicy, including warnings that are useful to determine
    * if the policy behaves in the expected way. Populated by the system. Read-only.
    */
-  status?: ApplyValidatingAdmissionPolicyStatus | undefined;
+  status?: (k.NotBuilder & ApplyValidatingAdmissionPolicyStatus) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicy}. */
@@ -1295,9 +1297,11 @@ export interface ApplyValidatingAdmissionPolicyBinding extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the ValidatingAdmissionPolicyBinding. */
-  spec?: (ApplyValidatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyValidatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyBinding}. */
@@ -1477,7 +1481,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchResources?: ApplyMatchResources | undefined;
+  matchResources?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * paramRef specifies the parameter resource used to configure the admission control policy. It
    * should point to a resource of the type specified in ParamKind of the bound
@@ -1488,7 +1492,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramRef?: ApplyParamRef | undefined;
+  paramRef?: (k.NotBuilder & ApplyParamRef) | undefined;
   /**
    * PolicyName references a ValidatingAdmissionPolicy name which the
    * ValidatingAdmissionPolicyBinding binds to. If the referenced resource does not exist, this
@@ -1536,7 +1540,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  validationActions?: ('Audit' | 'Deny' | 'Warn')[] | undefined;
+  validationActions?: readonly ('Audit' | 'Deny' | 'Warn')[] | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyBindingSpec}. */
@@ -1729,7 +1733,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  auditAnnotations?: ApplyAuditAnnotation[] | undefined;
+  auditAnnotations?: readonly (k.NotBuilder & ApplyAuditAnnotation)[] | undefined;
   /**
    * failurePolicy defines how to handle failures for the admission policy. Failures can occur from
    * CEL expression parse errors, type check errors, runtime errors and invalid or mis-configured
@@ -1764,7 +1768,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  matchConditions?: (ApplyMatchCondition & { name: string })[] | undefined;
+  matchConditions?: readonly (k.NotBuilder & ApplyMatchCondition & { name: string })[] | undefined;
   /**
    * MatchConstraints specifies what resources this policy is designed to validate. The
    * AdmissionPolicy cares about a request if it matches _all_ Constraints. However, in order to
@@ -1774,7 +1778,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchConstraints?: ApplyMatchResources | undefined;
+  matchConstraints?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * ParamKind specifies the kind of resources used to parameterize this policy. If absent, there
    * are no parameters for this policy and the param CEL variable will not be provided to
@@ -1784,7 +1788,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramKind?: ApplyParamKind | undefined;
+  paramKind?: (k.NotBuilder & ApplyParamKind) | undefined;
   /**
    * Validations contain CEL expressions which is used to apply the validation. Validations and
    * AuditAnnotations may not both be empty; a minimum of one Validations or AuditAnnotations is
@@ -1792,7 +1796,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  validations?: ApplyValidation[] | undefined;
+  validations?: readonly (k.NotBuilder & ApplyValidation)[] | undefined;
   /**
    * Variables contain definitions of variables that can be used in composition of other
    * expressions. Each variable is defined as a named CEL expression. The variables defined here
@@ -1804,7 +1808,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  variables?: (ApplyVariable & { name: string })[] | undefined;
+  variables?: readonly (k.NotBuilder & ApplyVariable & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicySpec}. */
@@ -1946,14 +1950,14 @@ export interface ApplyValidatingAdmissionPolicyStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /** The generation observed by the controller. */
   observedGeneration?: number | undefined;
   /**
    * The results of type checking for each expression. Presence of this field indicates the
    * completion of the type checking.
    */
-  typeChecking?: ApplyTypeChecking | undefined;
+  typeChecking?: (k.NotBuilder & ApplyTypeChecking) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyStatus}. */

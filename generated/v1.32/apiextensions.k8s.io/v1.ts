@@ -155,7 +155,7 @@ export interface ApplyCustomResourceConversion {
    * webhook describes how to call the conversion webhook. Required when `strategy` is set to
    * `"Webhook"`.
    */
-  webhook?: ApplyWebhookConversion | undefined;
+  webhook?: (k.NotBuilder & ApplyWebhookConversion) | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceConversion}. */
@@ -242,11 +242,13 @@ export interface ApplyCustomResourceDefinition extends k.NotWhole {
    * Standard object's metadata More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec describes how the user wants the resources to appear */
-  spec?: (ApplyCustomResourceDefinitionSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCustomResourceDefinitionSpec & k.NotWhole) | undefined;
   /** status indicates the actual state of the CustomResourceDefinition */
-  status?: ApplyCustomResourceDefinitionStatus | undefined;
+  status?: (k.NotBuilder & ApplyCustomResourceDefinitionStatus) | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceDefinition}. */
@@ -438,7 +440,7 @@ export interface ApplyCustomResourceDefinitionNames {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  categories?: string[] | undefined;
+  categories?: readonly string[] | undefined;
   /**
    * kind is the serialized kind of the resource. It is normally CamelCase and singular. Custom
    * resource instances will use this value as the `kind` attribute in API calls.
@@ -458,7 +460,7 @@ export interface ApplyCustomResourceDefinitionNames {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  shortNames?: string[] | undefined;
+  shortNames?: readonly string[] | undefined;
   /**
    * singular is the singular name of the resource. It must be all lowercase. Defaults to
    * lowercased `kind`.
@@ -569,7 +571,7 @@ export interface CustomResourceDefinitionSpec {
  */
 export interface ApplyCustomResourceDefinitionSpec {
   /** conversion defines conversion settings for the CRD. */
-  conversion?: ApplyCustomResourceConversion | undefined;
+  conversion?: (k.NotBuilder & ApplyCustomResourceConversion) | undefined;
   /**
    * group is the API group of the defined custom resource. The custom resources are served under
    * `/apis/<group>/...`. Must match the name of the CustomResourceDefinition (in the form
@@ -577,7 +579,7 @@ export interface ApplyCustomResourceDefinitionSpec {
    */
   group?: string | undefined;
   /** names specify the resource and kind names for the custom resource. */
-  names?: ApplyCustomResourceDefinitionNames | undefined;
+  names?: (k.NotBuilder & ApplyCustomResourceDefinitionNames) | undefined;
   /**
    * preserveUnknownFields indicates that object fields which are not specified in the OpenAPI
    * schema should be preserved when persisting to storage. apiVersion, kind, metadata and known
@@ -607,7 +609,7 @@ export interface ApplyCustomResourceDefinitionSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  versions?: ApplyCustomResourceDefinitionVersion[] | undefined;
+  versions?: readonly (k.NotBuilder & ApplyCustomResourceDefinitionVersion)[] | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceDefinitionSpec}. */
@@ -668,7 +670,7 @@ export const ApplyCustomResourceDefinitionSpec: k.Start<CustomResourceDefinition
       conversion: ApplyCustomResourceConversion,
       group: k.string,
       names: ApplyCustomResourceDefinitionNames,
-      preserveUnknownFields: k.boolean,
+      preserveUnknownFields: k.refine(k.boolean, { deprecated: true }),
       scope: k.string,
       versions: k.list(ApplyCustomResourceDefinitionVersion),
     }),
@@ -710,13 +712,16 @@ export interface ApplyCustomResourceDefinitionStatus {
    * acceptedNames are the names that are actually being used to serve discovery. They may be
    * different than the names in spec.
    */
-  acceptedNames?: ApplyCustomResourceDefinitionNames | undefined;
+  acceptedNames?: (k.NotBuilder & ApplyCustomResourceDefinitionNames) | undefined;
   /**
    * conditions indicate state for particular aspects of a CustomResourceDefinition
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyCustomResourceDefinitionCondition & { type: string })[] | null | undefined;
+  conditions?:
+    | readonly (k.NotBuilder & ApplyCustomResourceDefinitionCondition & { type: string })[]
+    | null
+    | undefined;
   /**
    * storedVersions lists all versions of CustomResources that were ever persisted. Tracking these
    * versions allows a migration path for stored versions in etcd. The field is mutable so a
@@ -726,7 +731,7 @@ export interface ApplyCustomResourceDefinitionStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  storedVersions?: string[] | null | undefined;
+  storedVersions?: readonly string[] | null | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceDefinitionStatus}. */
@@ -857,7 +862,8 @@ export interface ApplyCustomResourceDefinitionVersion {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  additionalPrinterColumns?: ApplyCustomResourceColumnDefinition[] | undefined;
+  additionalPrinterColumns?:
+    readonly (k.NotBuilder & ApplyCustomResourceColumnDefinition)[] | undefined;
   /**
    * deprecated indicates this version of the custom resource API is deprecated. When set to true,
    * API requests to this version receive a warning header in the server response. Defaults to
@@ -881,7 +887,7 @@ export interface ApplyCustomResourceDefinitionVersion {
    * schema describes the schema used for validation, pruning, and defaulting of this version of
    * the custom resource.
    */
-  schema?: ApplyCustomResourceValidation | undefined;
+  schema?: (k.NotBuilder & ApplyCustomResourceValidation) | undefined;
   /**
    * selectableFields specifies paths to fields that may be used as field selectors. A maximum of 8
    * selectable fields are allowed. See
@@ -889,7 +895,7 @@ export interface ApplyCustomResourceDefinitionVersion {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectableFields?: ApplySelectableField[] | undefined;
+  selectableFields?: readonly (k.NotBuilder & ApplySelectableField)[] | undefined;
   /** served is a flag enabling/disabling this version from being served via REST APIs */
   served?: boolean | undefined;
   /**
@@ -898,7 +904,7 @@ export interface ApplyCustomResourceDefinitionVersion {
    */
   storage?: boolean | undefined;
   /** subresources specify what subresources this version of the defined custom resource have. */
-  subresources?: ApplyCustomResourceSubresources | undefined;
+  subresources?: (k.NotBuilder & ApplyCustomResourceSubresources) | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceDefinitionVersion}. */
@@ -965,7 +971,7 @@ export const ApplyCustomResourceDefinitionVersion: k.Start<CustomResourceDefinit
     [],
     () => ({
       additionalPrinterColumns: k.list(ApplyCustomResourceColumnDefinition),
-      deprecated: k.boolean,
+      deprecated: k.refine(k.boolean, { deprecated: true }),
       deprecationWarning: k.string,
       name: k.string,
       schema: ApplyCustomResourceValidation,
@@ -1139,14 +1145,14 @@ export interface ApplyCustomResourceSubresources {
    * scale indicates the custom resource should serve a `/scale` subresource that returns an
    * `autoscaling/v1` Scale object.
    */
-  scale?: ApplyCustomResourceSubresourceScale | undefined;
+  scale?: (k.NotBuilder & ApplyCustomResourceSubresourceScale) | undefined;
   /**
    * status indicates the custom resource should serve a `/status` subresource. When enabled: 1.
    * requests to the custom resource primary endpoint ignore changes to the `status` stanza of the
    * object. 2. requests to the custom resource `/status` subresource ignore changes to anything
    * other than the `status` stanza of the object.
    */
-  status?: ApplyCustomResourceSubresourceStatus | undefined;
+  status?: (k.NotBuilder & ApplyCustomResourceSubresourceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceSubresources}. */
@@ -1189,7 +1195,7 @@ export interface CustomResourceValidation {
  */
 export interface ApplyCustomResourceValidation {
   /** openAPIV3Schema is the OpenAPI v3 schema to use for validation and pruning. */
-  openAPIV3Schema?: ApplyJSONSchemaProps | undefined;
+  openAPIV3Schema?: (k.NotBuilder & ApplyJSONSchemaProps) | undefined;
 }
 
 /** Builds an {@link ApplyCustomResourceValidation}. */
@@ -1407,12 +1413,12 @@ export interface JSONSchemaProps {
 export interface ApplyJSONSchemaProps {
   $ref?: string | undefined;
   $schema?: string | undefined;
-  additionalItems?: ApplyJSONSchemaProps | boolean | undefined;
-  additionalProperties?: ApplyJSONSchemaProps | boolean | undefined;
+  additionalItems?: (k.NotBuilder & ApplyJSONSchemaProps) | boolean | undefined;
+  additionalProperties?: (k.NotBuilder & ApplyJSONSchemaProps) | boolean | undefined;
   /** Atomic: replaced whole, and owned as one. */
-  allOf?: ApplyJSONSchemaProps[] | undefined;
+  allOf?: readonly (k.NotBuilder & ApplyJSONSchemaProps)[] | undefined;
   /** Atomic: replaced whole, and owned as one. */
-  anyOf?: ApplyJSONSchemaProps[] | undefined;
+  anyOf?: readonly (k.NotBuilder & ApplyJSONSchemaProps)[] | undefined;
   /**
    * default is a default value for undefined object fields. Defaulting is a beta feature under the
    * CustomResourceDefaulting feature gate. Defaulting requires spec.preserveUnknownFields to be
@@ -1420,16 +1426,17 @@ export interface ApplyJSONSchemaProps {
    */
   default?: unknown;
   /** Merges key by key. */
-  definitions?: { [key: string]: ApplyJSONSchemaProps } | undefined;
+  definitions?: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined;
   /** Merges key by key. */
-  dependencies?: { [key: string]: ApplyJSONSchemaProps | string[] } | undefined;
+  dependencies?:
+    { [key: string]: (k.NotBuilder & ApplyJSONSchemaProps) | readonly string[] } | undefined;
   description?: string | undefined;
   /** Atomic: replaced whole, and owned as one. */
-  enum?: unknown[] | undefined;
+  enum?: readonly unknown[] | undefined;
   example?: unknown;
   exclusiveMaximum?: boolean | undefined;
   exclusiveMinimum?: boolean | undefined;
-  externalDocs?: ApplyExternalDocumentation | undefined;
+  externalDocs?: (k.NotBuilder & ApplyExternalDocumentation) | undefined;
   /**
    * format is an OpenAPI v3 format string. Unknown formats are ignored. The following formats are
    * validated:
@@ -1462,7 +1469,10 @@ export interface ApplyJSONSchemaProps {
    */
   format?: string | undefined;
   id?: string | undefined;
-  items?: ApplyJSONSchemaProps | ApplyJSONSchemaProps[] | undefined;
+  items?:
+    | (k.NotBuilder & ApplyJSONSchemaProps)
+    | readonly (k.NotBuilder & ApplyJSONSchemaProps)[]
+    | undefined;
   maxItems?: number | undefined;
   maxLength?: number | undefined;
   maxProperties?: number | undefined;
@@ -1472,17 +1482,17 @@ export interface ApplyJSONSchemaProps {
   minProperties?: number | undefined;
   minimum?: number | undefined;
   multipleOf?: number | undefined;
-  not?: ApplyJSONSchemaProps | undefined;
+  not?: (k.NotBuilder & ApplyJSONSchemaProps) | undefined;
   nullable?: boolean | undefined;
   /** Atomic: replaced whole, and owned as one. */
-  oneOf?: ApplyJSONSchemaProps[] | undefined;
+  oneOf?: readonly (k.NotBuilder & ApplyJSONSchemaProps)[] | undefined;
   pattern?: string | undefined;
   /** Merges key by key. */
-  patternProperties?: { [key: string]: ApplyJSONSchemaProps } | undefined;
+  patternProperties?: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined;
   /** Merges key by key. */
-  properties?: { [key: string]: ApplyJSONSchemaProps } | undefined;
+  properties?: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined;
   /** Atomic: replaced whole, and owned as one. */
-  required?: string[] | undefined;
+  required?: readonly string[] | undefined;
   title?: string | undefined;
   type?: string | undefined;
   uniqueItems?: boolean | undefined;
@@ -1522,7 +1532,7 @@ export interface ApplyJSONSchemaProps {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  'x-kubernetes-list-map-keys'?: string[] | undefined;
+  'x-kubernetes-list-map-keys'?: readonly string[] | undefined;
   /**
    * x-kubernetes-list-type annotates an array to further describe its topology. This extension
    * must only be used on lists and may have 3 possible values:
@@ -1566,15 +1576,18 @@ export interface ApplyJSONSchemaProps {
    *
    * Merges item by item, keyed by `rule`.
    */
-  'x-kubernetes-validations'?: (ApplyValidationRule & { rule: string })[] | undefined;
+  'x-kubernetes-validations'?:
+    readonly (k.NotBuilder & ApplyValidationRule & { rule: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyJSONSchemaProps}. */
 export interface JSONSchemaPropsBuilder extends k.Builder<ApplyJSONSchemaProps> {
   withRef(value: string | undefined): this;
   withSchema(value: string | undefined): this;
-  withAdditionalItems(value: ApplyJSONSchemaProps | boolean | undefined): this;
-  withAdditionalProperties(value: ApplyJSONSchemaProps | boolean | undefined): this;
+  withAdditionalItems(value: (k.NotBuilder & ApplyJSONSchemaProps) | boolean | undefined): this;
+  withAdditionalProperties(
+    value: (k.NotBuilder & ApplyJSONSchemaProps) | boolean | undefined,
+  ): this;
   /** Atomic: replaced whole, and owned as one. */
   withAllOf(...items: (ApplyJSONSchemaProps | JSONSchemaPropsBuilder)[]): this;
   /** Atomic: replaced whole, and owned as one. */
@@ -1586,9 +1599,11 @@ export interface JSONSchemaPropsBuilder extends k.Builder<ApplyJSONSchemaProps> 
    */
   withDefault(value: unknown): this;
   /** Merges key by key. */
-  withDefinitions(value: { [key: string]: ApplyJSONSchemaProps } | undefined): this;
+  withDefinitions(value: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined): this;
   /** Merges key by key. */
-  withDependencies(value: { [key: string]: ApplyJSONSchemaProps | string[] } | undefined): this;
+  withDependencies(
+    value: { [key: string]: (k.NotBuilder & ApplyJSONSchemaProps) | readonly string[] } | undefined,
+  ): this;
   withDescription(value: string | undefined): this;
   /** Atomic: replaced whole, and owned as one. */
   withEnum(...items: unknown[]): this;
@@ -1628,7 +1643,12 @@ export interface JSONSchemaPropsBuilder extends k.Builder<ApplyJSONSchemaProps> 
    */
   withFormat(value: string | undefined): this;
   withId(value: string | undefined): this;
-  withItems(value: ApplyJSONSchemaProps | ApplyJSONSchemaProps[] | undefined): this;
+  withItems(
+    value:
+      | (k.NotBuilder & ApplyJSONSchemaProps)
+      | readonly (k.NotBuilder & ApplyJSONSchemaProps)[]
+      | undefined,
+  ): this;
   withMaxItems(value: number | undefined): this;
   withMaxLength(value: number | undefined): this;
   withMaxProperties(value: number | undefined): this;
@@ -1644,9 +1664,11 @@ export interface JSONSchemaPropsBuilder extends k.Builder<ApplyJSONSchemaProps> 
   withOneOf(...items: (ApplyJSONSchemaProps | JSONSchemaPropsBuilder)[]): this;
   withPattern(value: string | undefined): this;
   /** Merges key by key. */
-  withPatternProperties(value: { [key: string]: ApplyJSONSchemaProps } | undefined): this;
+  withPatternProperties(
+    value: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined,
+  ): this;
   /** Merges key by key. */
-  withProperties(value: { [key: string]: ApplyJSONSchemaProps } | undefined): this;
+  withProperties(value: { [key: string]: k.NotBuilder & ApplyJSONSchemaProps } | undefined): this;
   /** Atomic: replaced whole, and owned as one. */
   withRequired(...items: string[]): this;
   withTitle(value: string | undefined): this;
@@ -2434,7 +2456,7 @@ export interface ApplyWebhookClientConfig {
    *
    * If the webhook is running within the cluster, then you should use `service`.
    */
-  service?: ApplyServiceReference | undefined;
+  service?: (k.NotBuilder & ApplyServiceReference) | undefined;
   /**
    * url gives the location of the webhook, in standard URL form (`scheme://host:port/path`).
    * Exactly one of `url` or `service` must be specified.
@@ -2530,7 +2552,7 @@ export interface WebhookConversion {
  */
 export interface ApplyWebhookConversion {
   /** clientConfig is the instructions for how to call the webhook if strategy is `Webhook`. */
-  clientConfig?: ApplyWebhookClientConfig | undefined;
+  clientConfig?: (k.NotBuilder & ApplyWebhookClientConfig) | undefined;
   /**
    * conversionReviewVersions is an ordered list of preferred `ConversionReview` versions the
    * Webhook expects. The API server will use the first version in the list which it supports. If
@@ -2540,7 +2562,7 @@ export interface ApplyWebhookConversion {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  conversionReviewVersions?: string[] | undefined;
+  conversionReviewVersions?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyWebhookConversion}. */

@@ -81,7 +81,7 @@ export interface ApplyControllerRevision extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Revision indicates the revision of the state represented by Data. */
   revision?: number | undefined;
 }
@@ -219,18 +219,18 @@ export interface ApplyDaemonSet extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * The desired behavior of this daemon set. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyDaemonSetSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDaemonSetSpec & k.NotWhole) | undefined;
   /**
    * The current status of this daemon set. This data may be out of date by some window of time.
    * Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyDaemonSetStatus | undefined;
+  status?: (k.NotBuilder & ApplyDaemonSetStatus) | undefined;
 }
 
 /** Builds an {@link ApplyDaemonSet}. */
@@ -419,7 +419,7 @@ export interface ApplyDaemonSetSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * An object that describes the pod that will be created. The DaemonSet will create exactly one
    * copy of this pod on every node that matches the template's node selector (or on every node if
@@ -427,9 +427,9 @@ export interface ApplyDaemonSetSpec {
    * "Always". More info:
    * https://kubernetes.io/docs/concepts/workloads/controllers/replicationcontroller#pod-template
    */
-  template?: coreV1.ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & coreV1.ApplyPodTemplateSpec) | undefined;
   /** An update strategy to replace existing DaemonSet pods with new pods. */
-  updateStrategy?: ApplyDaemonSetUpdateStrategy | undefined;
+  updateStrategy?: (k.NotBuilder & ApplyDaemonSetUpdateStrategy) | undefined;
 }
 
 /** Builds an {@link ApplyDaemonSetSpec}. */
@@ -548,7 +548,7 @@ export interface ApplyDaemonSetStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyDaemonSetCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyDaemonSetCondition & { type: string })[] | undefined;
   /**
    * The number of nodes that are running at least 1 daemon pod and are supposed to run the daemon
    * pod. More info: https://kubernetes.io/docs/concepts/workloads/controllers/daemonset/
@@ -691,7 +691,7 @@ export interface DaemonSetUpdateStrategy {
  */
 export interface ApplyDaemonSetUpdateStrategy {
   /** Rolling update config params. Present only if type = "RollingUpdate". */
-  rollingUpdate?: ApplyRollingUpdateDaemonSet | undefined;
+  rollingUpdate?: (k.NotBuilder & ApplyRollingUpdateDaemonSet) | undefined;
   /**
    * Type of daemon set update. Can be "RollingUpdate" or "OnDelete". Default is RollingUpdate.
    *
@@ -778,11 +778,11 @@ export interface ApplyDeployment extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Specification of the desired behavior of the Deployment. */
-  spec?: (ApplyDeploymentSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeploymentSpec & k.NotWhole) | undefined;
   /** Most recently observed status of the Deployment. */
-  status?: ApplyDeploymentStatus | undefined;
+  status?: (k.NotBuilder & ApplyDeploymentStatus) | undefined;
 }
 
 /** Builds an {@link ApplyDeployment}. */
@@ -995,14 +995,14 @@ export interface ApplyDeploymentSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /** The deployment strategy to use to replace existing pods with new ones. */
-  strategy?: ApplyDeploymentStrategy | undefined;
+  strategy?: (k.NotBuilder & ApplyDeploymentStrategy) | undefined;
   /**
    * Template describes the pods that will be created. The only allowed template.spec.restartPolicy
    * value is "Always".
    */
-  template?: coreV1.ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & coreV1.ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyDeploymentSpec}. */
@@ -1125,7 +1125,7 @@ export interface ApplyDeploymentStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyDeploymentCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyDeploymentCondition & { type: string })[] | undefined;
   /** The generation observed by the deployment controller. */
   observedGeneration?: number | undefined;
   /** readyReplicas is the number of pods targeted by this Deployment with a Ready Condition. */
@@ -1232,7 +1232,7 @@ export interface DeploymentStrategy {
  */
 export interface ApplyDeploymentStrategy {
   /** Rolling update config params. Present only if DeploymentStrategyType = RollingUpdate. */
-  rollingUpdate?: ApplyRollingUpdateDeployment | undefined;
+  rollingUpdate?: (k.NotBuilder & ApplyRollingUpdateDeployment) | undefined;
   /**
    * Type of deployment. Can be "Recreate" or "RollingUpdate". Default is RollingUpdate.
    *
@@ -1330,18 +1330,18 @@ export interface ApplyReplicaSet extends k.NotWhole {
    * the ReplicaSet manages. Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the specification of the desired behavior of the ReplicaSet. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyReplicaSetSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyReplicaSetSpec & k.NotWhole) | undefined;
   /**
    * Status is the most recently observed status of the ReplicaSet. This data may be out of date by
    * some window of time. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyReplicaSetStatus | undefined;
+  status?: (k.NotBuilder & ApplyReplicaSetStatus) | undefined;
 }
 
 /** Builds an {@link ApplyReplicaSet}. */
@@ -1532,13 +1532,13 @@ export interface ApplyReplicaSetSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * Template is the object that describes the pod that will be created if insufficient replicas
    * are detected. More info:
    * https://kubernetes.io/docs/concepts/workloads/controllers/replicationcontroller#pod-template
    */
-  template?: coreV1.ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & coreV1.ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyReplicaSetSpec}. */
@@ -1620,7 +1620,7 @@ export interface ApplyReplicaSetStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyReplicaSetCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyReplicaSetCondition & { type: string })[] | undefined;
   /** The number of pods that have labels matching the labels of the pod template of the replicaset. */
   fullyLabeledReplicas?: number | undefined;
   /** ObservedGeneration reflects the generation of the most recently observed ReplicaSet. */
@@ -2015,14 +2015,14 @@ export interface ApplyStatefulSet extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec defines the desired identities of pods in this set. */
-  spec?: (ApplyStatefulSetSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyStatefulSetSpec & k.NotWhole) | undefined;
   /**
    * Status is the current status of Pods in this StatefulSet. This data may be out of date by some
    * window of time.
    */
-  status?: ApplyStatefulSetStatus | undefined;
+  status?: (k.NotBuilder & ApplyStatefulSetStatus) | undefined;
 }
 
 /** Builds an {@link ApplyStatefulSet}. */
@@ -2387,7 +2387,7 @@ export interface ApplyStatefulSetSpec {
    * behavior assigns a "0" index to the first replica and increments the index by one for each
    * additional replica requested.
    */
-  ordinals?: ApplyStatefulSetOrdinals | undefined;
+  ordinals?: (k.NotBuilder & ApplyStatefulSetOrdinals) | undefined;
   /**
    * persistentVolumeClaimRetentionPolicy describes the lifecycle of persistent volume claims
    * created from volumeClaimTemplates. By default, all persistent volume claims are created as
@@ -2396,7 +2396,7 @@ export interface ApplyStatefulSetSpec {
    * their pod is scaled down.
    */
   persistentVolumeClaimRetentionPolicy?:
-    ApplyStatefulSetPersistentVolumeClaimRetentionPolicy | undefined;
+    (k.NotBuilder & ApplyStatefulSetPersistentVolumeClaimRetentionPolicy) | undefined;
   /**
    * podManagementPolicy controls how pods are created during initial scale up, when replacing pods
    * on nodes, or when scaling down. The default policy is `OrderedReady`, where pods are created
@@ -2432,7 +2432,7 @@ export interface ApplyStatefulSetSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * serviceName is the name of the service that governs this StatefulSet. This service must exist
    * before the StatefulSet, and is responsible for the network identity of the set. Pods get
@@ -2449,12 +2449,12 @@ export interface ApplyStatefulSetSpec {
    * number "3" would be named "web-3". The only allowed template.spec.restartPolicy value is
    * "Always".
    */
-  template?: coreV1.ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & coreV1.ApplyPodTemplateSpec) | undefined;
   /**
    * updateStrategy indicates the StatefulSetUpdateStrategy that will be employed to update Pods in
    * the StatefulSet when a revision is made to Template.
    */
-  updateStrategy?: ApplyStatefulSetUpdateStrategy | undefined;
+  updateStrategy?: (k.NotBuilder & ApplyStatefulSetUpdateStrategy) | undefined;
   /**
    * volumeClaimTemplates is a list of claims that pods are allowed to reference. The StatefulSet
    * controller is responsible for mapping network identities to claims in a way that maintains the
@@ -2464,7 +2464,8 @@ export interface ApplyStatefulSetSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  volumeClaimTemplates?: coreV1.ApplyEmbeddedPersistentVolumeClaim[] | undefined;
+  volumeClaimTemplates?:
+    readonly (k.NotBuilder & coreV1.ApplyEmbeddedPersistentVolumeClaim)[] | undefined;
 }
 
 /** Builds an {@link ApplyStatefulSetSpec}. */
@@ -2663,7 +2664,7 @@ export interface ApplyStatefulSetStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyStatefulSetCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyStatefulSetCondition & { type: string })[] | undefined;
   /**
    * currentReplicas is the number of Pods created by the StatefulSet controller from the
    * StatefulSet version indicated by currentRevision.
@@ -2809,7 +2810,7 @@ export interface ApplyStatefulSetUpdateStrategy {
    * RollingUpdate is used to communicate parameters when Type is
    * RollingUpdateStatefulSetStrategyType.
    */
-  rollingUpdate?: ApplyRollingUpdateStatefulSetStrategy | undefined;
+  rollingUpdate?: (k.NotBuilder & ApplyRollingUpdateStatefulSetStrategy) | undefined;
   /**
    * Type indicates the type of the StatefulSetUpdateStrategy. Default is RollingUpdate.
    *

@@ -61,9 +61,11 @@ export interface ApplySelfSubjectReview extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Status is filled in by the server with the user attributes. */
-  status?: ApplySelfSubjectReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySelfSubjectReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectReview}. */
@@ -134,7 +136,7 @@ export interface SelfSubjectReviewStatus {
  */
 export interface ApplySelfSubjectReviewStatus {
   /** User attributes of the user making this request. */
-  userInfo?: authenticationV1.ApplyUserInfo | undefined;
+  userInfo?: (k.NotBuilder & authenticationV1.ApplyUserInfo) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectReviewStatus}. */

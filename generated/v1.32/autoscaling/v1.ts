@@ -125,14 +125,14 @@ export interface ApplyHorizontalPodAutoscaler extends k.NotWhole {
    * Standard object metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec defines the behaviour of autoscaler. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status.
    */
-  spec?: (ApplyHorizontalPodAutoscalerSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyHorizontalPodAutoscalerSpec & k.NotWhole) | undefined;
   /** status is the current information about the autoscaler. */
-  status?: ApplyHorizontalPodAutoscalerStatus | undefined;
+  status?: (k.NotBuilder & ApplyHorizontalPodAutoscalerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyHorizontalPodAutoscaler}. */
@@ -263,7 +263,7 @@ export interface ApplyHorizontalPodAutoscalerSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  scaleTargetRef?: ApplyCrossVersionObjectReference | undefined;
+  scaleTargetRef?: (k.NotBuilder & ApplyCrossVersionObjectReference) | undefined;
   /**
    * targetCPUUtilizationPercentage is the target average CPU utilization (represented as a
    * percentage of requested CPU) over all the pods; if not specified the default autoscaling
@@ -455,18 +455,18 @@ export interface ApplyScale {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * spec defines the behavior of the scale. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status.
    */
-  spec?: ApplyScaleSpec | undefined;
+  spec?: (k.NotBuilder & ApplyScaleSpec) | undefined;
   /**
    * status is the current status of the scale. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status.
    * Read-only.
    */
-  status?: ApplyScaleStatus | undefined;
+  status?: (k.NotBuilder & ApplyScaleStatus) | undefined;
 }
 
 /** Builds an {@link ApplyScale}. */

@@ -34,7 +34,7 @@ export interface ApplyContainerResourceMetricSource {
   /** name is the name of the resource in question. */
   name?: string | undefined;
   /** target specifies the target value for the given metric */
-  target?: ApplyMetricTarget | undefined;
+  target?: (k.NotBuilder & ApplyMetricTarget) | undefined;
 }
 
 /** Builds an {@link ApplyContainerResourceMetricSource}. */
@@ -88,7 +88,7 @@ export interface ApplyContainerResourceMetricStatus {
   /** container is the name of the container in the pods of the scaling target */
   container?: string | undefined;
   /** current contains the current value for the given metric */
-  current?: ApplyMetricValueStatus | undefined;
+  current?: (k.NotBuilder & ApplyMetricValueStatus) | undefined;
   /** name is the name of the resource in question. */
   name?: string | undefined;
 }
@@ -204,9 +204,9 @@ export interface ExternalMetricSource {
  */
 export interface ApplyExternalMetricSource {
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
   /** target specifies the target value for the given metric */
-  target?: ApplyMetricTarget | undefined;
+  target?: (k.NotBuilder & ApplyMetricTarget) | undefined;
 }
 
 /** Builds an {@link ApplyExternalMetricSource}. */
@@ -247,9 +247,9 @@ export interface ExternalMetricStatus {
  */
 export interface ApplyExternalMetricStatus {
   /** current contains the current value for the given metric */
-  current?: ApplyMetricValueStatus | undefined;
+  current?: (k.NotBuilder & ApplyMetricValueStatus) | undefined;
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
 }
 
 /** Builds an {@link ApplyExternalMetricStatus}. */
@@ -380,7 +380,7 @@ export interface ApplyHPAScalingRules {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  policies?: ApplyHPAScalingPolicy[] | undefined;
+  policies?: readonly (k.NotBuilder & ApplyHPAScalingPolicy)[] | undefined;
   /**
    * selectPolicy is used to specify which policy should be used. If not set, the default value Max
    * is used.
@@ -490,14 +490,14 @@ export interface ApplyHorizontalPodAutoscaler extends k.NotWhole {
    * metadata is the standard object metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec is the specification for the behaviour of the autoscaler. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status.
    */
-  spec?: (ApplyHorizontalPodAutoscalerSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyHorizontalPodAutoscalerSpec & k.NotWhole) | undefined;
   /** status is the current information about the autoscaler. */
-  status?: ApplyHorizontalPodAutoscalerStatus | undefined;
+  status?: (k.NotBuilder & ApplyHorizontalPodAutoscalerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyHorizontalPodAutoscaler}. */
@@ -609,14 +609,14 @@ export interface ApplyHorizontalPodAutoscalerBehavior {
    * scale down to minReplicas pods, with a 300 second stabilization window (i.e., the highest
    * recommendation for the last 300sec is used).
    */
-  scaleDown?: ApplyHPAScalingRules | undefined;
+  scaleDown?: (k.NotBuilder & ApplyHPAScalingRules) | undefined;
   /**
    * scaleUp is scaling policy for scaling Up. If not set, the default value is the higher of:
    *   * increase no more than 4 pods per 60 seconds
    *   * double the number of pods per 60 seconds
    * No stabilization is used.
    */
-  scaleUp?: ApplyHPAScalingRules | undefined;
+  scaleUp?: (k.NotBuilder & ApplyHPAScalingRules) | undefined;
 }
 
 /** Builds an {@link ApplyHorizontalPodAutoscalerBehavior}. */
@@ -765,7 +765,7 @@ export interface ApplyHorizontalPodAutoscalerSpec {
    * and scaleDown fields respectively). If not set, the default HPAScalingRules for scale up and
    * scale down are used.
    */
-  behavior?: ApplyHorizontalPodAutoscalerBehavior | undefined;
+  behavior?: (k.NotBuilder & ApplyHorizontalPodAutoscalerBehavior) | undefined;
   /**
    * maxReplicas is the upper limit for the number of replicas to which the autoscaler can scale
    * up. It cannot be less that minReplicas.
@@ -782,7 +782,7 @@ export interface ApplyHorizontalPodAutoscalerSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  metrics?: ApplyMetricSpec[] | undefined;
+  metrics?: readonly (k.NotBuilder & ApplyMetricSpec)[] | undefined;
   /**
    * minReplicas is the lower limit for the number of replicas to which the autoscaler can scale
    * down.  It defaults to 1 pod.  minReplicas is allowed to be 0 if the alpha feature gate
@@ -794,7 +794,7 @@ export interface ApplyHorizontalPodAutoscalerSpec {
    * scaleTargetRef points to the target resource to scale, and is used to the pods for which
    * metrics should be collected, as well as to actually change the replica count.
    */
-  scaleTargetRef?: ApplyCrossVersionObjectReference | undefined;
+  scaleTargetRef?: (k.NotBuilder & ApplyCrossVersionObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyHorizontalPodAutoscalerSpec}. */
@@ -900,13 +900,15 @@ export interface ApplyHorizontalPodAutoscalerStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyHorizontalPodAutoscalerCondition & { type: string })[] | undefined;
+  conditions?:
+    | readonly (k.NotBuilder & ApplyHorizontalPodAutoscalerCondition & { type: string })[]
+    | undefined;
   /**
    * currentMetrics is the last read state of the metrics used by this autoscaler.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  currentMetrics?: ApplyMetricStatus[] | null | undefined;
+  currentMetrics?: readonly (k.NotBuilder & ApplyMetricStatus)[] | null | undefined;
   /**
    * currentReplicas is current number of replicas of pods managed by this autoscaler, as last seen
    * by the autoscaler.
@@ -1020,7 +1022,7 @@ export interface ApplyMetricIdentifier {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
 }
 
 /** Builds an {@link ApplyMetricIdentifier}. */
@@ -1104,32 +1106,32 @@ export interface ApplyMetricSpec {
    * (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling
    * options on top of those available to normal per-pod metrics using the "pods" source.
    */
-  containerResource?: ApplyContainerResourceMetricSource | undefined;
+  containerResource?: (k.NotBuilder & ApplyContainerResourceMetricSource) | undefined;
   /**
    * external refers to a global metric that is not associated with any Kubernetes object. It
    * allows autoscaling based on information coming from components running outside of cluster (for
    * example length of queue in cloud messaging service, or QPS from loadbalancer running outside
    * of cluster).
    */
-  external?: ApplyExternalMetricSource | undefined;
+  external?: (k.NotBuilder & ApplyExternalMetricSource) | undefined;
   /**
    * object refers to a metric describing a single kubernetes object (for example, hits-per-second
    * on an Ingress object).
    */
-  object?: ApplyObjectMetricSource | undefined;
+  object?: (k.NotBuilder & ApplyObjectMetricSource) | undefined;
   /**
    * pods refers to a metric describing each pod in the current scale target (for example,
    * transactions-processed-per-second).  The values will be averaged together before being
    * compared to the target value.
    */
-  pods?: ApplyPodsMetricSource | undefined;
+  pods?: (k.NotBuilder & ApplyPodsMetricSource) | undefined;
   /**
    * resource refers to a resource metric (such as those specified in requests and limits) known to
    * Kubernetes describing each pod in the current scale target (e.g. CPU or memory). Such metrics
    * are built in to Kubernetes, and have special scaling options on top of those available to
    * normal per-pod metrics using the "pods" source.
    */
-  resource?: ApplyResourceMetricSource | undefined;
+  resource?: (k.NotBuilder & ApplyResourceMetricSource) | undefined;
   /**
    * type is the type of metric source.  It should be one of "ContainerResource", "External",
    * "Object", "Pods" or "Resource", each mapping to a matching field in the object.
@@ -1247,32 +1249,32 @@ export interface ApplyMetricStatus {
    * target (e.g. CPU or memory). Such metrics are built in to Kubernetes, and have special scaling
    * options on top of those available to normal per-pod metrics using the "pods" source.
    */
-  containerResource?: ApplyContainerResourceMetricStatus | undefined;
+  containerResource?: (k.NotBuilder & ApplyContainerResourceMetricStatus) | undefined;
   /**
    * external refers to a global metric that is not associated with any Kubernetes object. It
    * allows autoscaling based on information coming from components running outside of cluster (for
    * example length of queue in cloud messaging service, or QPS from loadbalancer running outside
    * of cluster).
    */
-  external?: ApplyExternalMetricStatus | undefined;
+  external?: (k.NotBuilder & ApplyExternalMetricStatus) | undefined;
   /**
    * object refers to a metric describing a single kubernetes object (for example, hits-per-second
    * on an Ingress object).
    */
-  object?: ApplyObjectMetricStatus | undefined;
+  object?: (k.NotBuilder & ApplyObjectMetricStatus) | undefined;
   /**
    * pods refers to a metric describing each pod in the current scale target (for example,
    * transactions-processed-per-second).  The values will be averaged together before being
    * compared to the target value.
    */
-  pods?: ApplyPodsMetricStatus | undefined;
+  pods?: (k.NotBuilder & ApplyPodsMetricStatus) | undefined;
   /**
    * resource refers to a resource metric (such as those specified in requests and limits) known to
    * Kubernetes describing each pod in the current scale target (e.g. CPU or memory). Such metrics
    * are built in to Kubernetes, and have special scaling options on top of those available to
    * normal per-pod metrics using the "pods" source.
    */
-  resource?: ApplyResourceMetricStatus | undefined;
+  resource?: (k.NotBuilder & ApplyResourceMetricStatus) | undefined;
   /**
    * type is the type of metric source.  It will be one of "ContainerResource", "External",
    * "Object", "Pods" or "Resource", each corresponds to a matching field in the object.
@@ -1500,11 +1502,11 @@ export interface ObjectMetricSource {
  */
 export interface ApplyObjectMetricSource {
   /** describedObject specifies the descriptions of a object,such as kind,name apiVersion */
-  describedObject?: ApplyCrossVersionObjectReference | undefined;
+  describedObject?: (k.NotBuilder & ApplyCrossVersionObjectReference) | undefined;
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
   /** target specifies the target value for the given metric */
-  target?: ApplyMetricTarget | undefined;
+  target?: (k.NotBuilder & ApplyMetricTarget) | undefined;
 }
 
 /** Builds an {@link ApplyObjectMetricSource}. */
@@ -1551,11 +1553,11 @@ export interface ObjectMetricStatus {
  */
 export interface ApplyObjectMetricStatus {
   /** current contains the current value for the given metric */
-  current?: ApplyMetricValueStatus | undefined;
+  current?: (k.NotBuilder & ApplyMetricValueStatus) | undefined;
   /** DescribedObject specifies the descriptions of a object,such as kind,name apiVersion */
-  describedObject?: ApplyCrossVersionObjectReference | undefined;
+  describedObject?: (k.NotBuilder & ApplyCrossVersionObjectReference) | undefined;
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
 }
 
 /** Builds an {@link ApplyObjectMetricStatus}. */
@@ -1602,9 +1604,9 @@ export interface PodsMetricSource {
  */
 export interface ApplyPodsMetricSource {
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
   /** target specifies the target value for the given metric */
-  target?: ApplyMetricTarget | undefined;
+  target?: (k.NotBuilder & ApplyMetricTarget) | undefined;
 }
 
 /** Builds an {@link ApplyPodsMetricSource}. */
@@ -1644,9 +1646,9 @@ export interface PodsMetricStatus {
  */
 export interface ApplyPodsMetricStatus {
   /** current contains the current value for the given metric */
-  current?: ApplyMetricValueStatus | undefined;
+  current?: (k.NotBuilder & ApplyMetricValueStatus) | undefined;
   /** metric identifies the target metric by name and selector */
-  metric?: ApplyMetricIdentifier | undefined;
+  metric?: (k.NotBuilder & ApplyMetricIdentifier) | undefined;
 }
 
 /** Builds an {@link ApplyPodsMetricStatus}. */
@@ -1694,7 +1696,7 @@ export interface ApplyResourceMetricSource {
   /** name is the name of the resource in question. */
   name?: string | undefined;
   /** target specifies the target value for the given metric */
-  target?: ApplyMetricTarget | undefined;
+  target?: (k.NotBuilder & ApplyMetricTarget) | undefined;
 }
 
 /** Builds an {@link ApplyResourceMetricSource}. */
@@ -1739,7 +1741,7 @@ export interface ResourceMetricStatus {
  */
 export interface ApplyResourceMetricStatus {
   /** current contains the current value for the given metric */
-  current?: ApplyMetricValueStatus | undefined;
+  current?: (k.NotBuilder & ApplyMetricValueStatus) | undefined;
   /** name is the name of the resource in question. */
   name?: string | undefined;
 }

@@ -134,17 +134,17 @@ export interface Affinity {
  */
 export interface ApplyAffinity {
   /** Describes node affinity scheduling rules for the pod. */
-  nodeAffinity?: ApplyNodeAffinity | undefined;
+  nodeAffinity?: (k.NotBuilder & ApplyNodeAffinity) | undefined;
   /**
    * Describes pod affinity scheduling rules (e.g. co-locate this pod in the same node, zone, etc.
    * as some other pod(s)).
    */
-  podAffinity?: ApplyPodAffinity | undefined;
+  podAffinity?: (k.NotBuilder & ApplyPodAffinity) | undefined;
   /**
    * Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in the same node,
    * zone, etc. as some other pod(s)).
    */
-  podAntiAffinity?: ApplyPodAntiAffinity | undefined;
+  podAntiAffinity?: (k.NotBuilder & ApplyPodAntiAffinity) | undefined;
 }
 
 /** Builds an {@link ApplyAffinity}. */
@@ -603,13 +603,13 @@ export interface ApplyBinding extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * The target object that you want to bind to the standard object.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  target?: ApplyObjectReference | undefined;
+  target?: (k.NotBuilder & ApplyObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyBinding}. */
@@ -746,7 +746,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  controllerExpandSecretRef?: ApplySecretReference | undefined;
+  controllerExpandSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * controllerPublishSecretRef is a reference to the secret object containing sensitive
    * information to pass to the CSI driver to complete the CSI ControllerPublishVolume and
@@ -755,7 +755,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  controllerPublishSecretRef?: ApplySecretReference | undefined;
+  controllerPublishSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /** driver is the name of the driver to use for this volume. Required. */
   driver?: string | undefined;
   /**
@@ -771,7 +771,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeExpandSecretRef?: ApplySecretReference | undefined;
+  nodeExpandSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * nodePublishSecretRef is a reference to the secret object containing sensitive information to
    * pass to the CSI driver to complete the CSI NodePublishVolume and NodeUnpublishVolume calls.
@@ -780,7 +780,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodePublishSecretRef?: ApplySecretReference | undefined;
+  nodePublishSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * nodeStageSecretRef is a reference to the secret object containing sensitive information to
    * pass to the CSI driver to complete the CSI NodeStageVolume and NodeStageVolume and
@@ -789,7 +789,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeStageSecretRef?: ApplySecretReference | undefined;
+  nodeStageSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /** readOnly value to pass to ControllerPublishVolumeRequest. Defaults to false (read/write). */
   readOnly?: boolean | undefined;
   /**
@@ -951,7 +951,7 @@ export interface ApplyCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodePublishSecretRef?: ApplyLocalObjectReference | undefined;
+  nodePublishSecretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /** readOnly specifies a read-only configuration for the volume. Defaults to false (read/write). */
   readOnly?: boolean | undefined;
   /**
@@ -1037,13 +1037,13 @@ export interface ApplyCapabilities {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  add?: string[] | undefined;
+  add?: readonly string[] | undefined;
   /**
    * Removed capabilities
    *
    * Atomic: replaced whole, and owned as one.
    */
-  drop?: string[] | undefined;
+  drop?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyCapabilities}. */
@@ -1121,7 +1121,7 @@ export interface ApplyCephFSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /** path is Optional: Used as the mounted root, rather than the full Ceph tree, default is / */
   path?: string | undefined;
   /**
@@ -1142,7 +1142,7 @@ export interface ApplyCephFSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * user is Optional: User is the rados user name, default is admin More info:
    * https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it
@@ -1255,7 +1255,7 @@ export interface ApplyCephFSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /** path is Optional: Used as the mounted root, rather than the full Ceph tree, default is / */
   path?: string | undefined;
   /**
@@ -1276,7 +1276,7 @@ export interface ApplyCephFSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * user is optional: User is the rados user name, default is admin More info:
    * https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it
@@ -1391,7 +1391,7 @@ export interface ApplyCinderPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * volumeID used to identify the volume in cinder. More info:
    * https://examples.k8s.io/mysql-cinder-pd/README.md
@@ -1495,7 +1495,7 @@ export interface ApplyCinderVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * volumeID used to identify the volume in cinder. More info:
    * https://examples.k8s.io/mysql-cinder-pd/README.md
@@ -1632,7 +1632,7 @@ export interface ApplyClusterTrustBundleProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * Select a single ClusterTrustBundle by object name.  Mutually-exclusive with signerName and
    * labelSelector.
@@ -1818,7 +1818,7 @@ export interface ApplyComponentStatus extends k.NotWhole {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyComponentCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyComponentCondition & { type: string })[] | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -1830,7 +1830,9 @@ export interface ApplyComponentStatus extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
 }
 
 /** Builds an {@link ApplyComponentStatus}. */
@@ -1893,6 +1895,7 @@ export const ComponentStatus: k.Resource<{
     kind: k.string,
     metadata: metaV1.ApplyObjectMeta,
   }),
+  () => ({ deprecated: true }),
 );
 
 /** Starts an apply configuration of a {@link ComponentStatus}. */
@@ -1994,7 +1997,7 @@ export interface ApplyConfigMap extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
 }
 
 /** Builds an {@link ApplyConfigMap}. */
@@ -2352,7 +2355,7 @@ export interface ApplyConfigMapProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -2466,7 +2469,7 @@ export interface ApplyConfigMapVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -2735,7 +2738,7 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  args?: string[] | undefined;
+  args?: readonly string[] | undefined;
   /**
    * Entrypoint array. Not executed within a shell. The container image's ENTRYPOINT is used if
    * this is not provided. Variable references $(VAR_NAME) are expanded using the container's
@@ -2748,13 +2751,13 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
   /**
    * List of environment variables to set in the container. Cannot be updated.
    *
    * Merges item by item, keyed by `name`.
    */
-  env?: (ApplyEnvVar & { name: string })[] | undefined;
+  env?: readonly (k.NotBuilder & ApplyEnvVar & { name: string })[] | undefined;
   /**
    * List of sources to populate environment variables in the container. The keys defined within a
    * source must be a C_IDENTIFIER. All invalid keys will be reported as an event when the
@@ -2764,7 +2767,7 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  envFrom?: ApplyEnvFromSource[] | undefined;
+  envFrom?: readonly (k.NotBuilder & ApplyEnvFromSource)[] | undefined;
   /**
    * Container image name. More info: https://kubernetes.io/docs/concepts/containers/images This
    * field is optional to allow higher level config management to default or override container
@@ -2789,13 +2792,13 @@ export interface ApplyContainer {
    * Actions that the management system should take in response to container lifecycle events.
    * Cannot be updated.
    */
-  lifecycle?: ApplyLifecycle | undefined;
+  lifecycle?: (k.NotBuilder & ApplyLifecycle) | undefined;
   /**
    * Periodic probe of container liveness. Container will be restarted if the probe fails. Cannot
    * be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  livenessProbe?: ApplyProbe | undefined;
+  livenessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Name of the container specified as a DNS_LABEL. Each container in a pod must have a unique
    * name (DNS_LABEL). Cannot be updated.
@@ -2810,24 +2813,24 @@ export interface ApplyContainer {
    *
    * Merges item by item, keyed by `containerPort` and `protocol` (default "TCP").
    */
-  ports?: (ApplyContainerPort & { containerPort: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyContainerPort & { containerPort: number })[] | undefined;
   /**
    * Periodic probe of container service readiness. Container will be removed from service
    * endpoints if the probe fails. Cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  readinessProbe?: ApplyProbe | undefined;
+  readinessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Resources resize policy for the container.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resizePolicy?: ApplyContainerResizePolicy[] | undefined;
+  resizePolicy?: readonly (k.NotBuilder & ApplyContainerResizePolicy)[] | undefined;
   /**
    * Compute Resources required by this container. Cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * RestartPolicy defines the restart behavior of individual containers in a pod. This field may
    * only be set for init containers, and the only allowed value is "Always". For non-init
@@ -2848,7 +2851,7 @@ export interface ApplyContainer {
    * fields of SecurityContext override the equivalent fields of PodSecurityContext. More info:
    * https://kubernetes.io/docs/tasks/configure-pod-container/security-context/
    */
-  securityContext?: ApplySecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplySecurityContext) | undefined;
   /**
    * StartupProbe indicates that the Pod has successfully initialized. If specified, no other
    * probes are executed until this completes successfully. If this probe fails, the Pod will be
@@ -2857,7 +2860,7 @@ export interface ApplyContainer {
    * or warm a cache, than during steady-state operation. This cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  startupProbe?: ApplyProbe | undefined;
+  startupProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Whether this container should allocate a buffer for stdin in the container runtime. If this is
    * not set, reads from stdin in the container will always result in EOF. Default is false.
@@ -2906,13 +2909,14 @@ export interface ApplyContainer {
    *
    * Merges item by item, keyed by `devicePath`.
    */
-  volumeDevices?: (ApplyVolumeDevice & { devicePath: string })[] | undefined;
+  volumeDevices?:
+    readonly (k.NotBuilder & ApplyVolumeDevice & { devicePath: string })[] | undefined;
   /**
    * Pod volumes to mount into the container's filesystem. Cannot be updated.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMount & { mountPath: string })[] | undefined;
+  volumeMounts?: readonly (k.NotBuilder & ApplyVolumeMount & { mountPath: string })[] | undefined;
   /**
    * Container's working directory. If not specified, the container runtime's default will be used,
    * which might be configured in the container image. Cannot be updated.
@@ -3202,7 +3206,7 @@ export interface ApplyContainerImage {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  names?: string[] | null | undefined;
+  names?: readonly string[] | null | undefined;
   /** The size of the image in bytes. */
   sizeBytes?: number | undefined;
 }
@@ -3427,11 +3431,11 @@ export interface ContainerState {
  */
 export interface ApplyContainerState {
   /** Details about a running container */
-  running?: ApplyContainerStateRunning | undefined;
+  running?: (k.NotBuilder & ApplyContainerStateRunning) | undefined;
   /** Details about a terminated container */
-  terminated?: ApplyContainerStateTerminated | undefined;
+  terminated?: (k.NotBuilder & ApplyContainerStateTerminated) | undefined;
   /** Details about a waiting container */
-  waiting?: ApplyContainerStateWaiting | undefined;
+  waiting?: (k.NotBuilder & ApplyContainerStateWaiting) | undefined;
 }
 
 /** Builds an {@link ApplyContainerState}. */
@@ -3699,7 +3703,8 @@ export interface ApplyContainerStatus {
    *
    * Merges item by item, keyed by `name`.
    */
-  allocatedResourcesStatus?: (ApplyResourceStatus & { name: string })[] | undefined;
+  allocatedResourcesStatus?:
+    readonly (k.NotBuilder & ApplyResourceStatus & { name: string })[] | undefined;
   /**
    * ContainerID is the ID of the container in the format '<type>://<container_id>'. Where type is
    * a container runtime identifier, returned from Version call of CRI API (for example
@@ -3722,7 +3727,7 @@ export interface ApplyContainerStatus {
    * crashes and restarts. This field is not populated if the container is still running and
    * RestartCount is 0.
    */
-  lastState?: ApplyContainerState | undefined;
+  lastState?: (k.NotBuilder & ApplyContainerState) | undefined;
   /**
    * Name is a DNS_LABEL representing the unique name of the container. Each container in a pod
    * must have a unique name across all container types. Cannot be updated.
@@ -3740,7 +3745,7 @@ export interface ApplyContainerStatus {
    * Resources represents the compute resource requests and limits that have been successfully
    * enacted on the running container after it has been started or has been successfully resized.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * RestartCount holds the number of times the container has been restarted. Kubelet makes an
    * effort to always increment the value, but there are cases when the state may be lost due to
@@ -3757,18 +3762,19 @@ export interface ApplyContainerStatus {
    */
   started?: boolean | undefined;
   /** State holds details about the container's current condition. */
-  state?: ApplyContainerState | undefined;
+  state?: (k.NotBuilder & ApplyContainerState) | undefined;
   /**
    * User represents user identity information initially attached to the first process of the
    * container
    */
-  user?: ApplyContainerUser | undefined;
+  user?: (k.NotBuilder & ApplyContainerUser) | undefined;
   /**
    * Status of volume mounts.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMountStatus & { mountPath: string })[] | undefined;
+  volumeMounts?:
+    readonly (k.NotBuilder & ApplyVolumeMountStatus & { mountPath: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyContainerStatus}. */
@@ -3915,7 +3921,7 @@ export interface ApplyContainerUser {
    * containers in Linux. Note that the actual running identity can be changed if the process has
    * enough privilege to do so.
    */
-  linux?: ApplyLinuxContainerUser | undefined;
+  linux?: (k.NotBuilder & ApplyLinuxContainerUser) | undefined;
 }
 
 /** Builds an {@link ApplyContainerUser}. */
@@ -3992,7 +3998,7 @@ export interface ApplyDownwardAPIProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyDownwardAPIVolumeFile[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyDownwardAPIVolumeFile)[] | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIProjection}. */
@@ -4055,7 +4061,7 @@ export interface ApplyDownwardAPIVolumeFile {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  fieldRef?: ApplyObjectFieldSelector | undefined;
+  fieldRef?: (k.NotBuilder & ApplyObjectFieldSelector) | undefined;
   /**
    * Optional: mode bits used to set permissions on this file, must be an octal value between 0000
    * and 0777 or a decimal value between 0 and 511. YAML accepts both octal and decimal values,
@@ -4076,7 +4082,7 @@ export interface ApplyDownwardAPIVolumeFile {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceFieldRef?: ApplyResourceFieldSelector | undefined;
+  resourceFieldRef?: (k.NotBuilder & ApplyResourceFieldSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIVolumeFile}. */
@@ -4169,7 +4175,7 @@ export interface ApplyDownwardAPIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyDownwardAPIVolumeFile[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyDownwardAPIVolumeFile)[] | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIVolumeSource}. */
@@ -4255,17 +4261,17 @@ export interface ApplyEmbeddedPersistentVolumeClaim {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * spec defines the desired characteristics of a volume requested by a pod author. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  spec?: ApplyPersistentVolumeClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec) | undefined;
   /**
    * status represents the current information/status of a persistent volume claim. Read-only. More
    * info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  status?: ApplyPersistentVolumeClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyEmbeddedPersistentVolumeClaim}. */
@@ -4422,7 +4428,7 @@ export interface ApplyEndpointAddress {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  targetRef?: ApplyObjectReference | undefined;
+  targetRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyEndpointAddress}. */
@@ -4653,7 +4659,7 @@ export interface ApplyEndpointSubset {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  addresses?: ApplyEndpointAddress[] | undefined;
+  addresses?: readonly (k.NotBuilder & ApplyEndpointAddress)[] | undefined;
   /**
    * IP addresses which offer the related ports but are not currently marked as ready because they
    * have not yet finished starting, have recently failed a readiness check, or have recently
@@ -4661,13 +4667,13 @@ export interface ApplyEndpointSubset {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  notReadyAddresses?: ApplyEndpointAddress[] | undefined;
+  notReadyAddresses?: readonly (k.NotBuilder & ApplyEndpointAddress)[] | undefined;
   /**
    * Port numbers available on the related IP addresses.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyEndpointPort[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyEndpointPort)[] | undefined;
 }
 
 /** Builds an {@link ApplyEndpointSubset}. */
@@ -4789,7 +4795,7 @@ export interface ApplyEndpoints extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * The set of all endpoints is the union of all subsets. Addresses are placed into subsets
    * according to the IPs they share. A single address with multiple ports, some of which are ready
@@ -4800,7 +4806,7 @@ export interface ApplyEndpoints extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  subsets?: ApplyEndpointSubset[] | undefined;
+  subsets?: readonly (k.NotBuilder & ApplyEndpointSubset)[] | undefined;
 }
 
 /** Builds an {@link ApplyEndpoints}. */
@@ -4897,11 +4903,11 @@ export interface EnvFromSource {
  */
 export interface ApplyEnvFromSource {
   /** The ConfigMap to select from */
-  configMapRef?: ApplyConfigMapEnvSource | undefined;
+  configMapRef?: (k.NotBuilder & ApplyConfigMapEnvSource) | undefined;
   /** An optional identifier to prepend to each key in the ConfigMap. Must be a C_IDENTIFIER. */
   prefix?: string | undefined;
   /** The Secret to select from */
-  secretRef?: ApplySecretEnvSource | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretEnvSource) | undefined;
 }
 
 /** Builds an {@link ApplyEnvFromSource}. */
@@ -4959,7 +4965,7 @@ export interface ApplyEnvVar {
    */
   value?: string | undefined;
   /** Source for the environment variable's value. Cannot be used if value is not empty. */
-  valueFrom?: ApplyEnvVarSource | undefined;
+  valueFrom?: (k.NotBuilder & ApplyEnvVarSource) | undefined;
 }
 
 /** Builds an {@link ApplyEnvVar}. */
@@ -5033,7 +5039,7 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  configMapKeyRef?: ApplyConfigMapKeySelector | undefined;
+  configMapKeyRef?: (k.NotBuilder & ApplyConfigMapKeySelector) | undefined;
   /**
    * Selects a field of the pod: supports metadata.name, metadata.namespace,
    * `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName,
@@ -5041,7 +5047,7 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  fieldRef?: ApplyObjectFieldSelector | undefined;
+  fieldRef?: (k.NotBuilder & ApplyObjectFieldSelector) | undefined;
   /**
    * Selects a resource of the container: only resources limits and requests (limits.cpu,
    * limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and
@@ -5049,13 +5055,13 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceFieldRef?: ApplyResourceFieldSelector | undefined;
+  resourceFieldRef?: (k.NotBuilder & ApplyResourceFieldSelector) | undefined;
   /**
    * Selects a key of a secret in the pod's namespace
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretKeyRef?: ApplySecretKeySelector | undefined;
+  secretKeyRef?: (k.NotBuilder & ApplySecretKeySelector) | undefined;
 }
 
 /** Builds an {@link ApplyEnvVarSource}. */
@@ -5305,7 +5311,7 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  args?: string[] | undefined;
+  args?: readonly string[] | undefined;
   /**
    * Entrypoint array. Not executed within a shell. The image's ENTRYPOINT is used if this is not
    * provided. Variable references $(VAR_NAME) are expanded using the container's environment. If a
@@ -5317,13 +5323,13 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
   /**
    * List of environment variables to set in the container. Cannot be updated.
    *
    * Merges item by item, keyed by `name`.
    */
-  env?: (ApplyEnvVar & { name: string })[] | undefined;
+  env?: readonly (k.NotBuilder & ApplyEnvVar & { name: string })[] | undefined;
   /**
    * List of sources to populate environment variables in the container. The keys defined within a
    * source must be a C_IDENTIFIER. All invalid keys will be reported as an event when the
@@ -5333,7 +5339,7 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  envFrom?: ApplyEnvFromSource[] | undefined;
+  envFrom?: readonly (k.NotBuilder & ApplyEnvFromSource)[] | undefined;
   /** Container image name. More info: https://kubernetes.io/docs/concepts/containers/images */
   image?: string | undefined;
   /**
@@ -5351,9 +5357,9 @@ export interface ApplyEphemeralContainer {
    */
   imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never' | undefined;
   /** Lifecycle is not allowed for ephemeral containers. */
-  lifecycle?: ApplyLifecycle | undefined;
+  lifecycle?: (k.NotBuilder & ApplyLifecycle) | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  livenessProbe?: ApplyProbe | undefined;
+  livenessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Name of the ephemeral container specified as a DNS_LABEL. This name must be unique among all
    * containers, init containers and ephemeral containers.
@@ -5364,20 +5370,20 @@ export interface ApplyEphemeralContainer {
    *
    * Merges item by item, keyed by `containerPort` and `protocol` (default "TCP").
    */
-  ports?: (ApplyContainerPort & { containerPort: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyContainerPort & { containerPort: number })[] | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  readinessProbe?: ApplyProbe | undefined;
+  readinessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Resources resize policy for the container.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resizePolicy?: ApplyContainerResizePolicy[] | undefined;
+  resizePolicy?: readonly (k.NotBuilder & ApplyContainerResizePolicy)[] | undefined;
   /**
    * Resources are not allowed for ephemeral containers. Ephemeral containers use spare resources
    * already allocated to the pod.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * Restart policy for the container to manage the restart behavior of each container within a
    * pod. This may only be set for init containers. You cannot set this field on ephemeral
@@ -5389,9 +5395,9 @@ export interface ApplyEphemeralContainer {
    * with. If set, the fields of SecurityContext override the equivalent fields of
    * PodSecurityContext.
    */
-  securityContext?: ApplySecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplySecurityContext) | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  startupProbe?: ApplyProbe | undefined;
+  startupProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Whether this container should allocate a buffer for stdin in the container runtime. If this is
    * not set, reads from stdin in the container will always result in EOF. Default is false.
@@ -5449,14 +5455,15 @@ export interface ApplyEphemeralContainer {
    *
    * Merges item by item, keyed by `devicePath`.
    */
-  volumeDevices?: (ApplyVolumeDevice & { devicePath: string })[] | undefined;
+  volumeDevices?:
+    readonly (k.NotBuilder & ApplyVolumeDevice & { devicePath: string })[] | undefined;
   /**
    * Pod volumes to mount into the container's filesystem. Subpath mounts are not allowed for
    * ephemeral containers. Cannot be updated.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMount & { mountPath: string })[] | undefined;
+  volumeMounts?: readonly (k.NotBuilder & ApplyVolumeMount & { mountPath: string })[] | undefined;
   /**
    * Container's working directory. If not specified, the container runtime's default will be used,
    * which might be configured in the container image. Cannot be updated.
@@ -5746,7 +5753,7 @@ export interface ApplyEphemeralVolumeSource {
    *
    * Required, must not be nil.
    */
-  volumeClaimTemplate?: ApplyPersistentVolumeClaimTemplate | undefined;
+  volumeClaimTemplate?: (k.NotBuilder & ApplyPersistentVolumeClaimTemplate) | undefined;
 }
 
 /** Builds an {@link ApplyEphemeralVolumeSource}. */
@@ -5878,7 +5885,7 @@ export interface ApplyEvent extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  involvedObject?: ApplyObjectReference | undefined;
+  involvedObject?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -5894,7 +5901,7 @@ export interface ApplyEvent extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * This should be a short, machine understandable string that gives the reason for the transition
    * into the object's current status.
@@ -5905,15 +5912,15 @@ export interface ApplyEvent extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  related?: ApplyObjectReference | undefined;
+  related?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /** Name of the controller that emitted this Event, e.g. `kubernetes.io/kubelet`. */
   reportingComponent?: string | undefined;
   /** ID of the controller instance, e.g. `kubelet-xyzf`. */
   reportingInstance?: string | undefined;
   /** Data about the Event series this event represents or nil if it's a singleton Event. */
-  series?: ApplyEventSeries | undefined;
+  series?: (k.NotBuilder & ApplyEventSeries) | undefined;
   /** The component reporting this event. Should be a short machine understandable string. */
-  source?: ApplyEventSource | undefined;
+  source?: (k.NotBuilder & ApplyEventSource) | undefined;
   /** Type of this event (Normal, Warning), new types could be added in the future */
   type?: string | undefined;
 }
@@ -6130,7 +6137,7 @@ export interface ApplyExecAction {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyExecAction}. */
@@ -6208,14 +6215,14 @@ export interface ApplyFCVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  targetWWNs?: string[] | undefined;
+  targetWWNs?: readonly string[] | undefined;
   /**
    * wwids Optional: FC volume world wide identifiers (wwids) Either wwids or combination of
    * targetWWNs and lun must be set, but not both simultaneously.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  wwids?: string[] | undefined;
+  wwids?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyFCVolumeSource}. */
@@ -6328,7 +6335,7 @@ export interface ApplyFlexPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
 }
 
 /** Builds an {@link ApplyFlexPersistentVolumeSource}. */
@@ -6446,7 +6453,7 @@ export interface ApplyFlexVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyFlexVolumeSource}. */
@@ -7001,7 +7008,7 @@ export interface ApplyHTTPGetAction {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  httpHeaders?: ApplyHTTPHeader[] | undefined;
+  httpHeaders?: readonly (k.NotBuilder & ApplyHTTPHeader)[] | undefined;
   /** Path to access on the HTTP server. */
   path?: string | undefined;
   /**
@@ -7136,7 +7143,7 @@ export interface ApplyHostAlias {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  hostnames?: string[] | undefined;
+  hostnames?: readonly string[] | undefined;
   /** IP address of the host file entry. */
   ip?: string | undefined;
 }
@@ -7422,7 +7429,7 @@ export interface ApplyISCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  portals?: string[] | undefined;
+  portals?: readonly string[] | undefined;
   /** readOnly here will force the ReadOnly setting in VolumeMounts. Defaults to false. */
   readOnly?: boolean | undefined;
   /**
@@ -7430,7 +7437,7 @@ export interface ApplyISCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * targetPortal is iSCSI Target Portal. The Portal is either an IP or ip_addr:port if the port is
    * other than default (typically TCP ports 860 and 3260).
@@ -7600,7 +7607,7 @@ export interface ApplyISCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  portals?: string[] | undefined;
+  portals?: readonly string[] | undefined;
   /** readOnly here will force the ReadOnly setting in VolumeMounts. Defaults to false. */
   readOnly?: boolean | undefined;
   /**
@@ -7608,7 +7615,7 @@ export interface ApplyISCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * targetPortal is iSCSI Target Portal. The Portal is either an IP or ip_addr:port if the port is
    * other than default (typically TCP ports 860 and 3260).
@@ -7902,7 +7909,7 @@ export interface ApplyLifecycle {
    * container blocks until the hook completes. More info:
    * https://kubernetes.io/docs/concepts/containers/container-lifecycle-hooks/#container-hooks
    */
-  postStart?: ApplyLifecycleHandler | undefined;
+  postStart?: (k.NotBuilder & ApplyLifecycleHandler) | undefined;
   /**
    * PreStop is called immediately before a container is terminated due to an API request or
    * management event such as liveness/startup probe failure, preemption, resource contention, etc.
@@ -7913,7 +7920,7 @@ export interface ApplyLifecycle {
    * completes or until the termination grace period is reached. More info:
    * https://kubernetes.io/docs/concepts/containers/container-lifecycle-hooks/#container-hooks
    */
-  preStop?: ApplyLifecycleHandler | undefined;
+  preStop?: (k.NotBuilder & ApplyLifecycleHandler) | undefined;
 }
 
 /** Builds an {@link ApplyLifecycle}. */
@@ -7973,11 +7980,11 @@ export interface LifecycleHandler {
  */
 export interface ApplyLifecycleHandler {
   /** Exec specifies a command to execute in the container. */
-  exec?: ApplyExecAction | undefined;
+  exec?: (k.NotBuilder & ApplyExecAction) | undefined;
   /** HTTPGet specifies an HTTP GET request to perform. */
-  httpGet?: ApplyHTTPGetAction | undefined;
+  httpGet?: (k.NotBuilder & ApplyHTTPGetAction) | undefined;
   /** Sleep represents a duration that the container should sleep. */
-  sleep?: ApplySleepAction | undefined;
+  sleep?: (k.NotBuilder & ApplySleepAction) | undefined;
   /**
    * Deprecated. TCPSocket is NOT supported as a LifecycleHandler and kept for backward
    * compatibility. There is no validation of this field and lifecycle hooks will fail at runtime
@@ -7985,7 +7992,7 @@ export interface ApplyLifecycleHandler {
    *
    * @deprecated
    */
-  tcpSocket?: ApplyTCPSocketAction | undefined;
+  tcpSocket?: (k.NotBuilder & ApplyTCPSocketAction) | undefined;
 }
 
 /** Builds an {@link ApplyLifecycleHandler}. */
@@ -8013,7 +8020,7 @@ export const ApplyLifecycleHandler: k.Start<LifecycleHandlerBuilder> = /* @__PUR
     exec: ApplyExecAction,
     httpGet: ApplyHTTPGetAction,
     sleep: ApplySleepAction,
-    tcpSocket: ApplyTCPSocketAction,
+    tcpSocket: k.refine(ApplyTCPSocketAction, { deprecated: true }),
   }),
 );
 
@@ -8069,12 +8076,12 @@ export interface ApplyLimitRange extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the limits enforced. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyLimitRangeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyLimitRangeSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyLimitRange}. */
@@ -8292,7 +8299,7 @@ export interface ApplyLimitRangeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  limits?: ApplyLimitRangeItem[] | null | undefined;
+  limits?: readonly (k.NotBuilder & ApplyLimitRangeItem)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyLimitRangeSpec}. */
@@ -8348,7 +8355,7 @@ export interface ApplyLinuxContainerUser {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  supplementalGroups?: number[] | undefined;
+  supplementalGroups?: readonly number[] | undefined;
   /** UID is the primary uid initially attached to the first process in the container */
   uid?: number | undefined;
 }
@@ -8444,7 +8451,7 @@ export interface ApplyLoadBalancerIngress {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyPortStatus[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyPortStatus)[] | undefined;
 }
 
 /** Builds an {@link ApplyLoadBalancerIngress}. */
@@ -8509,7 +8516,7 @@ export interface ApplyLoadBalancerStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ingress?: ApplyLoadBalancerIngress[] | undefined;
+  ingress?: readonly (k.NotBuilder & ApplyLoadBalancerIngress)[] | undefined;
 }
 
 /** Builds an {@link ApplyLoadBalancerStatus}. */
@@ -8884,17 +8891,19 @@ export interface ApplyNamespace extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines the behavior of the Namespace. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyNamespaceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyNamespaceSpec & k.NotWhole) | undefined;
   /**
    * Status describes the current status of a Namespace. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyNamespaceStatus | undefined;
+  status?: (k.NotBuilder & ApplyNamespaceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyNamespace}. */
@@ -9050,7 +9059,7 @@ export interface ApplyNamespaceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  finalizers?: string[] | undefined;
+  finalizers?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNamespaceSpec}. */
@@ -9102,7 +9111,7 @@ export interface ApplyNamespaceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyNamespaceCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyNamespaceCondition & { type: string })[] | undefined;
   /**
    * Phase is the current lifecycle phase of the namespace. More info:
    * https://kubernetes.io/docs/tasks/administer-cluster/namespaces/
@@ -9210,17 +9219,19 @@ export interface ApplyNode extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines the behavior of a node.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyNodeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyNodeSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the node. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyNodeStatus | undefined;
+  status?: (k.NotBuilder & ApplyNodeStatus) | undefined;
 }
 
 /** Builds an {@link ApplyNode}. */
@@ -9373,7 +9384,8 @@ export interface ApplyNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyPreferredSchedulingTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPreferredSchedulingTerm)[] | undefined;
   /**
    * If the affinity requirements specified by this field are not met at scheduling time, the pod
    * will not be scheduled onto the node. If the affinity requirements specified by this field
@@ -9382,7 +9394,7 @@ export interface ApplyNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyNodeSelector | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?: (k.NotBuilder & ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyNodeAffinity}. */
@@ -9508,7 +9520,7 @@ export interface NodeConfigSource {
  */
 export interface ApplyNodeConfigSource {
   /** ConfigMap is a reference to a Node's ConfigMap */
-  configMap?: ApplyConfigMapNodeConfigSource | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapNodeConfigSource) | undefined;
 }
 
 /** Builds an {@link ApplyNodeConfigSource}. */
@@ -9585,7 +9597,7 @@ export interface ApplyNodeConfigStatus {
    * either the current version of the Assigned config, or the current LastKnownGood config,
    * depending on whether attempting to use the Assigned config results in an error.
    */
-  active?: ApplyNodeConfigSource | undefined;
+  active?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Assigned reports the checkpointed config the node will try to use. When Node.Spec.ConfigSource
    * is updated, the node checkpoints the associated config payload to local disk, along with a
@@ -9595,7 +9607,7 @@ export interface ApplyNodeConfigStatus {
    * Assigned config the Active config by loading and validating the checkpointed payload
    * identified by Assigned.
    */
-  assigned?: ApplyNodeConfigSource | undefined;
+  assigned?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Error describes any problems reconciling the Spec.ConfigSource to the Active config. Errors
    * may occur, for example, attempting to checkpoint Spec.ConfigSource to the local Assigned
@@ -9622,7 +9634,7 @@ export interface ApplyNodeConfigStatus {
    * assumed good. You should not make assumptions about the node's method of determining config
    * stability and correctness, as this may change or become configurable in the future.
    */
-  lastKnownGood?: ApplyNodeConfigSource | undefined;
+  lastKnownGood?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
 }
 
 /** Builds an {@link ApplyNodeConfigStatus}. */
@@ -9696,7 +9708,7 @@ export interface NodeDaemonEndpoints {
  */
 export interface ApplyNodeDaemonEndpoints {
   /** Endpoint on which Kubelet is listening. */
-  kubeletEndpoint?: ApplyDaemonEndpoint | undefined;
+  kubeletEndpoint?: (k.NotBuilder & ApplyDaemonEndpoint) | undefined;
 }
 
 /** Builds an {@link ApplyNodeDaemonEndpoints}. */
@@ -9768,7 +9780,7 @@ export interface NodeRuntimeHandler {
  */
 export interface ApplyNodeRuntimeHandler {
   /** Supported features. */
-  features?: ApplyNodeRuntimeHandlerFeatures | undefined;
+  features?: (k.NotBuilder & ApplyNodeRuntimeHandlerFeatures) | undefined;
   /** Runtime handler name. Empty for the default runtime handler. */
   name?: string | undefined;
 }
@@ -9870,7 +9882,7 @@ export interface ApplyNodeSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelectorTerms?: ApplyNodeSelectorTerm[] | undefined;
+  nodeSelectorTerms?: readonly (k.NotBuilder & ApplyNodeSelectorTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelector}. */
@@ -9953,7 +9965,7 @@ export interface ApplyNodeSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelectorRequirement}. */
@@ -10027,13 +10039,13 @@ export interface ApplyNodeSelectorTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchExpressions?: ApplyNodeSelectorRequirement[] | undefined;
+  matchExpressions?: readonly (k.NotBuilder & ApplyNodeSelectorRequirement)[] | undefined;
   /**
    * A list of node selector requirements by node's fields.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchFields?: ApplyNodeSelectorRequirement[] | undefined;
+  matchFields?: readonly (k.NotBuilder & ApplyNodeSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelectorTerm}. */
@@ -10122,7 +10134,7 @@ export interface ApplyNodeSpec {
    *
    * @deprecated
    */
-  configSource?: ApplyNodeConfigSource | undefined;
+  configSource?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Deprecated. Not all kubelets will set this field. Remove field after 1.13. see:
    * https://issues.k8s.io/61966
@@ -10139,7 +10151,7 @@ export interface ApplyNodeSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  podCIDRs?: string[] | undefined;
+  podCIDRs?: readonly string[] | undefined;
   /**
    * ID of the node assigned by the cloud provider in the format:
    * <ProviderName>://<ProviderSpecificNodeID>
@@ -10150,7 +10162,7 @@ export interface ApplyNodeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyTaint)[] | undefined;
   /**
    * Unschedulable controls node schedulability of new pods. By default, node is schedulable. More
    * info: https://kubernetes.io/docs/concepts/nodes/node/#manual-node-administration
@@ -10204,8 +10216,8 @@ export interface NodeSpecBuilder extends k.Builder<ApplyNodeSpec> {
 
 /** Starts a builder of an {@link ApplyNodeSpec}. */
 export const ApplyNodeSpec: k.Start<NodeSpecBuilder> = /* @__PURE__ */ k.struct([], () => ({
-  configSource: ApplyNodeConfigSource,
-  externalID: k.string,
+  configSource: k.refine(ApplyNodeConfigSource, { deprecated: true }),
+  externalID: k.refine(k.string, { deprecated: true }),
   podCIDR: k.string,
   podCIDRs: k.list(k.string, { listType: 'set', patchStrategy: 'merge' }),
   providerID: k.string,
@@ -10315,7 +10327,7 @@ export interface ApplyNodeStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  addresses?: (ApplyNodeAddress & { type: string })[] | undefined;
+  addresses?: readonly (k.NotBuilder & ApplyNodeAddress & { type: string })[] | undefined;
   /**
    * Allocatable represents the resources of a node that are available for scheduling. Defaults to
    * Capacity.
@@ -10336,24 +10348,24 @@ export interface ApplyNodeStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyNodeCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyNodeCondition & { type: string })[] | undefined;
   /** Status of the config assigned to the node via the dynamic Kubelet config feature. */
-  config?: ApplyNodeConfigStatus | undefined;
+  config?: (k.NotBuilder & ApplyNodeConfigStatus) | undefined;
   /** Endpoints of daemons running on the Node. */
-  daemonEndpoints?: ApplyNodeDaemonEndpoints | undefined;
+  daemonEndpoints?: (k.NotBuilder & ApplyNodeDaemonEndpoints) | undefined;
   /** Features describes the set of features implemented by the CRI implementation. */
-  features?: ApplyNodeFeatures | undefined;
+  features?: (k.NotBuilder & ApplyNodeFeatures) | undefined;
   /**
    * List of container images on this node
    *
    * Atomic: replaced whole, and owned as one.
    */
-  images?: ApplyContainerImage[] | undefined;
+  images?: readonly (k.NotBuilder & ApplyContainerImage)[] | undefined;
   /**
    * Set of ids/uuids to uniquely identify the node. More info:
    * https://kubernetes.io/docs/reference/node/node-status/#info
    */
-  nodeInfo?: ApplyNodeSystemInfo | undefined;
+  nodeInfo?: (k.NotBuilder & ApplyNodeSystemInfo) | undefined;
   /**
    * NodePhase is the recently observed lifecycle phase of the node. More info:
    * https://kubernetes.io/docs/concepts/nodes/node/#phase The field is never populated, and now is
@@ -10370,19 +10382,19 @@ export interface ApplyNodeStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  runtimeHandlers?: ApplyNodeRuntimeHandler[] | undefined;
+  runtimeHandlers?: readonly (k.NotBuilder & ApplyNodeRuntimeHandler)[] | undefined;
   /**
    * List of volumes that are attached to the node.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  volumesAttached?: ApplyAttachedVolume[] | undefined;
+  volumesAttached?: readonly (k.NotBuilder & ApplyAttachedVolume)[] | undefined;
   /**
    * List of attachable volumes in use (mounted) by the node.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  volumesInUse?: string[] | undefined;
+  volumesInUse?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeStatus}. */
@@ -10627,7 +10639,7 @@ export const ApplyNodeSystemInfo: k.Start<NodeSystemInfoBuilder> = /* @__PURE__ 
     bootID: k.string,
     containerRuntimeVersion: k.string,
     kernelVersion: k.string,
-    kubeProxyVersion: k.string,
+    kubeProxyVersion: k.refine(k.string, { deprecated: true }),
     kubeletVersion: k.string,
     machineID: k.string,
     operatingSystem: k.string,
@@ -10894,19 +10906,21 @@ export interface ApplyPersistentVolume extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec defines a specification of a persistent volume owned by the cluster. Provisioned by an
    * administrator. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistent-volumes
    */
-  spec?: (ApplyPersistentVolumeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeSpec & k.NotWhole) | undefined;
   /**
    * status represents the current information/status for the persistent volume. Populated by the
    * system. Read-only. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistent-volumes
    */
-  status?: ApplyPersistentVolumeStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolume}. */
@@ -11043,17 +11057,17 @@ export interface ApplyPersistentVolumeClaim extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec defines the desired characteristics of a volume requested by a pod author. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  spec?: (ApplyPersistentVolumeClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec & k.NotWhole) | undefined;
   /**
    * status represents the current information/status of a persistent volume claim. Read-only. More
    * info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  status?: ApplyPersistentVolumeClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeClaim}. */
@@ -11341,7 +11355,8 @@ export interface ApplyPersistentVolumeClaimSpec {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * dataSource field can be used to specify either: * An existing VolumeSnapshot object
    * (snapshot.storage.k8s.io/VolumeSnapshot) * An existing PVC (PersistentVolumeClaim) If the
@@ -11353,7 +11368,7 @@ export interface ApplyPersistentVolumeClaimSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  dataSource?: ApplyTypedLocalObjectReference | undefined;
+  dataSource?: (k.NotBuilder & ApplyTypedLocalObjectReference) | undefined;
   /**
    * dataSourceRef specifies the object from which to populate the volume with data, if a non-empty
    * volume is desired. This may be any object from a non-empty API group (non core object) or a
@@ -11376,7 +11391,7 @@ export interface ApplyPersistentVolumeClaimSpec {
    * Using the namespace field of dataSourceRef requires the CrossNamespaceVolumeDataSource feature
    * gate to be enabled.
    */
-  dataSourceRef?: ApplyTypedObjectReference | undefined;
+  dataSourceRef?: (k.NotBuilder & ApplyTypedObjectReference) | undefined;
   /**
    * resources represents the minimum resources the volume should have. If
    * RecoverVolumeExpansionFailure feature is enabled users are allowed to specify resource
@@ -11384,13 +11399,13 @@ export interface ApplyPersistentVolumeClaimSpec {
    * recorded in the status field of the claim. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#resources
    */
-  resources?: ApplyVolumeResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyVolumeResourceRequirements) | undefined;
   /**
    * selector is a label query over volumes to consider for binding.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * storageClassName is the name of the StorageClass required by the claim. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#class-1
@@ -11679,7 +11694,8 @@ export interface ApplyPersistentVolumeClaimStatus {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * allocatedResourceStatuses stores status of resource being resized for the given PVC. Key names
    * follow standard Kubernetes label syntax. Valid values are either:
@@ -11772,7 +11788,8 @@ export interface ApplyPersistentVolumeClaimStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyPersistentVolumeClaimCondition & { type: string })[] | undefined;
+  conditions?:
+    readonly (k.NotBuilder & ApplyPersistentVolumeClaimCondition & { type: string })[] | undefined;
   /**
    * currentVolumeAttributesClassName is the current name of the VolumeAttributesClass the PVC is
    * using. When unset, there is no VolumeAttributeClass applied to this PersistentVolumeClaim This
@@ -11784,7 +11801,7 @@ export interface ApplyPersistentVolumeClaimStatus {
    * is unset, there is no ModifyVolume operation being attempted. This is a beta field and
    * requires enabling VolumeAttributesClass feature (off by default).
    */
-  modifyVolumeStatus?: ApplyModifyVolumeStatus | undefined;
+  modifyVolumeStatus?: (k.NotBuilder & ApplyModifyVolumeStatus) | undefined;
   /**
    * phase represents the current phase of PersistentVolumeClaim.
    *
@@ -11995,13 +12012,13 @@ export interface ApplyPersistentVolumeClaimTemplate {
    * May contain labels and annotations that will be copied into the PVC when creating it. No other
    * fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * The specification for the PersistentVolumeClaim. The entire content is copied unchanged into
    * the PVC that gets created from this template. The same fields as in a PersistentVolumeClaim
    * are also valid here.
    */
-  spec?: ApplyPersistentVolumeClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeClaimTemplate}. */
@@ -12337,7 +12354,8 @@ export interface ApplyPersistentVolumeSpec {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * awsElasticBlockStore represents an AWS Disk resource that is attached to a kubelet's host
    * machine and then exposed to the pod. Deprecated: AWSElasticBlockStore is deprecated. All
@@ -12346,7 +12364,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  awsElasticBlockStore?: ApplyAWSElasticBlockStoreVolumeSource | undefined;
+  awsElasticBlockStore?: (k.NotBuilder & ApplyAWSElasticBlockStoreVolumeSource) | undefined;
   /**
    * azureDisk represents an Azure Data Disk mount on the host and bind mount to the pod.
    * Deprecated: AzureDisk is deprecated. All operations for the in-tree azureDisk type are
@@ -12354,7 +12372,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  azureDisk?: ApplyAzureDiskVolumeSource | undefined;
+  azureDisk?: (k.NotBuilder & ApplyAzureDiskVolumeSource) | undefined;
   /**
    * azureFile represents an Azure File Service mount on the host and bind mount to the pod.
    * Deprecated: AzureFile is deprecated. All operations for the in-tree azureFile type are
@@ -12362,7 +12380,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  azureFile?: ApplyAzureFilePersistentVolumeSource | undefined;
+  azureFile?: (k.NotBuilder & ApplyAzureFilePersistentVolumeSource) | undefined;
   /**
    * capacity is the description of the persistent volume's resources and capacity. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#capacity
@@ -12376,7 +12394,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  cephfs?: ApplyCephFSPersistentVolumeSource | undefined;
+  cephfs?: (k.NotBuilder & ApplyCephFSPersistentVolumeSource) | undefined;
   /**
    * cinder represents a cinder volume attached and mounted on kubelets host machine. Deprecated:
    * Cinder is deprecated. All operations for the in-tree cinder type are redirected to the
@@ -12385,28 +12403,28 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  cinder?: ApplyCinderPersistentVolumeSource | undefined;
+  cinder?: (k.NotBuilder & ApplyCinderPersistentVolumeSource) | undefined;
   /**
    * claimRef is part of a bi-directional binding between PersistentVolume and
    * PersistentVolumeClaim. Expected to be non-nil when bound. claim.VolumeName is the
    * authoritative bind between PV and PVC. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#binding
    */
-  claimRef?: ApplyObjectReference | undefined;
+  claimRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /** csi represents storage that is handled by an external CSI driver. */
-  csi?: ApplyCSIPersistentVolumeSource | undefined;
+  csi?: (k.NotBuilder & ApplyCSIPersistentVolumeSource) | undefined;
   /**
    * fc represents a Fibre Channel resource that is attached to a kubelet's host machine and then
    * exposed to the pod.
    */
-  fc?: ApplyFCVolumeSource | undefined;
+  fc?: (k.NotBuilder & ApplyFCVolumeSource) | undefined;
   /**
    * flexVolume represents a generic volume resource that is provisioned/attached using an exec
    * based plugin. Deprecated: FlexVolume is deprecated. Consider using a CSIDriver instead.
    *
    * @deprecated
    */
-  flexVolume?: ApplyFlexPersistentVolumeSource | undefined;
+  flexVolume?: (k.NotBuilder & ApplyFlexPersistentVolumeSource) | undefined;
   /**
    * flocker represents a Flocker volume attached to a kubelet's host machine and exposed to the
    * pod for its usage. This depends on the Flocker control service being running. Deprecated:
@@ -12414,7 +12432,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  flocker?: ApplyFlockerVolumeSource | undefined;
+  flocker?: (k.NotBuilder & ApplyFlockerVolumeSource) | undefined;
   /**
    * gcePersistentDisk represents a GCE Disk resource that is attached to a kubelet's host machine
    * and then exposed to the pod. Provisioned by an admin. Deprecated: GCEPersistentDisk is
@@ -12424,7 +12442,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  gcePersistentDisk?: ApplyGCEPersistentDiskVolumeSource | undefined;
+  gcePersistentDisk?: (k.NotBuilder & ApplyGCEPersistentDiskVolumeSource) | undefined;
   /**
    * glusterfs represents a Glusterfs volume that is attached to a host and exposed to the pod.
    * Provisioned by an admin. Deprecated: Glusterfs is deprecated and the in-tree glusterfs type is
@@ -12432,21 +12450,21 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  glusterfs?: ApplyGlusterfsPersistentVolumeSource | undefined;
+  glusterfs?: (k.NotBuilder & ApplyGlusterfsPersistentVolumeSource) | undefined;
   /**
    * hostPath represents a directory on the host. Provisioned by a developer or tester. This is
    * useful for single-node development and testing only! On-host storage is not supported in any
    * way and WILL NOT WORK in a multi-node cluster. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#hostpath
    */
-  hostPath?: ApplyHostPathVolumeSource | undefined;
+  hostPath?: (k.NotBuilder & ApplyHostPathVolumeSource) | undefined;
   /**
    * iscsi represents an ISCSI Disk resource that is attached to a kubelet's host machine and then
    * exposed to the pod. Provisioned by an admin.
    */
-  iscsi?: ApplyISCSIPersistentVolumeSource | undefined;
+  iscsi?: (k.NotBuilder & ApplyISCSIPersistentVolumeSource) | undefined;
   /** local represents directly-attached storage with node affinity */
-  local?: ApplyLocalVolumeSource | undefined;
+  local?: (k.NotBuilder & ApplyLocalVolumeSource) | undefined;
   /**
    * mountOptions is the list of mount options, e.g. ["ro", "soft"]. Not validated - mount will
    * simply fail if one is invalid. More info:
@@ -12454,17 +12472,17 @@ export interface ApplyPersistentVolumeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mountOptions?: string[] | undefined;
+  mountOptions?: readonly string[] | undefined;
   /**
    * nfs represents an NFS mount on the host. Provisioned by an admin. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#nfs
    */
-  nfs?: ApplyNFSVolumeSource | undefined;
+  nfs?: (k.NotBuilder & ApplyNFSVolumeSource) | undefined;
   /**
    * nodeAffinity defines constraints that limit what nodes this volume can be accessed from. This
    * field influences the scheduling of pods that use this volume.
    */
-  nodeAffinity?: ApplyVolumeNodeAffinity | undefined;
+  nodeAffinity?: (k.NotBuilder & ApplyVolumeNodeAffinity) | undefined;
   /**
    * persistentVolumeReclaimPolicy defines what happens to a persistent volume when released from
    * its claim. Valid options are Retain (default for manually created PersistentVolumes), Delete
@@ -12488,7 +12506,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  photonPersistentDisk?: ApplyPhotonPersistentDiskVolumeSource | undefined;
+  photonPersistentDisk?: (k.NotBuilder & ApplyPhotonPersistentDiskVolumeSource) | undefined;
   /**
    * portworxVolume represents a portworx volume attached and mounted on kubelets host machine.
    * Deprecated: PortworxVolume is deprecated. All operations for the in-tree portworxVolume type
@@ -12497,14 +12515,14 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  portworxVolume?: ApplyPortworxVolumeSource | undefined;
+  portworxVolume?: (k.NotBuilder & ApplyPortworxVolumeSource) | undefined;
   /**
    * quobyte represents a Quobyte mount on the host that shares a pod's lifetime. Deprecated:
    * Quobyte is deprecated and the in-tree quobyte type is no longer supported.
    *
    * @deprecated
    */
-  quobyte?: ApplyQuobyteVolumeSource | undefined;
+  quobyte?: (k.NotBuilder & ApplyQuobyteVolumeSource) | undefined;
   /**
    * rbd represents a Rados Block Device mount on the host that shares a pod's lifetime.
    * Deprecated: RBD is deprecated and the in-tree rbd type is no longer supported. More info:
@@ -12512,14 +12530,14 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  rbd?: ApplyRBDPersistentVolumeSource | undefined;
+  rbd?: (k.NotBuilder & ApplyRBDPersistentVolumeSource) | undefined;
   /**
    * scaleIO represents a ScaleIO persistent volume attached and mounted on Kubernetes nodes.
    * Deprecated: ScaleIO is deprecated and the in-tree scaleIO type is no longer supported.
    *
    * @deprecated
    */
-  scaleIO?: ApplyScaleIOPersistentVolumeSource | undefined;
+  scaleIO?: (k.NotBuilder & ApplyScaleIOPersistentVolumeSource) | undefined;
   /**
    * storageClassName is the name of StorageClass to which this persistent volume belongs. Empty
    * value means that this volume does not belong to any StorageClass.
@@ -12532,7 +12550,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  storageos?: ApplyStorageOSPersistentVolumeSource | undefined;
+  storageos?: (k.NotBuilder & ApplyStorageOSPersistentVolumeSource) | undefined;
   /**
    * Name of VolumeAttributesClass to which this persistent volume belongs. Empty value is not
    * allowed. When this field is not set, it indicates that this volume does not belong to any
@@ -12560,7 +12578,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  vsphereVolume?: ApplyVsphereVirtualDiskVolumeSource | undefined;
+  vsphereVolume?: (k.NotBuilder & ApplyVsphereVirtualDiskVolumeSource) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeSpec}. */
@@ -12831,19 +12849,19 @@ export const ApplyPersistentVolumeSpec: k.Start<PersistentVolumeSpecBuilder> =
         enum: ['ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOnce', 'ReadWriteOncePod'],
       }),
     ),
-    awsElasticBlockStore: ApplyAWSElasticBlockStoreVolumeSource,
-    azureDisk: ApplyAzureDiskVolumeSource,
-    azureFile: ApplyAzureFilePersistentVolumeSource,
+    awsElasticBlockStore: k.refine(ApplyAWSElasticBlockStoreVolumeSource, { deprecated: true }),
+    azureDisk: k.refine(ApplyAzureDiskVolumeSource, { deprecated: true }),
+    azureFile: k.refine(ApplyAzureFilePersistentVolumeSource, { deprecated: true }),
     capacity: k.map(k.quantity),
-    cephfs: ApplyCephFSPersistentVolumeSource,
-    cinder: ApplyCinderPersistentVolumeSource,
+    cephfs: k.refine(ApplyCephFSPersistentVolumeSource, { deprecated: true }),
+    cinder: k.refine(ApplyCinderPersistentVolumeSource, { deprecated: true }),
     claimRef: k.refine(ApplyObjectReference, { atomic: false }),
     csi: ApplyCSIPersistentVolumeSource,
     fc: ApplyFCVolumeSource,
-    flexVolume: ApplyFlexPersistentVolumeSource,
-    flocker: ApplyFlockerVolumeSource,
-    gcePersistentDisk: ApplyGCEPersistentDiskVolumeSource,
-    glusterfs: ApplyGlusterfsPersistentVolumeSource,
+    flexVolume: k.refine(ApplyFlexPersistentVolumeSource, { deprecated: true }),
+    flocker: k.refine(ApplyFlockerVolumeSource, { deprecated: true }),
+    gcePersistentDisk: k.refine(ApplyGCEPersistentDiskVolumeSource, { deprecated: true }),
+    glusterfs: k.refine(ApplyGlusterfsPersistentVolumeSource, { deprecated: true }),
     hostPath: ApplyHostPathVolumeSource,
     iscsi: ApplyISCSIPersistentVolumeSource,
     local: ApplyLocalVolumeSource,
@@ -12851,16 +12869,16 @@ export const ApplyPersistentVolumeSpec: k.Start<PersistentVolumeSpecBuilder> =
     nfs: ApplyNFSVolumeSource,
     nodeAffinity: ApplyVolumeNodeAffinity,
     persistentVolumeReclaimPolicy: k.refine(k.string, { enum: ['Delete', 'Recycle', 'Retain'] }),
-    photonPersistentDisk: ApplyPhotonPersistentDiskVolumeSource,
-    portworxVolume: ApplyPortworxVolumeSource,
-    quobyte: ApplyQuobyteVolumeSource,
-    rbd: ApplyRBDPersistentVolumeSource,
-    scaleIO: ApplyScaleIOPersistentVolumeSource,
+    photonPersistentDisk: k.refine(ApplyPhotonPersistentDiskVolumeSource, { deprecated: true }),
+    portworxVolume: k.refine(ApplyPortworxVolumeSource, { deprecated: true }),
+    quobyte: k.refine(ApplyQuobyteVolumeSource, { deprecated: true }),
+    rbd: k.refine(ApplyRBDPersistentVolumeSource, { deprecated: true }),
+    scaleIO: k.refine(ApplyScaleIOPersistentVolumeSource, { deprecated: true }),
     storageClassName: k.string,
-    storageos: ApplyStorageOSPersistentVolumeSource,
+    storageos: k.refine(ApplyStorageOSPersistentVolumeSource, { deprecated: true }),
     volumeAttributesClassName: k.string,
     volumeMode: k.refine(k.string, { enum: ['Block', 'Filesystem'] }),
-    vsphereVolume: ApplyVsphereVirtualDiskVolumeSource,
+    vsphereVolume: k.refine(ApplyVsphereVirtualDiskVolumeSource, { deprecated: true }),
   }));
 
 /** PersistentVolumeStatus is the current status of a persistent volume. */
@@ -13082,18 +13100,18 @@ export interface ApplyPod extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Specification of the desired behavior of the pod. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyPodSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPodSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the pod. This data may not be up to date. Populated by the
    * system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyPodStatus | undefined;
+  status?: (k.NotBuilder & ApplyPodStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPod}. */
@@ -13213,7 +13231,8 @@ export interface ApplyPodAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyWeightedPodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyWeightedPodAffinityTerm)[] | undefined;
   /**
    * If the affinity requirements specified by this field are not met at scheduling time, the pod
    * will not be scheduled onto the node. If the affinity requirements specified by this field
@@ -13224,7 +13243,8 @@ export interface ApplyPodAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyPodAffinityTerm[] | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPodAffinityTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyPodAffinity}. */
@@ -13346,7 +13366,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * MatchLabelKeys is a set of pod label keys to select which pods will be taken into
    * consideration. The keys are used to lookup values from the incoming pod labels, those
@@ -13359,7 +13379,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelKeys?: string[] | undefined;
+  matchLabelKeys?: readonly string[] | undefined;
   /**
    * MismatchLabelKeys is a set of pod label keys to select which pods will be taken into
    * consideration. The keys are used to lookup values from the incoming pod labels, those
@@ -13372,7 +13392,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mismatchLabelKeys?: string[] | undefined;
+  mismatchLabelKeys?: readonly string[] | undefined;
   /**
    * A label query over the set of namespaces that the term applies to. The term is applied to the
    * union of the namespaces selected by this field and the ones listed in the namespaces field.
@@ -13381,7 +13401,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * namespaces specifies a static list of namespace names that the term applies to. The term is
    * applied to the union of the namespaces listed in this field and the ones selected by
@@ -13390,7 +13410,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaces?: string[] | undefined;
+  namespaces?: readonly string[] | undefined;
   /**
    * This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods
    * matching the labelSelector in the specified namespaces, where co-located is defined as running
@@ -13522,7 +13542,8 @@ export interface ApplyPodAntiAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyWeightedPodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyWeightedPodAffinityTerm)[] | undefined;
   /**
    * If the anti-affinity requirements specified by this field are not met at scheduling time, the
    * pod will not be scheduled onto the node. If the anti-affinity requirements specified by this
@@ -13533,7 +13554,8 @@ export interface ApplyPodAntiAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyPodAffinityTerm[] | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPodAffinityTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyPodAntiAffinity}. */
@@ -13703,7 +13725,7 @@ export interface ApplyPodDNSConfig {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nameservers?: string[] | undefined;
+  nameservers?: readonly string[] | undefined;
   /**
    * A list of DNS resolver options. This will be merged with the base options generated from
    * DNSPolicy. Duplicated entries will be removed. Resolution options given in Options will
@@ -13711,14 +13733,14 @@ export interface ApplyPodDNSConfig {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  options?: ApplyPodDNSConfigOption[] | undefined;
+  options?: readonly (k.NotBuilder & ApplyPodDNSConfigOption)[] | undefined;
   /**
    * A list of DNS search domains for host-name lookup. This will be appended to the base search
    * paths generated from DNSPolicy. Duplicated search paths will be removed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  searches?: string[] | undefined;
+  searches?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyPodDNSConfig}. */
@@ -14269,7 +14291,7 @@ export interface ApplyPodSecurityContext {
    * appArmorProfile is the AppArmor options to use by the containers in this pod. Note that this
    * field cannot be set when spec.os.name is windows.
    */
-  appArmorProfile?: ApplyAppArmorProfile | undefined;
+  appArmorProfile?: (k.NotBuilder & ApplyAppArmorProfile) | undefined;
   /**
    * A special supplemental group that applies to all containers in a pod. Some volume types allow
    * the Kubelet to change the ownership of that volume to be owned by the pod:
@@ -14355,12 +14377,12 @@ export interface ApplyPodSecurityContext {
    * in SecurityContext takes precedence for that container. Note that this field cannot be set
    * when spec.os.name is windows.
    */
-  seLinuxOptions?: ApplySELinuxOptions | undefined;
+  seLinuxOptions?: (k.NotBuilder & ApplySELinuxOptions) | undefined;
   /**
    * The seccomp options to use by the containers in this pod. Note that this field cannot be set
    * when spec.os.name is windows.
    */
-  seccompProfile?: ApplySeccompProfile | undefined;
+  seccompProfile?: (k.NotBuilder & ApplySeccompProfile) | undefined;
   /**
    * A list of groups applied to the first process run in each container, in addition to the
    * container's primary GID and fsGroup (if specified).  If the SupplementalGroupsPolicy feature
@@ -14372,7 +14394,7 @@ export interface ApplyPodSecurityContext {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  supplementalGroups?: number[] | undefined;
+  supplementalGroups?: readonly number[] | undefined;
   /**
    * Defines how supplemental groups of the first container processes are calculated. Valid values
    * are "Merge" and "Strict". If not specified, "Merge" is used. (Alpha) Using the field requires
@@ -14395,14 +14417,14 @@ export interface ApplyPodSecurityContext {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sysctls?: ApplySysctl[] | undefined;
+  sysctls?: readonly (k.NotBuilder & ApplySysctl)[] | undefined;
   /**
    * The Windows specific settings applied to all containers. If unspecified, the options within a
    * container's SecurityContext will be used. If set in both SecurityContext and
    * PodSecurityContext, the value specified in SecurityContext takes precedence. Note that this
    * field cannot be set when spec.os.name is linux.
    */
-  windowsOptions?: ApplyWindowsSecurityContextOptions | undefined;
+  windowsOptions?: (k.NotBuilder & ApplyWindowsSecurityContextOptions) | undefined;
 }
 
 /** Builds an {@link ApplyPodSecurityContext}. */
@@ -14911,7 +14933,7 @@ export interface ApplyPodSpec {
    */
   activeDeadlineSeconds?: number | undefined;
   /** If specified, the pod's scheduling constraints */
-  affinity?: ApplyAffinity | undefined;
+  affinity?: (k.NotBuilder & ApplyAffinity) | undefined;
   /**
    * AutomountServiceAccountToken indicates whether a service account token should be automatically
    * mounted.
@@ -14923,12 +14945,12 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  containers?: (ApplyContainer & { name: string })[] | undefined;
+  containers?: readonly (k.NotBuilder & ApplyContainer & { name: string })[] | undefined;
   /**
    * Specifies the DNS parameters of a pod. Parameters specified here will be merged to the
    * generated DNS configuration based on DNSPolicy.
    */
-  dnsConfig?: ApplyPodDNSConfig | undefined;
+  dnsConfig?: (k.NotBuilder & ApplyPodDNSConfig) | undefined;
   /**
    * Set DNS policy for the pod. Defaults to "ClusterFirst". Valid values are
    * 'ClusterFirstWithHostNet', 'ClusterFirst', 'Default' or 'None'. DNS parameters given in
@@ -14961,14 +14983,15 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  ephemeralContainers?: (ApplyEphemeralContainer & { name: string })[] | undefined;
+  ephemeralContainers?:
+    readonly (k.NotBuilder & ApplyEphemeralContainer & { name: string })[] | undefined;
   /**
    * HostAliases is an optional list of hosts and IPs that will be injected into the pod's hosts
    * file if specified.
    *
    * Merges item by item, keyed by `ip`.
    */
-  hostAliases?: (ApplyHostAlias & { ip: string })[] | undefined;
+  hostAliases?: readonly (k.NotBuilder & ApplyHostAlias & { ip: string })[] | undefined;
   /** Use the host's ipc namespace. Optional: Default to false. */
   hostIPC?: boolean | undefined;
   /**
@@ -15001,7 +15024,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name` (default "").
    */
-  imagePullSecrets?: ApplyLocalObjectReference[] | undefined;
+  imagePullSecrets?: readonly (k.NotBuilder & ApplyLocalObjectReference)[] | undefined;
   /**
    * List of initialization containers belonging to the pod. Init containers are executed in order
    * prior to containers being started. If any init container fails, the pod is considered to have
@@ -15016,7 +15039,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  initContainers?: (ApplyContainer & { name: string })[] | undefined;
+  initContainers?: readonly (k.NotBuilder & ApplyContainer & { name: string })[] | undefined;
   /**
    * NodeName indicates in which node this pod is scheduled. If empty, this pod is a candidate for
    * scheduling by the scheduler defined in schedulerName. Once this field is set, the kubelet for
@@ -15057,7 +15080,7 @@ export interface ApplyPodSpec {
    * spec.containers[*].securityContext.procMount - spec.containers[*].securityContext.runAsUser -
    * spec.containers[*].securityContext.runAsGroup
    */
-  os?: ApplyPodOS | undefined;
+  os?: (k.NotBuilder & ApplyPodOS) | undefined;
   /**
    * Overhead represents the resource overhead associated with running a pod for a given
    * RuntimeClass. This field will be autopopulated at admission time by the RuntimeClass admission
@@ -15102,7 +15125,7 @@ export interface ApplyPodSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  readinessGates?: ApplyPodReadinessGate[] | undefined;
+  readinessGates?: readonly (k.NotBuilder & ApplyPodReadinessGate)[] | undefined;
   /**
    * ResourceClaims defines which ResourceClaims must be allocated and reserved before the Pod is
    * allowed to start. The resources will be made available to those containers which consume them
@@ -15114,7 +15137,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  resourceClaims?: (ApplyPodResourceClaim & { name: string })[] | undefined;
+  resourceClaims?: readonly (k.NotBuilder & ApplyPodResourceClaim & { name: string })[] | undefined;
   /**
    * Resources is the total amount of CPU and Memory resources required by all containers in the
    * pod. It supports specifying Requests and Limits for "cpu" and "memory" resource names only.
@@ -15125,7 +15148,7 @@ export interface ApplyPodSpec {
    *
    * This is an alpha field and requires enabling the PodLevelResources feature gate.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * Restart policy for all containers within the pod. One of Always, OnFailure, Never. In some
    * contexts, only a subset of those values may be permitted. Default to Always. More info:
@@ -15159,12 +15182,13 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  schedulingGates?: (ApplyPodSchedulingGate & { name: string })[] | undefined;
+  schedulingGates?:
+    readonly (k.NotBuilder & ApplyPodSchedulingGate & { name: string })[] | undefined;
   /**
    * SecurityContext holds pod-level security attributes and common container settings. Optional:
    * Defaults to empty.  See type description for default values of each field.
    */
-  securityContext?: ApplyPodSecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplyPodSecurityContext) | undefined;
   /**
    * DeprecatedServiceAccount is a deprecated alias for ServiceAccountName. Deprecated: Use
    * serviceAccountName instead.
@@ -15213,7 +15237,7 @@ export interface ApplyPodSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyToleration)[] | undefined;
   /**
    * TopologySpreadConstraints describes how a group of pods ought to spread across topology
    * domains. Scheduler will schedule pods in a way which abides by the constraints. All
@@ -15222,10 +15246,11 @@ export interface ApplyPodSpec {
    * Merges item by item, keyed by `topologyKey` and `whenUnsatisfiable`.
    */
   topologySpreadConstraints?:
-    | (ApplyTopologySpreadConstraint & {
-        topologyKey: string;
-        whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway';
-      })[]
+    | readonly (k.NotBuilder &
+        ApplyTopologySpreadConstraint & {
+          topologyKey: string;
+          whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway';
+        })[]
     | undefined;
   /**
    * List of volumes that can be mounted by containers belonging to the pod. More info:
@@ -15233,7 +15258,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  volumes?: (ApplyVolume & { name: string })[] | undefined;
+  volumes?: readonly (k.NotBuilder & ApplyVolume & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyPodSpec}. */
@@ -15654,7 +15679,7 @@ export const ApplyPodSpec: k.Start<PodSpecBuilder> = /* @__PURE__ */ k.struct(
       patchStrategy: 'merge',
     }),
     securityContext: ApplyPodSecurityContext,
-    serviceAccount: k.string,
+    serviceAccount: k.refine(k.string, { deprecated: true }),
     serviceAccountName: k.string,
     setHostnameAsFQDN: k.boolean,
     shareProcessNamespace: k.boolean,
@@ -15845,7 +15870,7 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyPodCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyPodCondition & { type: string })[] | undefined;
   /**
    * Statuses of containers in this pod. Each container in the pod should have at most one status
    * in this list, and all statuses should be for containers in the pod. However this is not
@@ -15856,7 +15881,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  containerStatuses?: ApplyContainerStatus[] | undefined;
+  containerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /**
    * Statuses for any ephemeral containers that have run in this pod. Each ephemeral container in
    * the pod should have at most one status in this list, and all statuses should be for containers
@@ -15867,7 +15892,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ephemeralContainerStatuses?: ApplyContainerStatus[] | undefined;
+  ephemeralContainerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /**
    * hostIP holds the IP address of the host to which the pod is assigned. Empty if the pod has not
    * started yet. A pod can be assigned to a node that has a problem in kubelet which in turns mean
@@ -15882,7 +15907,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  hostIPs?: ApplyHostIP[] | undefined;
+  hostIPs?: readonly (k.NotBuilder & ApplyHostIP)[] | undefined;
   /**
    * Statuses of init containers in this pod. The most recent successful non-restartable init
    * container will have ready = true, the most recently started container will have startTime set.
@@ -15895,7 +15920,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  initContainerStatuses?: ApplyContainerStatus[] | undefined;
+  initContainerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /** A human readable message indicating details about why the pod is in this condition. */
   message?: string | undefined;
   /**
@@ -15954,7 +15979,7 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `ip`.
    */
-  podIPs?: (ApplyPodIP & { ip: string })[] | undefined;
+  podIPs?: readonly (k.NotBuilder & ApplyPodIP & { ip: string })[] | undefined;
   /**
    * The Quality of Service (QOS) classification assigned to the pod based on resource requirements
    * See PodQOSClass type for available QOS classes More info:
@@ -15981,7 +16006,8 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `name`.
    */
-  resourceClaimStatuses?: (ApplyPodResourceClaimStatus & { name: string })[] | undefined;
+  resourceClaimStatuses?:
+    readonly (k.NotBuilder & ApplyPodResourceClaimStatus & { name: string })[] | undefined;
   /**
    * RFC 3339 date and time at which the object was acknowledged by the Kubelet. This is before the
    * Kubelet pulled the container image(s) for the pod.
@@ -16158,7 +16184,10 @@ export const ApplyPodStatus: k.Start<PodStatusBuilder> = /* @__PURE__ */ k.struc
   initContainerStatuses: k.list(ApplyContainerStatus),
   message: k.string,
   nominatedNodeName: k.string,
-  phase: k.refine(k.string, { enum: ['Failed', 'Pending', 'Running', 'Succeeded', 'Unknown'] }),
+  phase: k.refine(k.string, {
+    enum: ['Failed', 'Pending', 'Running', 'Succeeded', 'Unknown'],
+    deprecated: true,
+  }),
   podIP: k.string,
   podIPs: k.list(ApplyPodIP, {
     keys: ['ip'],
@@ -16230,12 +16259,12 @@ export interface ApplyPodTemplate extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Template defines the pods that will be created from this pod template.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  template?: ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPodTemplate}. */
@@ -16321,12 +16350,12 @@ export interface ApplyPodTemplateSpec {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Specification of the desired behavior of the pod. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: ApplyPodSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPodSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPodTemplateSpec}. */
@@ -16534,7 +16563,7 @@ export interface ApplyPreferredSchedulingTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preference?: ApplyNodeSelectorTerm | undefined;
+  preference?: (k.NotBuilder & ApplyNodeSelectorTerm) | undefined;
   /** Weight associated with matching the corresponding nodeSelectorTerm, in the range 1-100. */
   weight?: number | undefined;
 }
@@ -16619,16 +16648,16 @@ export interface Probe {
  */
 export interface ApplyProbe {
   /** Exec specifies a command to execute in the container. */
-  exec?: ApplyExecAction | undefined;
+  exec?: (k.NotBuilder & ApplyExecAction) | undefined;
   /**
    * Minimum consecutive failures for the probe to be considered failed after having succeeded.
    * Defaults to 3. Minimum value is 1.
    */
   failureThreshold?: number | undefined;
   /** GRPC specifies a GRPC HealthCheckRequest. */
-  grpc?: ApplyGRPCAction | undefined;
+  grpc?: (k.NotBuilder & ApplyGRPCAction) | undefined;
   /** HTTPGet specifies an HTTP GET request to perform. */
-  httpGet?: ApplyHTTPGetAction | undefined;
+  httpGet?: (k.NotBuilder & ApplyHTTPGetAction) | undefined;
   /**
    * Number of seconds after the container has started before liveness probes are initiated. More
    * info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
@@ -16642,7 +16671,7 @@ export interface ApplyProbe {
    */
   successThreshold?: number | undefined;
   /** TCPSocket specifies a connection to a TCP port. */
-  tcpSocket?: ApplyTCPSocketAction | undefined;
+  tcpSocket?: (k.NotBuilder & ApplyTCPSocketAction) | undefined;
   /**
    * Optional duration in seconds the pod needs to terminate gracefully upon probe failure. The
    * grace period is the duration in seconds after the processes running in the pod are sent a
@@ -16759,7 +16788,7 @@ export interface ApplyProjectedVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sources?: ApplyVolumeProjection[] | null | undefined;
+  sources?: readonly (k.NotBuilder & ApplyVolumeProjection)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyProjectedVolumeSource}. */
@@ -16977,7 +17006,7 @@ export interface ApplyRBDPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /**
    * pool is the rados pool name. Default is rbd. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -16994,7 +17023,7 @@ export interface ApplyRBDPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * user is the rados user name. Default is admin. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -17152,7 +17181,7 @@ export interface ApplyRBDVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /**
    * pool is the rados pool name. Default is rbd. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -17169,7 +17198,7 @@ export interface ApplyRBDVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * user is the rados user name. Default is admin. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -17304,19 +17333,19 @@ export interface ApplyReplicationController extends k.NotWhole {
    * Pod(s) that the replication controller manages. Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the specification of the desired behavior of the replication controller. More
    * info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyReplicationControllerSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyReplicationControllerSpec & k.NotWhole) | undefined;
   /**
    * Status is the most recently observed status of the replication controller. This data may be
    * out of date by some window of time. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyReplicationControllerStatus | undefined;
+  status?: (k.NotBuilder & ApplyReplicationControllerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyReplicationController}. */
@@ -17533,7 +17562,7 @@ export interface ApplyReplicationControllerSpec {
    * template.spec.restartPolicy value is "Always". More info:
    * https://kubernetes.io/docs/concepts/workloads/controllers/replicationcontroller#pod-template
    */
-  template?: ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyReplicationControllerSpec}. */
@@ -17626,7 +17655,8 @@ export interface ApplyReplicationControllerStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyReplicationControllerCondition & { type: string })[] | undefined;
+  conditions?:
+    readonly (k.NotBuilder & ApplyReplicationControllerCondition & { type: string })[] | undefined;
   /**
    * The number of pods that have labels matching the labels of the pod template of the replication
    * controller.
@@ -17947,17 +17977,17 @@ export interface ApplyResourceQuota extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the desired quota.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyResourceQuotaSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceQuotaSpec & k.NotWhole) | undefined;
   /**
    * Status defines the actual enforced quota and its current usage.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyResourceQuotaStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceQuotaStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceQuota}. */
@@ -18082,7 +18112,7 @@ export interface ApplyResourceQuotaSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  scopeSelector?: ApplyScopeSelector | undefined;
+  scopeSelector?: (k.NotBuilder & ApplyScopeSelector) | undefined;
   /**
    * A collection of filters that must match each object tracked by a quota. If not specified, the
    * quota matches all objects.
@@ -18090,7 +18120,7 @@ export interface ApplyResourceQuotaSpec {
    * Atomic: replaced whole, and owned as one.
    */
   scopes?:
-    | (
+    | readonly (
         | 'BestEffort'
         | 'CrossNamespacePodAffinity'
         | 'NotBestEffort'
@@ -18266,7 +18296,7 @@ export interface ApplyResourceRequirements {
    *
    * Merges item by item, keyed by `name`.
    */
-  claims?: (ApplyResourceClaim & { name: string })[] | undefined;
+  claims?: readonly (k.NotBuilder & ApplyResourceClaim & { name: string })[] | undefined;
   /**
    * Limits describes the maximum amount of compute resources allowed. More info:
    * https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
@@ -18367,7 +18397,7 @@ export interface ApplyResourceStatus {
    *
    * Merges item by item, keyed by `resourceID`.
    */
-  resources?: (ApplyResourceHealth & { resourceID: string })[] | undefined;
+  resources?: readonly (k.NotBuilder & ApplyResourceHealth & { resourceID: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceStatus}. */
@@ -18522,7 +18552,7 @@ export interface ApplyScaleIOPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | null | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | null | undefined;
   /** sslEnabled is the flag to enable/disable SSL communication with Gateway, default false */
   sslEnabled?: boolean | undefined;
   /**
@@ -18668,7 +18698,7 @@ export interface ApplyScaleIOVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | null | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | null | undefined;
   /** sslEnabled Flag enable/disable SSL communication with Gateway, default false */
   sslEnabled?: boolean | undefined;
   /**
@@ -18774,7 +18804,7 @@ export interface ApplyScopeSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchExpressions?: ApplyScopedResourceSelectorRequirement[] | undefined;
+  matchExpressions?: readonly (k.NotBuilder & ApplyScopedResourceSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyScopeSelector}. */
@@ -18888,7 +18918,7 @@ export interface ApplyScopedResourceSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyScopedResourceSelectorRequirement}. */
@@ -19142,7 +19172,7 @@ export interface ApplySecret extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * stringData allows specifying non-binary secret data in string form. It is provided as a
    * write-only input field for convenience. All keys and values are merged into the data field on
@@ -19416,7 +19446,7 @@ export interface ApplySecretProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -19570,7 +19600,7 @@ export interface ApplySecretVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /** optional field specify whether the Secret or its keys must be defined */
   optional?: boolean | undefined;
   /**
@@ -19736,13 +19766,13 @@ export interface ApplySecurityContext {
    * overrides the pod's appArmorProfile. Note that this field cannot be set when spec.os.name is
    * windows.
    */
-  appArmorProfile?: ApplyAppArmorProfile | undefined;
+  appArmorProfile?: (k.NotBuilder & ApplyAppArmorProfile) | undefined;
   /**
    * The capabilities to add/drop when running containers. Defaults to the default set of
    * capabilities granted by the container runtime. Note that this field cannot be set when
    * spec.os.name is windows.
    */
-  capabilities?: ApplyCapabilities | undefined;
+  capabilities?: (k.NotBuilder & ApplyCapabilities) | undefined;
   /**
    * Run container in privileged mode. Processes in privileged containers are essentially
    * equivalent to root on the host. Defaults to false. Note that this field cannot be set when
@@ -19796,20 +19826,20 @@ export interface ApplySecurityContext {
    * If set in both SecurityContext and PodSecurityContext, the value specified in SecurityContext
    * takes precedence. Note that this field cannot be set when spec.os.name is windows.
    */
-  seLinuxOptions?: ApplySELinuxOptions | undefined;
+  seLinuxOptions?: (k.NotBuilder & ApplySELinuxOptions) | undefined;
   /**
    * The seccomp options to use by this container. If seccomp options are provided at both the pod
    * & container level, the container options override the pod options. Note that this field cannot
    * be set when spec.os.name is windows.
    */
-  seccompProfile?: ApplySeccompProfile | undefined;
+  seccompProfile?: (k.NotBuilder & ApplySeccompProfile) | undefined;
   /**
    * The Windows specific settings applied to all containers. If unspecified, the options from the
    * PodSecurityContext will be used. If set in both SecurityContext and PodSecurityContext, the
    * value specified in SecurityContext takes precedence. Note that this field cannot be set when
    * spec.os.name is linux.
    */
-  windowsOptions?: ApplyWindowsSecurityContextOptions | undefined;
+  windowsOptions?: (k.NotBuilder & ApplyWindowsSecurityContextOptions) | undefined;
 }
 
 /** Builds an {@link ApplySecurityContext}. */
@@ -19986,17 +20016,17 @@ export interface ApplyService extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the behavior of a service.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyServiceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyServiceSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the service. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyServiceStatus | undefined;
+  status?: (k.NotBuilder & ApplyServiceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyService}. */
@@ -20151,7 +20181,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  imagePullSecrets?: ApplyLocalObjectReference[] | undefined;
+  imagePullSecrets?: readonly (k.NotBuilder & ApplyLocalObjectReference)[] | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -20163,7 +20193,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Secrets is a list of the secrets in the same namespace that pods running using this
    * ServiceAccount are allowed to use. Pods are only limited to this list if this service account
@@ -20176,7 +20206,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    *
    * Merges item by item, keyed by `name`.
    */
-  secrets?: ApplyObjectReference[] | undefined;
+  secrets?: readonly (k.NotBuilder & ApplyObjectReference)[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceAccount}. */
@@ -20872,7 +20902,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  clusterIPs?: string[] | undefined;
+  clusterIPs?: readonly string[] | undefined;
   /**
    * externalIPs is a list of IP addresses for which nodes in the cluster will also accept traffic
    * for this service.  These IPs are not managed by Kubernetes.  The user is responsible for
@@ -20881,7 +20911,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  externalIPs?: string[] | undefined;
+  externalIPs?: readonly string[] | undefined;
   /**
    * externalName is the external reference that discovery mechanisms will return as an alias for
    * this service (e.g. a DNS CNAME record). No proxying will be involved.  Must be a lowercase
@@ -20949,7 +20979,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ipFamilies?: ('' | 'IPv4' | 'IPv6')[] | undefined;
+  ipFamilies?: readonly ('' | 'IPv4' | 'IPv6')[] | undefined;
   /**
    * IPFamilyPolicy represents the dual-stack-ness requested or required by this Service. If there
    * is no value provided, then this field will be set to SingleStack. Services can be
@@ -21008,14 +21038,14 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  loadBalancerSourceRanges?: string[] | undefined;
+  loadBalancerSourceRanges?: readonly string[] | undefined;
   /**
    * The list of ports that are exposed by this service. More info:
    * https://kubernetes.io/docs/concepts/services-networking/service/#virtual-ips-and-service-proxies
    *
    * Merges item by item, keyed by `port` and `protocol` (default "TCP").
    */
-  ports?: (ApplyServicePort & { port: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyServicePort & { port: number })[] | undefined;
   /**
    * publishNotReadyAddresses indicates that any agent which deals with endpoints for this Service
    * should disregard any indications of ready/not-ready. The primary use case for setting this
@@ -21047,7 +21077,7 @@ export interface ApplyServiceSpec {
    */
   sessionAffinity?: 'ClientIP' | 'None' | undefined;
   /** sessionAffinityConfig contains the configurations of session affinity. */
-  sessionAffinityConfig?: ApplySessionAffinityConfig | undefined;
+  sessionAffinityConfig?: (k.NotBuilder & ApplySessionAffinityConfig) | undefined;
   /**
    * TrafficDistribution offers a way to express preferences for how traffic is distributed to
    * Service endpoints. Implementations can use this field as a hint, but are not required to
@@ -21364,7 +21394,7 @@ export const ApplyServiceSpec: k.Start<ServiceSpecBuilder> = /* @__PURE__ */ k.s
     enum: ['PreferDualStack', 'RequireDualStack', 'SingleStack'],
   }),
   loadBalancerClass: k.string,
-  loadBalancerIP: k.string,
+  loadBalancerIP: k.refine(k.string, { deprecated: true }),
   loadBalancerSourceRanges: k.list(k.string),
   ports: k.list(ApplyServicePort, {
     keyDefaults: { protocol: 'TCP' },
@@ -21404,9 +21434,9 @@ export interface ApplyServiceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /** LoadBalancer contains the current status of the load-balancer, if one is present. */
-  loadBalancer?: ApplyLoadBalancerStatus | undefined;
+  loadBalancer?: (k.NotBuilder & ApplyLoadBalancerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyServiceStatus}. */
@@ -21450,7 +21480,7 @@ export interface SessionAffinityConfig {
  */
 export interface ApplySessionAffinityConfig {
   /** clientIP contains the configurations of Client IP based session affinity. */
-  clientIP?: ApplyClientIPConfig | undefined;
+  clientIP?: (k.NotBuilder & ApplyClientIPConfig) | undefined;
 }
 
 /** Builds an {@link ApplySessionAffinityConfig}. */
@@ -21548,7 +21578,7 @@ export interface ApplyStorageOSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /**
    * volumeName is the human-readable name of the StorageOS volume.  Volume names are only unique
    * within a namespace.
@@ -21664,7 +21694,7 @@ export interface ApplyStorageOSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * volumeName is the human-readable name of the StorageOS volume.  Volume names are only unique
    * within a namespace.
@@ -22102,7 +22132,7 @@ export interface ApplyTopologySelectorLabelRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyTopologySelectorLabelRequirement}. */
@@ -22156,7 +22186,8 @@ export interface ApplyTopologySelectorTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelExpressions?: ApplyTopologySelectorLabelRequirement[] | undefined;
+  matchLabelExpressions?:
+    readonly (k.NotBuilder & ApplyTopologySelectorLabelRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyTopologySelectorTerm}. */
@@ -22312,7 +22343,7 @@ export interface ApplyTopologySpreadConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * MatchLabelKeys is a set of pod label keys to select the pods over which spreading will be
    * calculated. The keys are used to lookup values from the incoming pod labels, those key-value
@@ -22327,7 +22358,7 @@ export interface ApplyTopologySpreadConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelKeys?: string[] | undefined;
+  matchLabelKeys?: readonly string[] | undefined;
   /**
    * MaxSkew describes the degree to which pods may be unevenly distributed. When
    * `whenUnsatisfiable=DoNotSchedule`, it is the maximum permitted difference between the number
@@ -22966,7 +22997,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  awsElasticBlockStore?: ApplyAWSElasticBlockStoreVolumeSource | undefined;
+  awsElasticBlockStore?: (k.NotBuilder & ApplyAWSElasticBlockStoreVolumeSource) | undefined;
   /**
    * azureDisk represents an Azure Data Disk mount on the host and bind mount to the pod.
    * Deprecated: AzureDisk is deprecated. All operations for the in-tree azureDisk type are
@@ -22974,7 +23005,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  azureDisk?: ApplyAzureDiskVolumeSource | undefined;
+  azureDisk?: (k.NotBuilder & ApplyAzureDiskVolumeSource) | undefined;
   /**
    * azureFile represents an Azure File Service mount on the host and bind mount to the pod.
    * Deprecated: AzureFile is deprecated. All operations for the in-tree azureFile type are
@@ -22982,14 +23013,14 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  azureFile?: ApplyAzureFileVolumeSource | undefined;
+  azureFile?: (k.NotBuilder & ApplyAzureFileVolumeSource) | undefined;
   /**
    * cephFS represents a Ceph FS mount on the host that shares a pod's lifetime. Deprecated: CephFS
    * is deprecated and the in-tree cephfs type is no longer supported.
    *
    * @deprecated
    */
-  cephfs?: ApplyCephFSVolumeSource | undefined;
+  cephfs?: (k.NotBuilder & ApplyCephFSVolumeSource) | undefined;
   /**
    * cinder represents a cinder volume attached and mounted on kubelets host machine. Deprecated:
    * Cinder is deprecated. All operations for the in-tree cinder type are redirected to the
@@ -22998,21 +23029,21 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  cinder?: ApplyCinderVolumeSource | undefined;
+  cinder?: (k.NotBuilder & ApplyCinderVolumeSource) | undefined;
   /** configMap represents a configMap that should populate this volume */
-  configMap?: ApplyConfigMapVolumeSource | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapVolumeSource) | undefined;
   /**
    * csi (Container Storage Interface) represents ephemeral storage that is handled by certain
    * external CSI drivers.
    */
-  csi?: ApplyCSIVolumeSource | undefined;
+  csi?: (k.NotBuilder & ApplyCSIVolumeSource) | undefined;
   /** downwardAPI represents downward API about the pod that should populate this volume */
-  downwardAPI?: ApplyDownwardAPIVolumeSource | undefined;
+  downwardAPI?: (k.NotBuilder & ApplyDownwardAPIVolumeSource) | undefined;
   /**
    * emptyDir represents a temporary directory that shares a pod's lifetime. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#emptydir
    */
-  emptyDir?: ApplyEmptyDirVolumeSource | undefined;
+  emptyDir?: (k.NotBuilder & ApplyEmptyDirVolumeSource) | undefined;
   /**
    * ephemeral represents a volume that is handled by a cluster storage driver. The volume's
    * lifecycle is tied to the pod that defines it - it will be created before the pod starts, and
@@ -23035,19 +23066,19 @@ export interface ApplyVolume {
    *
    * A pod can use both types of ephemeral volumes and persistent volumes at the same time.
    */
-  ephemeral?: ApplyEphemeralVolumeSource | undefined;
+  ephemeral?: (k.NotBuilder & ApplyEphemeralVolumeSource) | undefined;
   /**
    * fc represents a Fibre Channel resource that is attached to a kubelet's host machine and then
    * exposed to the pod.
    */
-  fc?: ApplyFCVolumeSource | undefined;
+  fc?: (k.NotBuilder & ApplyFCVolumeSource) | undefined;
   /**
    * flexVolume represents a generic volume resource that is provisioned/attached using an exec
    * based plugin. Deprecated: FlexVolume is deprecated. Consider using a CSIDriver instead.
    *
    * @deprecated
    */
-  flexVolume?: ApplyFlexVolumeSource | undefined;
+  flexVolume?: (k.NotBuilder & ApplyFlexVolumeSource) | undefined;
   /**
    * flocker represents a Flocker volume attached to a kubelet's host machine. This depends on the
    * Flocker control service being running. Deprecated: Flocker is deprecated and the in-tree
@@ -23055,7 +23086,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  flocker?: ApplyFlockerVolumeSource | undefined;
+  flocker?: (k.NotBuilder & ApplyFlockerVolumeSource) | undefined;
   /**
    * gcePersistentDisk represents a GCE Disk resource that is attached to a kubelet's host machine
    * and then exposed to the pod. Deprecated: GCEPersistentDisk is deprecated. All operations for
@@ -23064,7 +23095,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  gcePersistentDisk?: ApplyGCEPersistentDiskVolumeSource | undefined;
+  gcePersistentDisk?: (k.NotBuilder & ApplyGCEPersistentDiskVolumeSource) | undefined;
   /**
    * gitRepo represents a git repository at a particular revision. Deprecated: GitRepo is
    * deprecated. To provision a container with a git repo, mount an EmptyDir into an InitContainer
@@ -23072,7 +23103,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  gitRepo?: ApplyGitRepoVolumeSource | undefined;
+  gitRepo?: (k.NotBuilder & ApplyGitRepoVolumeSource) | undefined;
   /**
    * glusterfs represents a Glusterfs mount on the host that shares a pod's lifetime. Deprecated:
    * Glusterfs is deprecated and the in-tree glusterfs type is no longer supported. More info:
@@ -23080,14 +23111,14 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  glusterfs?: ApplyGlusterfsVolumeSource | undefined;
+  glusterfs?: (k.NotBuilder & ApplyGlusterfsVolumeSource) | undefined;
   /**
    * hostPath represents a pre-existing file or directory on the host machine that is directly
    * exposed to the container. This is generally used for system agents or other privileged things
    * that are allowed to see the host machine. Most containers will NOT need this. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#hostpath
    */
-  hostPath?: ApplyHostPathVolumeSource | undefined;
+  hostPath?: (k.NotBuilder & ApplyHostPathVolumeSource) | undefined;
   /**
    * image represents an OCI object (a container image or artifact) pulled and mounted on the
    * kubelet's host machine. The volume is resolved at pod startup depending on which PullPolicy
@@ -23112,12 +23143,12 @@ export interface ApplyVolume {
    * (spec.containers[*].volumeMounts.subpath). The field spec.securityContext.fsGroupChangePolicy
    * has no effect on this volume type.
    */
-  image?: ApplyImageVolumeSource | undefined;
+  image?: (k.NotBuilder & ApplyImageVolumeSource) | undefined;
   /**
    * iscsi represents an ISCSI Disk resource that is attached to a kubelet's host machine and then
    * exposed to the pod. More info: https://examples.k8s.io/volumes/iscsi/README.md
    */
-  iscsi?: ApplyISCSIVolumeSource | undefined;
+  iscsi?: (k.NotBuilder & ApplyISCSIVolumeSource) | undefined;
   /**
    * name of the volume. Must be a DNS_LABEL and unique within the pod. More info:
    * https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
@@ -23127,13 +23158,13 @@ export interface ApplyVolume {
    * nfs represents an NFS mount on the host that shares a pod's lifetime More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#nfs
    */
-  nfs?: ApplyNFSVolumeSource | undefined;
+  nfs?: (k.NotBuilder & ApplyNFSVolumeSource) | undefined;
   /**
    * persistentVolumeClaimVolumeSource represents a reference to a PersistentVolumeClaim in the
    * same namespace. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  persistentVolumeClaim?: ApplyPersistentVolumeClaimVolumeSource | undefined;
+  persistentVolumeClaim?: (k.NotBuilder & ApplyPersistentVolumeClaimVolumeSource) | undefined;
   /**
    * photonPersistentDisk represents a PhotonController persistent disk attached and mounted on
    * kubelets host machine. Deprecated: PhotonPersistentDisk is deprecated and the in-tree
@@ -23141,7 +23172,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  photonPersistentDisk?: ApplyPhotonPersistentDiskVolumeSource | undefined;
+  photonPersistentDisk?: (k.NotBuilder & ApplyPhotonPersistentDiskVolumeSource) | undefined;
   /**
    * portworxVolume represents a portworx volume attached and mounted on kubelets host machine.
    * Deprecated: PortworxVolume is deprecated. All operations for the in-tree portworxVolume type
@@ -23150,16 +23181,16 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  portworxVolume?: ApplyPortworxVolumeSource | undefined;
+  portworxVolume?: (k.NotBuilder & ApplyPortworxVolumeSource) | undefined;
   /** projected items for all in one resources secrets, configmaps, and downward API */
-  projected?: ApplyProjectedVolumeSource | undefined;
+  projected?: (k.NotBuilder & ApplyProjectedVolumeSource) | undefined;
   /**
    * quobyte represents a Quobyte mount on the host that shares a pod's lifetime. Deprecated:
    * Quobyte is deprecated and the in-tree quobyte type is no longer supported.
    *
    * @deprecated
    */
-  quobyte?: ApplyQuobyteVolumeSource | undefined;
+  quobyte?: (k.NotBuilder & ApplyQuobyteVolumeSource) | undefined;
   /**
    * rbd represents a Rados Block Device mount on the host that shares a pod's lifetime.
    * Deprecated: RBD is deprecated and the in-tree rbd type is no longer supported. More info:
@@ -23167,26 +23198,26 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  rbd?: ApplyRBDVolumeSource | undefined;
+  rbd?: (k.NotBuilder & ApplyRBDVolumeSource) | undefined;
   /**
    * scaleIO represents a ScaleIO persistent volume attached and mounted on Kubernetes nodes.
    * Deprecated: ScaleIO is deprecated and the in-tree scaleIO type is no longer supported.
    *
    * @deprecated
    */
-  scaleIO?: ApplyScaleIOVolumeSource | undefined;
+  scaleIO?: (k.NotBuilder & ApplyScaleIOVolumeSource) | undefined;
   /**
    * secret represents a secret that should populate this volume. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#secret
    */
-  secret?: ApplySecretVolumeSource | undefined;
+  secret?: (k.NotBuilder & ApplySecretVolumeSource) | undefined;
   /**
    * storageOS represents a StorageOS volume attached and mounted on Kubernetes nodes. Deprecated:
    * StorageOS is deprecated and the in-tree storageos type is no longer supported.
    *
    * @deprecated
    */
-  storageos?: ApplyStorageOSVolumeSource | undefined;
+  storageos?: (k.NotBuilder & ApplyStorageOSVolumeSource) | undefined;
   /**
    * vsphereVolume represents a vSphere volume attached and mounted on kubelets host machine.
    * Deprecated: VsphereVolume is deprecated. All operations for the in-tree vsphereVolume type are
@@ -23194,7 +23225,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  vsphereVolume?: ApplyVsphereVirtualDiskVolumeSource | undefined;
+  vsphereVolume?: (k.NotBuilder & ApplyVsphereVirtualDiskVolumeSource) | undefined;
 }
 
 /** Builds an {@link ApplyVolume}. */
@@ -23457,37 +23488,37 @@ export interface VolumeBuilder extends k.Builder<ApplyVolume & { name: string }>
 export const ApplyVolume: k.Start<VolumeBuilder, [name: string]> = /* @__PURE__ */ k.struct(
   ['name'],
   () => ({
-    awsElasticBlockStore: ApplyAWSElasticBlockStoreVolumeSource,
-    azureDisk: ApplyAzureDiskVolumeSource,
-    azureFile: ApplyAzureFileVolumeSource,
-    cephfs: ApplyCephFSVolumeSource,
-    cinder: ApplyCinderVolumeSource,
+    awsElasticBlockStore: k.refine(ApplyAWSElasticBlockStoreVolumeSource, { deprecated: true }),
+    azureDisk: k.refine(ApplyAzureDiskVolumeSource, { deprecated: true }),
+    azureFile: k.refine(ApplyAzureFileVolumeSource, { deprecated: true }),
+    cephfs: k.refine(ApplyCephFSVolumeSource, { deprecated: true }),
+    cinder: k.refine(ApplyCinderVolumeSource, { deprecated: true }),
     configMap: ApplyConfigMapVolumeSource,
     csi: ApplyCSIVolumeSource,
     downwardAPI: ApplyDownwardAPIVolumeSource,
     emptyDir: ApplyEmptyDirVolumeSource,
     ephemeral: ApplyEphemeralVolumeSource,
     fc: ApplyFCVolumeSource,
-    flexVolume: ApplyFlexVolumeSource,
-    flocker: ApplyFlockerVolumeSource,
-    gcePersistentDisk: ApplyGCEPersistentDiskVolumeSource,
-    gitRepo: ApplyGitRepoVolumeSource,
-    glusterfs: ApplyGlusterfsVolumeSource,
+    flexVolume: k.refine(ApplyFlexVolumeSource, { deprecated: true }),
+    flocker: k.refine(ApplyFlockerVolumeSource, { deprecated: true }),
+    gcePersistentDisk: k.refine(ApplyGCEPersistentDiskVolumeSource, { deprecated: true }),
+    gitRepo: k.refine(ApplyGitRepoVolumeSource, { deprecated: true }),
+    glusterfs: k.refine(ApplyGlusterfsVolumeSource, { deprecated: true }),
     hostPath: ApplyHostPathVolumeSource,
     image: ApplyImageVolumeSource,
     iscsi: ApplyISCSIVolumeSource,
     name: k.string,
     nfs: ApplyNFSVolumeSource,
     persistentVolumeClaim: ApplyPersistentVolumeClaimVolumeSource,
-    photonPersistentDisk: ApplyPhotonPersistentDiskVolumeSource,
-    portworxVolume: ApplyPortworxVolumeSource,
+    photonPersistentDisk: k.refine(ApplyPhotonPersistentDiskVolumeSource, { deprecated: true }),
+    portworxVolume: k.refine(ApplyPortworxVolumeSource, { deprecated: true }),
     projected: ApplyProjectedVolumeSource,
-    quobyte: ApplyQuobyteVolumeSource,
-    rbd: ApplyRBDVolumeSource,
-    scaleIO: ApplyScaleIOVolumeSource,
+    quobyte: k.refine(ApplyQuobyteVolumeSource, { deprecated: true }),
+    rbd: k.refine(ApplyRBDVolumeSource, { deprecated: true }),
+    scaleIO: k.refine(ApplyScaleIOVolumeSource, { deprecated: true }),
     secret: ApplySecretVolumeSource,
-    storageos: ApplyStorageOSVolumeSource,
-    vsphereVolume: ApplyVsphereVirtualDiskVolumeSource,
+    storageos: k.refine(ApplyStorageOSVolumeSource, { deprecated: true }),
+    vsphereVolume: k.refine(ApplyVsphereVirtualDiskVolumeSource, { deprecated: true }),
   }),
   () => ({ required: ['name'] }),
 );
@@ -23816,7 +23847,7 @@ export interface ApplyVolumeNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  required?: ApplyNodeSelector | undefined;
+  required?: (k.NotBuilder & ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeNodeAffinity}. */
@@ -23888,15 +23919,15 @@ export interface ApplyVolumeProjection {
    * Certificates are deduplicated. The ordering of certificates within the file is arbitrary, and
    * Kubelet may change the order over time.
    */
-  clusterTrustBundle?: ApplyClusterTrustBundleProjection | undefined;
+  clusterTrustBundle?: (k.NotBuilder & ApplyClusterTrustBundleProjection) | undefined;
   /** configMap information about the configMap data to project */
-  configMap?: ApplyConfigMapProjection | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapProjection) | undefined;
   /** downwardAPI information about the downwardAPI data to project */
-  downwardAPI?: ApplyDownwardAPIProjection | undefined;
+  downwardAPI?: (k.NotBuilder & ApplyDownwardAPIProjection) | undefined;
   /** secret information about the secret data to project */
-  secret?: ApplySecretProjection | undefined;
+  secret?: (k.NotBuilder & ApplySecretProjection) | undefined;
   /** serviceAccountToken is information about the serviceAccountToken data to project */
-  serviceAccountToken?: ApplyServiceAccountTokenProjection | undefined;
+  serviceAccountToken?: (k.NotBuilder & ApplyServiceAccountTokenProjection) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeProjection}. */
@@ -24103,7 +24134,7 @@ export interface WeightedPodAffinityTerm {
  */
 export interface ApplyWeightedPodAffinityTerm {
   /** Required. A pod affinity term, associated with the corresponding weight. */
-  podAffinityTerm?: ApplyPodAffinityTerm | undefined;
+  podAffinityTerm?: (k.NotBuilder & ApplyPodAffinityTerm) | undefined;
   /** weight associated with matching the corresponding podAffinityTerm, in the range 1-100. */
   weight?: number | undefined;
 }

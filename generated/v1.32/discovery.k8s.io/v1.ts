@@ -69,9 +69,9 @@ export interface ApplyEndpoint {
    *
    * Merges as a set: each member has its own owners.
    */
-  addresses?: string[] | undefined;
+  addresses?: readonly string[] | undefined;
   /** conditions contains information about the current status of the endpoint. */
-  conditions?: ApplyEndpointConditions | undefined;
+  conditions?: (k.NotBuilder & ApplyEndpointConditions) | undefined;
   /**
    * deprecatedTopology contains topology information part of the v1beta1 API. This field is
    * deprecated, and will be removed when the v1beta1 API is removed (no sooner than kubernetes
@@ -85,7 +85,7 @@ export interface ApplyEndpoint {
    */
   deprecatedTopology?: { [key: string]: string } | undefined;
   /** hints contains information associated with how an endpoint should be consumed. */
-  hints?: ApplyEndpointHints | undefined;
+  hints?: (k.NotBuilder & ApplyEndpointHints) | undefined;
   /**
    * hostname of this endpoint. This field may be used by consumers of endpoints to distinguish
    * endpoints from each other (e.g. in DNS names). Multiple endpoints which use the same hostname
@@ -103,7 +103,7 @@ export interface ApplyEndpoint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  targetRef?: coreV1.ApplyObjectReference | undefined;
+  targetRef?: (k.NotBuilder & coreV1.ApplyObjectReference) | undefined;
   /** zone is the name of the Zone this endpoint exists in. */
   zone?: string | undefined;
 }
@@ -164,7 +164,7 @@ export const ApplyEndpoint: k.Start<EndpointBuilder> = /* @__PURE__ */ k.struct(
   () => ({
     addresses: k.list(k.string, { listType: 'set' }),
     conditions: ApplyEndpointConditions,
-    deprecatedTopology: k.map(k.string),
+    deprecatedTopology: k.map(k.string, { deprecated: true }),
     hints: ApplyEndpointHints,
     hostname: k.string,
     nodeName: k.string,
@@ -286,7 +286,7 @@ export interface ApplyEndpointHints {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  forZones?: ApplyForZone[] | undefined;
+  forZones?: readonly (k.NotBuilder & ApplyForZone)[] | undefined;
 }
 
 /** Builds an {@link ApplyEndpointHints}. */
@@ -547,7 +547,7 @@ export interface ApplyEndpointSlice extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  endpoints?: ApplyEndpoint[] | null | undefined;
+  endpoints?: readonly (k.NotBuilder & ApplyEndpoint)[] | null | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -556,7 +556,7 @@ export interface ApplyEndpointSlice extends k.NotWhole {
    */
   kind?: 'EndpointSlice' | undefined;
   /** Standard object's metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * ports specifies the list of network ports exposed by each endpoint in this slice. Each port
    * must have a unique name. When ports is empty, it indicates that there are no defined ports.
@@ -565,7 +565,7 @@ export interface ApplyEndpointSlice extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyEndpointPort[] | null | undefined;
+  ports?: readonly (k.NotBuilder & ApplyEndpointPort)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyEndpointSlice}. */

@@ -145,7 +145,7 @@ export interface ApplyEvent extends k.NotWhole {
    * deprecatedSource is the deprecated field assuring backward compatibility with core.v1 Event
    * type.
    */
-  deprecatedSource?: coreV1.ApplyEventSource | undefined;
+  deprecatedSource?: (k.NotBuilder & coreV1.ApplyEventSource) | undefined;
   /** eventTime is the time when this Event was first observed. It is required. */
   eventTime?: k.MicroTime | null | undefined;
   /**
@@ -159,7 +159,7 @@ export interface ApplyEvent extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * note is a human-readable description of the status of this operation. Maximal length of the
    * note is 1kB, but libraries should be prepared to handle values up to 64kB.
@@ -177,14 +177,14 @@ export interface ApplyEvent extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  regarding?: coreV1.ApplyObjectReference | undefined;
+  regarding?: (k.NotBuilder & coreV1.ApplyObjectReference) | undefined;
   /**
    * related is the optional secondary object for more complex actions. E.g. when regarding object
    * triggers a creation or deletion of related object.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  related?: coreV1.ApplyObjectReference | undefined;
+  related?: (k.NotBuilder & coreV1.ApplyObjectReference) | undefined;
   /**
    * reportingController is the name of the controller that emitted this Event, e.g.
    * `kubernetes.io/kubelet`. This field cannot be empty for new Events.
@@ -196,7 +196,7 @@ export interface ApplyEvent extends k.NotWhole {
    */
   reportingInstance?: string | undefined;
   /** series is data about the Event series this event represents or nil if it's a singleton Event. */
-  series?: ApplyEventSeries | undefined;
+  series?: (k.NotBuilder & ApplyEventSeries) | undefined;
   /**
    * type is the type of this event (Normal, Warning), new types could be added in the future. It
    * is machine-readable. This field cannot be empty for new Events.

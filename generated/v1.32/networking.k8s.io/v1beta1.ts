@@ -69,12 +69,14 @@ export interface ApplyIPAddress extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec is the desired state of the IPAddress. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyIPAddressSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyIPAddressSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyIPAddress}. */
@@ -163,7 +165,7 @@ export interface ApplyIPAddressSpec {
    * ParentRef references the resource that an IPAddress is attached to. An IPAddress must
    * reference a parent object.
    */
-  parentRef?: ApplyParentReference | undefined;
+  parentRef?: (k.NotBuilder & ApplyParentReference) | undefined;
 }
 
 /** Builds an {@link ApplyIPAddressSpec}. */
@@ -297,17 +299,19 @@ export interface ApplyServiceCIDR extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec is the desired state of the ServiceCIDR. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyServiceCIDRSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyServiceCIDRSpec & k.NotWhole) | undefined;
   /**
    * status represents the current state of the ServiceCIDR. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyServiceCIDRStatus | undefined;
+  status?: (k.NotBuilder & ApplyServiceCIDRStatus) | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDR}. */
@@ -405,7 +409,7 @@ export interface ApplyServiceCIDRSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  cidrs?: string[] | undefined;
+  cidrs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDRSpec}. */
@@ -451,7 +455,7 @@ export interface ApplyServiceCIDRStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDRStatus}. */

@@ -134,19 +134,21 @@ export interface ApplyRuntimeClass extends k.NotWhole {
    * More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * overhead represents the resource overhead associated with running a pod for a given
    * RuntimeClass. For more details, see
    *  https://kubernetes.io/docs/concepts/scheduling-eviction/pod-overhead/
    */
-  overhead?: ApplyOverhead | undefined;
+  overhead?: (k.NotBuilder & ApplyOverhead) | undefined;
   /**
    * scheduling holds the scheduling constraints to ensure that pods running with this RuntimeClass
    * are scheduled to nodes that support it. If scheduling is nil, this RuntimeClass is assumed to
    * be supported by all nodes.
    */
-  scheduling?: ApplyScheduling | undefined;
+  scheduling?: (k.NotBuilder & ApplyScheduling) | undefined;
 }
 
 /** Builds an {@link ApplyRuntimeClass}. */
@@ -277,7 +279,7 @@ export interface ApplyScheduling {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: coreV1.ApplyToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & coreV1.ApplyToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyScheduling}. */

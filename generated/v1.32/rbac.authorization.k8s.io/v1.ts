@@ -28,7 +28,7 @@ export interface ApplyAggregationRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  clusterRoleSelectors?: metaV1.ApplyLabelSelector[] | undefined;
+  clusterRoleSelectors?: readonly (k.NotBuilder & metaV1.ApplyLabelSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyAggregationRule}. */
@@ -100,7 +100,7 @@ export interface ApplyClusterRole extends k.NotWhole {
    * ClusterRole. If AggregationRule is set, then the Rules are controller managed and direct
    * changes to Rules will be stomped by the controller.
    */
-  aggregationRule?: ApplyAggregationRule | undefined;
+  aggregationRule?: (k.NotBuilder & ApplyAggregationRule) | undefined;
   /**
    * APIVersion defines the versioned schema of this representation of an object. Servers should
    * convert recognized schemas to the latest internal value, and may reject unrecognized values.
@@ -116,13 +116,15 @@ export interface ApplyClusterRole extends k.NotWhole {
    */
   kind?: 'ClusterRole' | undefined;
   /** Standard object's metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Rules holds all the PolicyRules for this ClusterRole
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyPolicyRule[] | null | undefined;
+  rules?: readonly (k.NotBuilder & ApplyPolicyRule)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyClusterRole}. */
@@ -257,20 +259,22 @@ export interface ApplyClusterRoleBinding extends k.NotWhole {
    */
   kind?: 'ClusterRoleBinding' | undefined;
   /** Standard object's metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * RoleRef can only reference a ClusterRole in the global namespace. If the RoleRef cannot be
    * resolved, the Authorizer must return an error. This field is immutable.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  roleRef?: ApplyRoleRef | undefined;
+  roleRef?: (k.NotBuilder & ApplyRoleRef) | undefined;
   /**
    * Subjects holds references to the objects the role applies to.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  subjects?: ApplySubject[] | undefined;
+  subjects?: readonly (k.NotBuilder & ApplySubject)[] | undefined;
 }
 
 /** Builds an {@link ApplyClusterRoleBinding}. */
@@ -405,7 +409,7 @@ export interface ApplyPolicyRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * NonResourceURLs is a set of partial urls that a user should have access to.  *s are allowed,
    * but only as the full, final step in the path Since non-resource URLs are not namespaced, this
@@ -415,27 +419,27 @@ export interface ApplyPolicyRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nonResourceURLs?: string[] | undefined;
+  nonResourceURLs?: readonly string[] | undefined;
   /**
    * ResourceNames is an optional white list of names that the rule applies to.  An empty set means
    * that everything is allowed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceNames?: string[] | undefined;
+  resourceNames?: readonly string[] | undefined;
   /**
    * Resources is a list of resources this rule applies to. '*' represents all resources.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * Verbs is a list of Verbs that apply to ALL the ResourceKinds contained in this rule. '*'
    * represents all verbs.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  verbs?: string[] | undefined;
+  verbs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyPolicyRule}. */
@@ -544,13 +548,13 @@ export interface ApplyRole extends k.NotWhole {
    */
   kind?: 'Role' | undefined;
   /** Standard object's metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Rules holds all the PolicyRules for this Role
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyPolicyRule[] | null | undefined;
+  rules?: readonly (k.NotBuilder & ApplyPolicyRule)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyRole}. */
@@ -680,7 +684,7 @@ export interface ApplyRoleBinding extends k.NotWhole {
    */
   kind?: 'RoleBinding' | undefined;
   /** Standard object's metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * RoleRef can reference a Role in the current namespace or a ClusterRole in the global
    * namespace. If the RoleRef cannot be resolved, the Authorizer must return an error. This field
@@ -688,13 +692,13 @@ export interface ApplyRoleBinding extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  roleRef?: ApplyRoleRef | undefined;
+  roleRef?: (k.NotBuilder & ApplyRoleRef) | undefined;
   /**
    * Subjects holds references to the objects the role applies to.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  subjects?: ApplySubject[] | undefined;
+  subjects?: readonly (k.NotBuilder & ApplySubject)[] | undefined;
 }
 
 /** Builds an {@link ApplyRoleBinding}. */

@@ -63,7 +63,8 @@ export interface ApplyAllocatedDeviceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | null | undefined;
+  conditions?:
+    readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | null | undefined;
   /**
    * Data contains arbitrary driver-specific data.
    *
@@ -85,7 +86,7 @@ export interface ApplyAllocatedDeviceStatus {
    */
   driver?: string | undefined;
   /** NetworkData contains network-related information specific to the device. */
-  networkData?: ApplyNetworkDeviceData | undefined;
+  networkData?: (k.NotBuilder & ApplyNetworkDeviceData) | undefined;
   /**
    * This name together with the driver name and the device name field identify which device was
    * allocated (`<driver name>/<pool name>/<device name>`).
@@ -187,14 +188,14 @@ export interface AllocationResult {
  */
 export interface ApplyAllocationResult {
   /** Devices is the result of allocating devices. */
-  devices?: ApplyDeviceAllocationResult | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceAllocationResult) | undefined;
   /**
    * NodeSelector defines where the allocated resources are available. If unset, they are available
    * everywhere.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyAllocationResult}. */
@@ -255,7 +256,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  attributes?: { [key: string]: ApplyDeviceAttribute } | undefined;
+  attributes?: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -264,7 +265,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  capacity?: { [key: string]: ApplyDeviceCapacity } | undefined;
+  capacity?: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined;
 }
 
 /** Builds an {@link ApplyBasicDevice}. */
@@ -277,7 +278,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withAttributes(value: { [key: string]: ApplyDeviceAttribute } | undefined): this;
+  withAttributes(value: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined): this;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -286,7 +287,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withCapacity(value: { [key: string]: ApplyDeviceCapacity } | undefined): this;
+  withCapacity(value: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyBasicDevice}. */
@@ -474,7 +475,7 @@ export interface Device {
  */
 export interface ApplyDevice {
   /** Basic defines one device instance. */
-  basic?: ApplyBasicDevice | undefined;
+  basic?: (k.NotBuilder & ApplyBasicDevice) | undefined;
   /**
    * Name is unique identifier among all devices managed by the driver in the pool. It must be a
    * DNS label.
@@ -528,14 +529,14 @@ export interface DeviceAllocationConfiguration {
  */
 export interface ApplyDeviceAllocationConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, its applies to
    * all requests.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
   /**
    * Source records whether the configuration comes from a class and thus is not something that a
    * normal user would have been able to set or from a claim.
@@ -612,13 +613,13 @@ export interface ApplyDeviceAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceAllocationConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceAllocationConfiguration)[] | undefined;
   /**
    * Results lists all allocated devices.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  results?: ApplyDeviceRequestAllocationResult[] | undefined;
+  results?: readonly (k.NotBuilder & ApplyDeviceRequestAllocationResult)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceAllocationResult}. */
@@ -780,20 +781,20 @@ export interface ApplyDeviceClaim {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClaimConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClaimConfiguration)[] | undefined;
   /**
    * These constraints must be satisfied by the set of devices that get allocated for the claim.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  constraints?: ApplyDeviceConstraint[] | undefined;
+  constraints?: readonly (k.NotBuilder & ApplyDeviceConstraint)[] | undefined;
   /**
    * Requests represent individual requests for distinct devices which must all be satisfied. If
    * empty, nothing needs to be allocated.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: ApplyDeviceRequest[] | null | undefined;
+  requests?: readonly (k.NotBuilder & ApplyDeviceRequest)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaim}. */
@@ -854,14 +855,14 @@ export interface DeviceClaimConfiguration {
  */
 export interface ApplyDeviceClaimConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, it applies to
    * all requests.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaimConfiguration}. */
@@ -947,7 +948,9 @@ export interface ApplyDeviceClass extends k.NotWhole {
    */
   kind?: 'DeviceClass' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines what can be allocated and how to configure it.
    *
@@ -957,7 +960,7 @@ export interface ApplyDeviceClass extends k.NotWhole {
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClass}. */
@@ -1041,7 +1044,7 @@ export interface DeviceClassConfiguration {
  */
 export interface ApplyDeviceClassConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassConfiguration}. */
@@ -1097,13 +1100,13 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClassConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClassConfiguration)[] | undefined;
   /**
    * Each selector must be satisfied by a device which is claimed via this class.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassSpec}. */
@@ -1186,7 +1189,7 @@ export interface ApplyDeviceConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceConstraint}. */
@@ -1366,7 +1369,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequest}. */
@@ -1590,7 +1593,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -1670,7 +1673,7 @@ export interface ApplyNetworkDeviceData {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ips?: string[] | undefined;
+  ips?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkDeviceData}. */
@@ -1859,11 +1862,11 @@ export interface ApplyResourceClaim extends k.NotWhole {
    */
   kind?: 'ResourceClaim' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec describes what is being requested and how to configure it. The spec is immutable. */
-  spec?: (ApplyResourceClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec & k.NotWhole) | undefined;
   /** Status describes whether the claim is ready to use and what has been allocated. */
-  status?: ApplyResourceClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaim}. */
@@ -2014,7 +2017,7 @@ export interface ResourceClaimSpec {
  */
 export interface ApplyResourceClaimSpec {
   /** Devices defines how to request devices. */
-  devices?: ApplyDeviceClaim | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceClaim) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimSpec}. */
@@ -2076,7 +2079,7 @@ export interface ResourceClaimStatus {
  */
 export interface ApplyResourceClaimStatus {
   /** Allocation is set once the claim has been allocated successfully. */
-  allocation?: ApplyAllocationResult | undefined;
+  allocation?: (k.NotBuilder & ApplyAllocationResult) | undefined;
   /**
    * Devices contains the status of each device allocated for this claim, as reported by the
    * driver. This can include driver-specific information. Entries are owned by their respective
@@ -2085,7 +2088,9 @@ export interface ApplyResourceClaimStatus {
    * Merges item by item, keyed by `driver` and `device` and `pool`.
    */
   devices?:
-    (ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[] | undefined;
+    | readonly (k.NotBuilder &
+        ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[]
+    | undefined;
   /**
    * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which
    * references a ResourceClaim which is not reserved for that Pod will not be started. A claim
@@ -2105,7 +2110,8 @@ export interface ApplyResourceClaimStatus {
    *
    * Merges item by item, keyed by `uid`.
    */
-  reservedFor?: (ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
+  reservedFor?:
+    readonly (k.NotBuilder & ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimStatus}. */
@@ -2222,14 +2228,14 @@ export interface ApplyResourceClaimTemplate extends k.NotWhole {
    */
   kind?: 'ResourceClaimTemplate' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Describes the ResourceClaim that is to be generated.
    *
    * This field is immutable. A ResourceClaim will get created by the control plane for a Pod when
    * needed and then not get updated anymore.
    */
-  spec?: (ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplate}. */
@@ -2323,12 +2329,12 @@ export interface ApplyResourceClaimTemplateSpec {
    * ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when
    * creating it. No other fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that
    * gets created from this template. The same fields as in a ResourceClaim are also valid here.
    */
-  spec?: ApplyResourceClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplateSpec}. */
@@ -2555,13 +2561,15 @@ export interface ApplyResourceSlice extends k.NotWhole {
    */
   kind?: 'ResourceSlice' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Contains the information published by the driver.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyResourceSliceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceSliceSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSlice}. */
@@ -2718,7 +2726,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  devices?: ApplyDevice[] | undefined;
+  devices?: readonly (k.NotBuilder & ApplyDevice)[] | undefined;
   /**
    * Driver identifies the DRA driver providing the capacity information. A field selector can be
    * used to list only ResourceSlice objects with a certain driver name.
@@ -2748,9 +2756,9 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /** Pool describes the pool that this ResourceSlice belongs to. */
-  pool?: ApplyResourcePool | undefined;
+  pool?: (k.NotBuilder & ApplyResourcePool) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSliceSpec}. */

@@ -67,9 +67,11 @@ export interface ApplyCSIDriver extends k.NotWhole {
    * character ([a-z0-9A-Z]) with dashes (-), dots (.), and alphanumerics between. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec represents the specification of the CSI Driver. */
-  spec?: (ApplyCSIDriverSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCSIDriverSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyCSIDriver}. */
@@ -385,7 +387,7 @@ export interface ApplyCSIDriverSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tokenRequests?: ApplyTokenRequest[] | undefined;
+  tokenRequests?: readonly (k.NotBuilder & ApplyTokenRequest)[] | undefined;
   /**
    * volumeLifecycleModes defines what kind of volumes this CSI volume driver supports. The default
    * if the list is empty is "Persistent", which is the usage defined by the CSI specification and
@@ -403,7 +405,7 @@ export interface ApplyCSIDriverSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  volumeLifecycleModes?: string[] | undefined;
+  volumeLifecycleModes?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyCSIDriverSpec}. */
@@ -611,9 +613,11 @@ export interface ApplyCSINode extends k.NotWhole {
    */
   kind?: 'CSINode' | undefined;
   /** Standard object's metadata. metadata.name must be the Kubernetes node name. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec is the specification of CSINode */
-  spec?: (ApplyCSINodeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCSINodeSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyCSINode}. */
@@ -723,7 +727,7 @@ export interface ApplyCSINodeDriver {
    * allocatable represents the volume resources of a node that are available for scheduling. This
    * field is beta.
    */
-  allocatable?: ApplyVolumeNodeResources | undefined;
+  allocatable?: (k.NotBuilder & ApplyVolumeNodeResources) | undefined;
   /**
    * name represents the name of the CSI driver that this object refers to. This MUST be the same
    * name returned by the CSI GetPluginName() call for that driver.
@@ -750,7 +754,7 @@ export interface ApplyCSINodeDriver {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  topologyKeys?: string[] | null | undefined;
+  topologyKeys?: readonly string[] | null | undefined;
 }
 
 /** Builds an {@link ApplyCSINodeDriver}. */
@@ -838,7 +842,7 @@ export interface ApplyCSINodeSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  drivers?: (ApplyCSINodeDriver & { name: string })[] | null | undefined;
+  drivers?: readonly (k.NotBuilder & ApplyCSINodeDriver & { name: string })[] | null | undefined;
 }
 
 /** Builds an {@link ApplyCSINodeSpec}. */
@@ -1022,7 +1026,7 @@ export interface ApplyCSIStorageCapacity extends k.NotWhole {
    * More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * nodeTopology defines which nodes have access to the storage for which capacity was reported.
    * If not set, the storage is not accessible from any node in the cluster. If empty, the storage
@@ -1030,7 +1034,7 @@ export interface ApplyCSIStorageCapacity extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeTopology?: metaV1.ApplyLabelSelector | undefined;
+  nodeTopology?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * storageClassName represents the name of the StorageClass that the reported capacity applies
    * to. It must meet the same requirements as the name of a StorageClass object (non-empty, DNS
@@ -1265,7 +1269,7 @@ export interface ApplyStorageClass extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  allowedTopologies?: coreV1.ApplyTopologySelectorTerm[] | undefined;
+  allowedTopologies?: readonly (k.NotBuilder & coreV1.ApplyTopologySelectorTerm)[] | undefined;
   /**
    * APIVersion defines the versioned schema of this representation of an object. Servers should
    * convert recognized schemas to the latest internal value, and may reject unrecognized values.
@@ -1284,7 +1288,9 @@ export interface ApplyStorageClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * mountOptions controls the mountOptions for dynamically provisioned PersistentVolumes of this
    * storage class. e.g. ["ro", "soft"]. Not validated - mount of the PVs will simply fail if one
@@ -1292,7 +1298,7 @@ export interface ApplyStorageClass extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mountOptions?: string[] | undefined;
+  mountOptions?: readonly string[] | undefined;
   /**
    * parameters holds the parameters for the provisioner that should create volumes of this storage
    * class.
@@ -1571,17 +1577,19 @@ export interface ApplyVolumeAttachment extends k.NotWhole {
    * Standard object metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec represents specification of the desired attach/detach volume behavior. Populated by the
    * Kubernetes system.
    */
-  spec?: (ApplyVolumeAttachmentSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyVolumeAttachmentSpec & k.NotWhole) | undefined;
   /**
    * status represents status of the VolumeAttachment request. Populated by the entity completing
    * the attach or detach operation, i.e. the external-attacher.
    */
-  status?: ApplyVolumeAttachmentStatus | undefined;
+  status?: (k.NotBuilder & ApplyVolumeAttachmentStatus) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachment}. */
@@ -1693,7 +1701,7 @@ export interface ApplyVolumeAttachmentSource {
    * contains translated fields from a pod's inline VolumeSource to a PersistentVolumeSpec. This
    * field is beta-level and is only honored by servers that enabled the CSIMigration feature.
    */
-  inlineVolumeSpec?: coreV1.ApplyPersistentVolumeSpec | undefined;
+  inlineVolumeSpec?: (k.NotBuilder & coreV1.ApplyPersistentVolumeSpec) | undefined;
   /** persistentVolumeName represents the name of the persistent volume to attach. */
   persistentVolumeName?: string | undefined;
 }
@@ -1747,7 +1755,7 @@ export interface ApplyVolumeAttachmentSpec {
   /** nodeName represents the node that the volume should be attached to. */
   nodeName?: string | undefined;
   /** source represents the volume that should be attached. */
-  source?: ApplyVolumeAttachmentSource | undefined;
+  source?: (k.NotBuilder & ApplyVolumeAttachmentSource) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachmentSpec}. */
@@ -1813,7 +1821,7 @@ export interface ApplyVolumeAttachmentStatus {
    * attachError represents the last error encountered during attach operation, if any. This field
    * must only be set by the entity completing the attach operation, i.e. the external-attacher.
    */
-  attachError?: ApplyVolumeError | undefined;
+  attachError?: (k.NotBuilder & ApplyVolumeError) | undefined;
   /**
    * attached indicates the volume is successfully attached. This field must only be set by the
    * entity completing the attach operation, i.e. the external-attacher.
@@ -1832,7 +1840,7 @@ export interface ApplyVolumeAttachmentStatus {
    * detachError represents the last error encountered during detach operation, if any. This field
    * must only be set by the entity completing the detach operation, i.e. the external-attacher.
    */
-  detachError?: ApplyVolumeError | undefined;
+  detachError?: (k.NotBuilder & ApplyVolumeError) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachmentStatus}. */

@@ -72,9 +72,11 @@ export interface ApplyClusterTrustBundle extends k.NotWhole {
    */
   kind?: 'ClusterTrustBundle' | undefined;
   /** metadata contains the object metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec contains the signer (if any) and trust anchors. */
-  spec?: (ApplyClusterTrustBundleSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyClusterTrustBundleSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyClusterTrustBundle}. */

@@ -59,12 +59,12 @@ export interface ApplyLeaseCandidate extends k.NotWhole {
    * More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec contains the specification of the Lease. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyLeaseCandidateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyLeaseCandidateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyLeaseCandidate}. */

@@ -206,7 +206,7 @@ export interface ApplyDeleteOptions {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  dryRun?: string[] | undefined;
+  dryRun?: readonly string[] | undefined;
   /**
    * The duration in seconds before the object should be deleted. Value must be non-negative
    * integer. The value zero indicates delete immediately. If this value is nil, the default grace
@@ -245,7 +245,7 @@ export interface ApplyDeleteOptions {
    * Must be fulfilled before a deletion is carried out. If not possible, a 409 Conflict status
    * will be returned.
    */
-  preconditions?: ApplyPreconditions | undefined;
+  preconditions?: (k.NotBuilder & ApplyPreconditions) | undefined;
   /**
    * Whether and how garbage collection will be performed. Either this field or OrphanDependents
    * may be set, but not both. The default policy is decided by the existing finalizer set in the
@@ -333,7 +333,7 @@ export const ApplyDeleteOptions: k.Start<DeleteOptionsBuilder> = /* @__PURE__ */
     gracePeriodSeconds: k.int64,
     ignoreStoreReadErrorWithClusterBreakingPotential: k.boolean,
     kind: k.string,
-    orphanDependents: k.boolean,
+    orphanDependents: k.refine(k.boolean, { deprecated: true }),
     preconditions: ApplyPreconditions,
     propagationPolicy: k.string,
   }),
@@ -380,7 +380,7 @@ export interface ApplyFieldSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyFieldSelectorRequirement}. */
@@ -448,7 +448,7 @@ export interface ApplyLabelSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchExpressions?: ApplyLabelSelectorRequirement[] | undefined;
+  matchExpressions?: readonly (k.NotBuilder & ApplyLabelSelectorRequirement)[] | undefined;
   /**
    * matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels map is
    * equivalent to an element of matchExpressions, whose key field is "key", the operator is "In",
@@ -532,7 +532,7 @@ export interface ApplyLabelSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyLabelSelectorRequirement}. */
@@ -926,7 +926,7 @@ export interface ApplyObjectMeta {
    *
    * Merges as a set: each member has its own owners.
    */
-  finalizers?: string[] | undefined;
+  finalizers?: readonly string[] | undefined;
   /**
    * GenerateName is an optional prefix, used by the server, to generate a unique name ONLY IF the
    * Name field has not been provided. If this field is used, the name returned to the client will
@@ -962,7 +962,7 @@ export interface ApplyObjectMeta {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  managedFields?: ApplyManagedFieldsEntry[] | undefined;
+  managedFields?: readonly (k.NotBuilder & ApplyManagedFieldsEntry)[] | undefined;
   /**
    * Name must be unique within a namespace. Is required when creating resources, although some
    * resources may allow a client to request the generation of an appropriate name automatically.
@@ -989,7 +989,7 @@ export interface ApplyObjectMeta {
    *
    * Merges item by item, keyed by `uid`.
    */
-  ownerReferences?: (ApplyOwnerReference & { uid: string })[] | undefined;
+  ownerReferences?: readonly (k.NotBuilder & ApplyOwnerReference & { uid: string })[] | undefined;
   /**
    * An opaque value that represents the internal version of this object that can be used by
    * clients to determine when objects have changed. May be used for optimistic concurrency, change
@@ -1191,7 +1191,7 @@ export const ApplyObjectMeta: k.Start<ObjectMetaBuilder> = /* @__PURE__ */ k.str
     patchStrategy: 'merge',
   }),
   resourceVersion: k.string,
-  selfLink: k.string,
+  selfLink: k.refine(k.string, { deprecated: true }),
   uid: k.string,
 }));
 

@@ -58,7 +58,7 @@ export interface HTTPIngressPath {
  */
 export interface ApplyHTTPIngressPath {
   /** backend defines the referenced service endpoint to which the traffic will be forwarded to. */
-  backend?: ApplyIngressBackend | undefined;
+  backend?: (k.NotBuilder & ApplyIngressBackend) | undefined;
   /**
    * path is matched against the path of an incoming request. Currently it can contain characters
    * disallowed from the conventional "path" part of a URL as defined by RFC 3986. Paths must begin
@@ -181,7 +181,7 @@ export interface ApplyHTTPIngressRuleValue {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paths?: ApplyHTTPIngressPath[] | undefined;
+  paths?: readonly (k.NotBuilder & ApplyHTTPIngressPath)[] | undefined;
 }
 
 /** Builds an {@link ApplyHTTPIngressRuleValue}. */
@@ -270,12 +270,14 @@ export interface ApplyIPAddress extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec is the desired state of the IPAddress. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyIPAddressSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyIPAddressSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyIPAddress}. */
@@ -364,7 +366,7 @@ export interface ApplyIPAddressSpec {
    * ParentRef references the resource that an IPAddress is attached to. An IPAddress must
    * reference a parent object.
    */
-  parentRef?: ApplyParentReference | undefined;
+  parentRef?: (k.NotBuilder & ApplyParentReference) | undefined;
 }
 
 /** Builds an {@link ApplyIPAddressSpec}. */
@@ -426,7 +428,7 @@ export interface ApplyIPBlock {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  except?: string[] | undefined;
+  except?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyIPBlock}. */
@@ -519,17 +521,17 @@ export interface ApplyIngress extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec is the desired state of the Ingress. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyIngressSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyIngressSpec & k.NotWhole) | undefined;
   /**
    * status is the current state of the Ingress. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyIngressStatus | undefined;
+  status?: (k.NotBuilder & ApplyIngressStatus) | undefined;
 }
 
 /** Builds an {@link ApplyIngress}. */
@@ -630,12 +632,12 @@ export interface ApplyIngressBackend {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resource?: coreV1.ApplyTypedLocalObjectReference | undefined;
+  resource?: (k.NotBuilder & coreV1.ApplyTypedLocalObjectReference) | undefined;
   /**
    * service references a service as a backend. This is a mutually exclusive setting with
    * "Resource".
    */
-  service?: ApplyIngressServiceBackend | undefined;
+  service?: (k.NotBuilder & ApplyIngressServiceBackend) | undefined;
 }
 
 /** Builds an {@link ApplyIngressBackend}. */
@@ -728,12 +730,14 @@ export interface ApplyIngressClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec is the desired state of the IngressClass. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyIngressClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyIngressClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyIngressClass}. */
@@ -931,7 +935,7 @@ export interface ApplyIngressClassSpec {
    * parameters is a link to a custom resource containing additional configuration for the
    * controller. This is optional if the controller does not require extra parameters.
    */
-  parameters?: ApplyIngressClassParametersReference | undefined;
+  parameters?: (k.NotBuilder & ApplyIngressClassParametersReference) | undefined;
 }
 
 /** Builds an {@link ApplyIngressClassSpec}. */
@@ -991,7 +995,7 @@ export interface ApplyIngressLoadBalancerIngress {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyIngressPortStatus[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyIngressPortStatus)[] | undefined;
 }
 
 /** Builds an {@link ApplyIngressLoadBalancerIngress}. */
@@ -1037,7 +1041,7 @@ export interface ApplyIngressLoadBalancerStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ingress?: ApplyIngressLoadBalancerIngress[] | undefined;
+  ingress?: readonly (k.NotBuilder & ApplyIngressLoadBalancerIngress)[] | undefined;
 }
 
 /** Builds an {@link ApplyIngressLoadBalancerStatus}. */
@@ -1206,7 +1210,7 @@ export interface ApplyIngressRule {
    * suffix (removing the first label) of the wildcard rule.
    */
   host?: string | undefined;
-  http?: ApplyHTTPIngressRuleValue | undefined;
+  http?: (k.NotBuilder & ApplyHTTPIngressRuleValue) | undefined;
 }
 
 /** Builds an {@link ApplyIngressRule}. */
@@ -1275,7 +1279,7 @@ export interface ApplyIngressServiceBackend {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  port?: ApplyServiceBackendPort | undefined;
+  port?: (k.NotBuilder & ApplyServiceBackendPort) | undefined;
 }
 
 /** Builds an {@link ApplyIngressServiceBackend}. */
@@ -1353,7 +1357,7 @@ export interface ApplyIngressSpec {
    * are not specified, DefaultBackend must be specified. If DefaultBackend is not set, the
    * handling of requests that do not match any of the rules will be up to the Ingress controller.
    */
-  defaultBackend?: ApplyIngressBackend | undefined;
+  defaultBackend?: (k.NotBuilder & ApplyIngressBackend) | undefined;
   /**
    * ingressClassName is the name of an IngressClass cluster resource. Ingress controller
    * implementations use this field to know whether they should be serving this Ingress resource,
@@ -1371,7 +1375,7 @@ export interface ApplyIngressSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyIngressRule[] | undefined;
+  rules?: readonly (k.NotBuilder & ApplyIngressRule)[] | undefined;
   /**
    * tls represents the TLS configuration. Currently the Ingress only supports a single TLS port,
    * 443. If multiple members of this list specify different hosts, they will be multiplexed on the
@@ -1380,7 +1384,7 @@ export interface ApplyIngressSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tls?: ApplyIngressTLS[] | undefined;
+  tls?: readonly (k.NotBuilder & ApplyIngressTLS)[] | undefined;
 }
 
 /** Builds an {@link ApplyIngressSpec}. */
@@ -1441,7 +1445,7 @@ export interface IngressStatus {
  */
 export interface ApplyIngressStatus {
   /** loadBalancer contains the current status of the load-balancer. */
-  loadBalancer?: ApplyIngressLoadBalancerStatus | undefined;
+  loadBalancer?: (k.NotBuilder & ApplyIngressLoadBalancerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyIngressStatus}. */
@@ -1492,7 +1496,7 @@ export interface ApplyIngressTLS {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  hosts?: string[] | undefined;
+  hosts?: readonly string[] | undefined;
   /**
    * secretName is the name of the secret used to terminate TLS traffic on port 443. Field is left
    * optional to allow TLS routing based on SNI hostname alone. If the SNI host in a listener
@@ -1576,9 +1580,9 @@ export interface ApplyNetworkPolicy extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** spec represents the specification of the desired behavior for this NetworkPolicy. */
-  spec?: (ApplyNetworkPolicySpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyNetworkPolicySpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyNetworkPolicy}. */
@@ -1683,7 +1687,7 @@ export interface ApplyNetworkPolicyEgressRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyNetworkPolicyPort[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyNetworkPolicyPort)[] | undefined;
   /**
    * to is a list of destinations for outgoing traffic of pods selected for this rule. Items in
    * this list are combined using a logical OR operation. If this field is empty or missing, this
@@ -1693,7 +1697,7 @@ export interface ApplyNetworkPolicyEgressRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  to?: ApplyNetworkPolicyPeer[] | undefined;
+  to?: readonly (k.NotBuilder & ApplyNetworkPolicyPeer)[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkPolicyEgressRule}. */
@@ -1769,7 +1773,7 @@ export interface ApplyNetworkPolicyIngressRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  from?: ApplyNetworkPolicyPeer[] | undefined;
+  from?: readonly (k.NotBuilder & ApplyNetworkPolicyPeer)[] | undefined;
   /**
    * ports is a list of ports which should be made accessible on the pods selected for this rule.
    * Each item in this list is combined using a logical OR. If this field is empty or missing, this
@@ -1779,7 +1783,7 @@ export interface ApplyNetworkPolicyIngressRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyNetworkPolicyPort[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyNetworkPolicyPort)[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkPolicyIngressRule}. */
@@ -1858,7 +1862,7 @@ export interface ApplyNetworkPolicyPeer {
    * ipBlock defines policy on a particular IPBlock. If this field is set then neither of the other
    * fields can be.
    */
-  ipBlock?: ApplyIPBlock | undefined;
+  ipBlock?: (k.NotBuilder & ApplyIPBlock) | undefined;
   /**
    * namespaceSelector selects namespaces using cluster-scoped labels. This field follows standard
    * label selector semantics; if present but empty, it selects all namespaces.
@@ -1869,7 +1873,7 @@ export interface ApplyNetworkPolicyPeer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * podSelector is a label selector which selects pods. This field follows standard label selector
    * semantics; if present but empty, it selects all pods.
@@ -1880,7 +1884,7 @@ export interface ApplyNetworkPolicyPeer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  podSelector?: metaV1.ApplyLabelSelector | undefined;
+  podSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
 }
 
 /** Builds an {@link ApplyNetworkPolicyPeer}. */
@@ -2087,7 +2091,7 @@ export interface ApplyNetworkPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  egress?: ApplyNetworkPolicyEgressRule[] | undefined;
+  egress?: readonly (k.NotBuilder & ApplyNetworkPolicyEgressRule)[] | undefined;
   /**
    * ingress is a list of ingress rules to be applied to the selected pods. Traffic is allowed to a
    * pod if there are no NetworkPolicies selecting the pod (and cluster policy otherwise allows the
@@ -2098,7 +2102,7 @@ export interface ApplyNetworkPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ingress?: ApplyNetworkPolicyIngressRule[] | undefined;
+  ingress?: readonly (k.NotBuilder & ApplyNetworkPolicyIngressRule)[] | undefined;
   /**
    * podSelector selects the pods to which this NetworkPolicy object applies. The array of ingress
    * rules is applied to any pods selected by this field. Multiple network policies can select the
@@ -2108,7 +2112,7 @@ export interface ApplyNetworkPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  podSelector?: metaV1.ApplyLabelSelector | undefined;
+  podSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * policyTypes is a list of rule types that the NetworkPolicy relates to. Valid options are
    * ["Ingress"], ["Egress"], or ["Ingress", "Egress"]. If this field is not specified, it will
@@ -2122,7 +2126,7 @@ export interface ApplyNetworkPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  policyTypes?: ('Egress' | 'Ingress')[] | undefined;
+  policyTypes?: readonly ('Egress' | 'Ingress')[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkPolicySpec}. */
@@ -2356,17 +2360,19 @@ export interface ApplyServiceCIDR extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec is the desired state of the ServiceCIDR. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyServiceCIDRSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyServiceCIDRSpec & k.NotWhole) | undefined;
   /**
    * status represents the current state of the ServiceCIDR. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyServiceCIDRStatus | undefined;
+  status?: (k.NotBuilder & ApplyServiceCIDRStatus) | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDR}. */
@@ -2464,7 +2470,7 @@ export interface ApplyServiceCIDRSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  cidrs?: string[] | undefined;
+  cidrs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDRSpec}. */
@@ -2510,7 +2516,7 @@ export interface ApplyServiceCIDRStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceCIDRStatus}. */

@@ -67,7 +67,8 @@ export interface ApplyAllocatedDeviceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | null | undefined;
+  conditions?:
+    readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | null | undefined;
   /**
    * Data contains arbitrary driver-specific data.
    *
@@ -89,7 +90,7 @@ export interface ApplyAllocatedDeviceStatus {
    */
   driver?: string | undefined;
   /** NetworkData contains network-related information specific to the device. */
-  networkData?: ApplyNetworkDeviceData | undefined;
+  networkData?: (k.NotBuilder & ApplyNetworkDeviceData) | undefined;
   /**
    * This name together with the driver name and the device name field identify which device was
    * allocated (`<driver name>/<pool name>/<device name>`).
@@ -195,14 +196,14 @@ export interface AllocationResult {
  */
 export interface ApplyAllocationResult {
   /** Devices is the result of allocating devices. */
-  devices?: ApplyDeviceAllocationResult | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceAllocationResult) | undefined;
   /**
    * NodeSelector defines where the allocated resources are available. If unset, they are available
    * everywhere.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyAllocationResult}. */
@@ -318,7 +319,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  attributes?: { [key: string]: ApplyDeviceAttribute } | undefined;
+  attributes?: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -327,7 +328,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  capacity?: { [key: string]: ApplyDeviceCapacity } | undefined;
+  capacity?: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -340,7 +341,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  consumesCounters?: ApplyDeviceCounterConsumption[] | undefined;
+  consumesCounters?: readonly (k.NotBuilder & ApplyDeviceCounterConsumption)[] | undefined;
   /**
    * NodeName identifies the node where the device is available.
    *
@@ -358,7 +359,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * If specified, these are the driver-defined taints.
    *
@@ -368,7 +369,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyDeviceTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyDeviceTaint)[] | undefined;
 }
 
 /** Builds an {@link ApplyBasicDevice}. */
@@ -388,7 +389,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withAttributes(value: { [key: string]: ApplyDeviceAttribute } | undefined): this;
+  withAttributes(value: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined): this;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -397,7 +398,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withCapacity(value: { [key: string]: ApplyDeviceCapacity } | undefined): this;
+  withCapacity(value: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined): this;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -683,7 +684,7 @@ export interface ApplyCounterSet {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
   /** Name defines the name of the counter set. It must be a DNS label. */
   name?: string | undefined;
 }
@@ -698,7 +699,7 @@ export interface CounterSetBuilder extends k.Builder<ApplyCounterSet> {
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
   /** Name defines the name of the counter set. It must be a DNS label. */
   withName(value: string | undefined): this;
 }
@@ -735,7 +736,7 @@ export interface Device {
  */
 export interface ApplyDevice {
   /** Basic defines one device instance. */
-  basic?: ApplyBasicDevice | undefined;
+  basic?: (k.NotBuilder & ApplyBasicDevice) | undefined;
   /**
    * Name is unique identifier among all devices managed by the driver in the pool. It must be a
    * DNS label.
@@ -793,7 +794,7 @@ export interface DeviceAllocationConfiguration {
  */
 export interface ApplyDeviceAllocationConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, its applies to
    * all requests.
@@ -804,7 +805,7 @@ export interface ApplyDeviceAllocationConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
   /**
    * Source records whether the configuration comes from a class and thus is not something that a
    * normal user would have been able to set or from a claim.
@@ -885,13 +886,13 @@ export interface ApplyDeviceAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceAllocationConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceAllocationConfiguration)[] | undefined;
   /**
    * Results lists all allocated devices.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  results?: ApplyDeviceRequestAllocationResult[] | undefined;
+  results?: readonly (k.NotBuilder & ApplyDeviceRequestAllocationResult)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceAllocationResult}. */
@@ -1053,20 +1054,20 @@ export interface ApplyDeviceClaim {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClaimConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClaimConfiguration)[] | undefined;
   /**
    * These constraints must be satisfied by the set of devices that get allocated for the claim.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  constraints?: ApplyDeviceConstraint[] | undefined;
+  constraints?: readonly (k.NotBuilder & ApplyDeviceConstraint)[] | undefined;
   /**
    * Requests represent individual requests for distinct devices which must all be satisfied. If
    * empty, nothing needs to be allocated.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: ApplyDeviceRequest[] | null | undefined;
+  requests?: readonly (k.NotBuilder & ApplyDeviceRequest)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaim}. */
@@ -1131,7 +1132,7 @@ export interface DeviceClaimConfiguration {
  */
 export interface ApplyDeviceClaimConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, it applies to
    * all requests.
@@ -1142,7 +1143,7 @@ export interface ApplyDeviceClaimConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaimConfiguration}. */
@@ -1232,7 +1233,9 @@ export interface ApplyDeviceClass extends k.NotWhole {
    */
   kind?: 'DeviceClass' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines what can be allocated and how to configure it.
    *
@@ -1242,7 +1245,7 @@ export interface ApplyDeviceClass extends k.NotWhole {
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClass}. */
@@ -1326,7 +1329,7 @@ export interface DeviceClassConfiguration {
  */
 export interface ApplyDeviceClassConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassConfiguration}. */
@@ -1382,13 +1385,13 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClassConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClassConfiguration)[] | undefined;
   /**
    * Each selector must be satisfied by a device which is claimed via this class.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassSpec}. */
@@ -1479,7 +1482,7 @@ export interface ApplyDeviceConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceConstraint}. */
@@ -1555,7 +1558,7 @@ export interface ApplyDeviceCounterConsumption {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
 }
 
 /** Builds an {@link ApplyDeviceCounterConsumption}. */
@@ -1570,7 +1573,7 @@ export interface DeviceCounterConsumptionBuilder extends k.Builder<ApplyDeviceCo
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyDeviceCounterConsumption}. */
@@ -1786,7 +1789,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  firstAvailable?: ApplyDeviceSubRequest[] | undefined;
+  firstAvailable?: readonly (k.NotBuilder & ApplyDeviceSubRequest)[] | undefined;
   /**
    * Name can be used to reference this request in a pod.spec.containers[].resources.claims entry
    * and in a constraint of the claim.
@@ -1804,7 +1807,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -1825,7 +1828,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequest}. */
@@ -2065,7 +2068,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequestAllocationResult}. */
@@ -2147,7 +2150,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -2307,7 +2310,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -2325,7 +2328,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSubRequest}. */
@@ -2738,7 +2741,7 @@ export interface ApplyNetworkDeviceData {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ips?: string[] | undefined;
+  ips?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkDeviceData}. */
@@ -2929,11 +2932,11 @@ export interface ApplyResourceClaim extends k.NotWhole {
    */
   kind?: 'ResourceClaim' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec describes what is being requested and how to configure it. The spec is immutable. */
-  spec?: (ApplyResourceClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec & k.NotWhole) | undefined;
   /** Status describes whether the claim is ready to use and what has been allocated. */
-  status?: ApplyResourceClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaim}. */
@@ -3084,7 +3087,7 @@ export interface ResourceClaimSpec {
  */
 export interface ApplyResourceClaimSpec {
   /** Devices defines how to request devices. */
-  devices?: ApplyDeviceClaim | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceClaim) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimSpec}. */
@@ -3146,7 +3149,7 @@ export interface ResourceClaimStatus {
  */
 export interface ApplyResourceClaimStatus {
   /** Allocation is set once the claim has been allocated successfully. */
-  allocation?: ApplyAllocationResult | undefined;
+  allocation?: (k.NotBuilder & ApplyAllocationResult) | undefined;
   /**
    * Devices contains the status of each device allocated for this claim, as reported by the
    * driver. This can include driver-specific information. Entries are owned by their respective
@@ -3155,7 +3158,9 @@ export interface ApplyResourceClaimStatus {
    * Merges item by item, keyed by `driver` and `device` and `pool`.
    */
   devices?:
-    (ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[] | undefined;
+    | readonly (k.NotBuilder &
+        ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[]
+    | undefined;
   /**
    * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which
    * references a ResourceClaim which is not reserved for that Pod will not be started. A claim
@@ -3175,7 +3180,8 @@ export interface ApplyResourceClaimStatus {
    *
    * Merges item by item, keyed by `uid`.
    */
-  reservedFor?: (ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
+  reservedFor?:
+    readonly (k.NotBuilder & ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimStatus}. */
@@ -3292,14 +3298,14 @@ export interface ApplyResourceClaimTemplate extends k.NotWhole {
    */
   kind?: 'ResourceClaimTemplate' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Describes the ResourceClaim that is to be generated.
    *
    * This field is immutable. A ResourceClaim will get created by the control plane for a Pod when
    * needed and then not get updated anymore.
    */
-  spec?: (ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplate}. */
@@ -3393,12 +3399,12 @@ export interface ApplyResourceClaimTemplateSpec {
    * ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when
    * creating it. No other fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that
    * gets created from this template. The same fields as in a ResourceClaim are also valid here.
    */
-  spec?: ApplyResourceClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplateSpec}. */
@@ -3625,13 +3631,15 @@ export interface ApplyResourceSlice extends k.NotWhole {
    */
   kind?: 'ResourceSlice' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Contains the information published by the driver.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyResourceSliceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceSliceSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSlice}. */
@@ -3808,7 +3816,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  devices?: ApplyDevice[] | undefined;
+  devices?: readonly (k.NotBuilder & ApplyDevice)[] | undefined;
   /**
    * Driver identifies the DRA driver providing the capacity information. A field selector can be
    * used to list only ResourceSlice objects with a certain driver name.
@@ -3839,7 +3847,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * PerDeviceNodeSelection defines whether the access from nodes to resources in the pool is set
    * on the ResourceSlice level or on each device. If it is set to true, every device defined the
@@ -3849,7 +3857,7 @@ export interface ApplyResourceSliceSpec {
    */
   perDeviceNodeSelection?: boolean | undefined;
   /** Pool describes the pool that this ResourceSlice belongs to. */
-  pool?: ApplyResourcePool | undefined;
+  pool?: (k.NotBuilder & ApplyResourcePool) | undefined;
   /**
    * SharedCounters defines a list of counter sets, each of which has a name and a list of counters
    * available.
@@ -3860,7 +3868,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sharedCounters?: ApplyCounterSet[] | undefined;
+  sharedCounters?: readonly (k.NotBuilder & ApplyCounterSet)[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceSliceSpec}. */

@@ -67,7 +67,8 @@ export interface ApplyAllocatedDeviceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | null | undefined;
+  conditions?:
+    readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | null | undefined;
   /**
    * Data contains arbitrary driver-specific data.
    *
@@ -89,7 +90,7 @@ export interface ApplyAllocatedDeviceStatus {
    */
   driver?: string | undefined;
   /** NetworkData contains network-related information specific to the device. */
-  networkData?: ApplyNetworkDeviceData | undefined;
+  networkData?: (k.NotBuilder & ApplyNetworkDeviceData) | undefined;
   /**
    * This name together with the driver name and the device name field identify which device was
    * allocated (`<driver name>/<pool name>/<device name>`).
@@ -195,14 +196,14 @@ export interface AllocationResult {
  */
 export interface ApplyAllocationResult {
   /** Devices is the result of allocating devices. */
-  devices?: ApplyDeviceAllocationResult | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceAllocationResult) | undefined;
   /**
    * NodeSelector defines where the allocated resources are available. If unset, they are available
    * everywhere.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyAllocationResult}. */
@@ -456,7 +457,7 @@ export interface ApplyCounterSet {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
   /** Name defines the name of the counter set. It must be a DNS label. */
   name?: string | undefined;
 }
@@ -471,7 +472,7 @@ export interface CounterSetBuilder extends k.Builder<ApplyCounterSet> {
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
   /** Name defines the name of the counter set. It must be a DNS label. */
   withName(value: string | undefined): this;
 }
@@ -586,7 +587,7 @@ export interface ApplyDevice {
    *
    * Merges key by key.
    */
-  attributes?: { [key: string]: ApplyDeviceAttribute } | undefined;
+  attributes?: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -595,7 +596,7 @@ export interface ApplyDevice {
    *
    * Merges key by key.
    */
-  capacity?: { [key: string]: ApplyDeviceCapacity } | undefined;
+  capacity?: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -608,7 +609,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  consumesCounters?: ApplyDeviceCounterConsumption[] | undefined;
+  consumesCounters?: readonly (k.NotBuilder & ApplyDeviceCounterConsumption)[] | undefined;
   /**
    * Name is unique identifier among all devices managed by the driver in the pool. It must be a
    * DNS label.
@@ -631,7 +632,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * If specified, these are the driver-defined taints.
    *
@@ -641,7 +642,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyDeviceTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyDeviceTaint)[] | undefined;
 }
 
 /** Builds an {@link ApplyDevice}. */
@@ -661,7 +662,7 @@ export interface DeviceBuilder extends k.Builder<ApplyDevice> {
    *
    * Merges key by key.
    */
-  withAttributes(value: { [key: string]: ApplyDeviceAttribute } | undefined): this;
+  withAttributes(value: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined): this;
   /**
    * Capacity defines the set of capacities for this device. The name of each capacity must be
    * unique in that set.
@@ -670,7 +671,7 @@ export interface DeviceBuilder extends k.Builder<ApplyDevice> {
    *
    * Merges key by key.
    */
-  withCapacity(value: { [key: string]: ApplyDeviceCapacity } | undefined): this;
+  withCapacity(value: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined): this;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -766,7 +767,7 @@ export interface DeviceAllocationConfiguration {
  */
 export interface ApplyDeviceAllocationConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, its applies to
    * all requests.
@@ -777,7 +778,7 @@ export interface ApplyDeviceAllocationConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
   /**
    * Source records whether the configuration comes from a class and thus is not something that a
    * normal user would have been able to set or from a claim.
@@ -858,13 +859,13 @@ export interface ApplyDeviceAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceAllocationConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceAllocationConfiguration)[] | undefined;
   /**
    * Results lists all allocated devices.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  results?: ApplyDeviceRequestAllocationResult[] | undefined;
+  results?: readonly (k.NotBuilder & ApplyDeviceRequestAllocationResult)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceAllocationResult}. */
@@ -1026,20 +1027,20 @@ export interface ApplyDeviceClaim {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClaimConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClaimConfiguration)[] | undefined;
   /**
    * These constraints must be satisfied by the set of devices that get allocated for the claim.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  constraints?: ApplyDeviceConstraint[] | undefined;
+  constraints?: readonly (k.NotBuilder & ApplyDeviceConstraint)[] | undefined;
   /**
    * Requests represent individual requests for distinct devices which must all be satisfied. If
    * empty, nothing needs to be allocated.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: ApplyDeviceRequest[] | null | undefined;
+  requests?: readonly (k.NotBuilder & ApplyDeviceRequest)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaim}. */
@@ -1104,7 +1105,7 @@ export interface DeviceClaimConfiguration {
  */
 export interface ApplyDeviceClaimConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, it applies to
    * all requests.
@@ -1115,7 +1116,7 @@ export interface ApplyDeviceClaimConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaimConfiguration}. */
@@ -1205,7 +1206,9 @@ export interface ApplyDeviceClass extends k.NotWhole {
    */
   kind?: 'DeviceClass' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines what can be allocated and how to configure it.
    *
@@ -1215,7 +1218,7 @@ export interface ApplyDeviceClass extends k.NotWhole {
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClass}. */
@@ -1299,7 +1302,7 @@ export interface DeviceClassConfiguration {
  */
 export interface ApplyDeviceClassConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassConfiguration}. */
@@ -1355,13 +1358,13 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClassConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClassConfiguration)[] | undefined;
   /**
    * Each selector must be satisfied by a device which is claimed via this class.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassSpec}. */
@@ -1452,7 +1455,7 @@ export interface ApplyDeviceConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceConstraint}. */
@@ -1528,7 +1531,7 @@ export interface ApplyDeviceCounterConsumption {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
 }
 
 /** Builds an {@link ApplyDeviceCounterConsumption}. */
@@ -1543,7 +1546,7 @@ export interface DeviceCounterConsumptionBuilder extends k.Builder<ApplyDeviceCo
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyDeviceCounterConsumption}. */
@@ -1612,7 +1615,7 @@ export interface ApplyDeviceRequest {
    *
    * One of Exactly or FirstAvailable must be set.
    */
-  exactly?: ApplyExactDeviceRequest | undefined;
+  exactly?: (k.NotBuilder & ApplyExactDeviceRequest) | undefined;
   /**
    * FirstAvailable contains subrequests, of which exactly one will be selected by the scheduler.
    * It tries to satisfy them in the order in which they are listed here. So if there are two
@@ -1627,7 +1630,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  firstAvailable?: ApplyDeviceSubRequest[] | undefined;
+  firstAvailable?: readonly (k.NotBuilder & ApplyDeviceSubRequest)[] | undefined;
   /**
    * Name can be used to reference this request in a pod.spec.containers[].resources.claims entry
    * and in a constraint of the claim.
@@ -1792,7 +1795,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequestAllocationResult}. */
@@ -1874,7 +1877,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -2032,7 +2035,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -2050,7 +2053,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSubRequest}. */
@@ -2533,7 +2536,7 @@ export interface ApplyExactDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -2551,7 +2554,7 @@ export interface ApplyExactDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyExactDeviceRequest}. */
@@ -2708,7 +2711,7 @@ export interface ApplyNetworkDeviceData {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ips?: string[] | undefined;
+  ips?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkDeviceData}. */
@@ -2897,11 +2900,11 @@ export interface ApplyResourceClaim extends k.NotWhole {
    */
   kind?: 'ResourceClaim' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec describes what is being requested and how to configure it. The spec is immutable. */
-  spec?: (ApplyResourceClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec & k.NotWhole) | undefined;
   /** Status describes whether the claim is ready to use and what has been allocated. */
-  status?: ApplyResourceClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaim}. */
@@ -3052,7 +3055,7 @@ export interface ResourceClaimSpec {
  */
 export interface ApplyResourceClaimSpec {
   /** Devices defines how to request devices. */
-  devices?: ApplyDeviceClaim | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceClaim) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimSpec}. */
@@ -3114,7 +3117,7 @@ export interface ResourceClaimStatus {
  */
 export interface ApplyResourceClaimStatus {
   /** Allocation is set once the claim has been allocated successfully. */
-  allocation?: ApplyAllocationResult | undefined;
+  allocation?: (k.NotBuilder & ApplyAllocationResult) | undefined;
   /**
    * Devices contains the status of each device allocated for this claim, as reported by the
    * driver. This can include driver-specific information. Entries are owned by their respective
@@ -3123,7 +3126,9 @@ export interface ApplyResourceClaimStatus {
    * Merges item by item, keyed by `driver` and `device` and `pool`.
    */
   devices?:
-    (ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[] | undefined;
+    | readonly (k.NotBuilder &
+        ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[]
+    | undefined;
   /**
    * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which
    * references a ResourceClaim which is not reserved for that Pod will not be started. A claim
@@ -3143,7 +3148,8 @@ export interface ApplyResourceClaimStatus {
    *
    * Merges item by item, keyed by `uid`.
    */
-  reservedFor?: (ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
+  reservedFor?:
+    readonly (k.NotBuilder & ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimStatus}. */
@@ -3260,14 +3266,14 @@ export interface ApplyResourceClaimTemplate extends k.NotWhole {
    */
   kind?: 'ResourceClaimTemplate' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Describes the ResourceClaim that is to be generated.
    *
    * This field is immutable. A ResourceClaim will get created by the control plane for a Pod when
    * needed and then not get updated anymore.
    */
-  spec?: (ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplate}. */
@@ -3361,12 +3367,12 @@ export interface ApplyResourceClaimTemplateSpec {
    * ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when
    * creating it. No other fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that
    * gets created from this template. The same fields as in a ResourceClaim are also valid here.
    */
-  spec?: ApplyResourceClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplateSpec}. */
@@ -3593,13 +3599,15 @@ export interface ApplyResourceSlice extends k.NotWhole {
    */
   kind?: 'ResourceSlice' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Contains the information published by the driver.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyResourceSliceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceSliceSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSlice}. */
@@ -3776,7 +3784,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  devices?: ApplyDevice[] | undefined;
+  devices?: readonly (k.NotBuilder & ApplyDevice)[] | undefined;
   /**
    * Driver identifies the DRA driver providing the capacity information. A field selector can be
    * used to list only ResourceSlice objects with a certain driver name.
@@ -3807,7 +3815,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * PerDeviceNodeSelection defines whether the access from nodes to resources in the pool is set
    * on the ResourceSlice level or on each device. If it is set to true, every device defined the
@@ -3817,7 +3825,7 @@ export interface ApplyResourceSliceSpec {
    */
   perDeviceNodeSelection?: boolean | undefined;
   /** Pool describes the pool that this ResourceSlice belongs to. */
-  pool?: ApplyResourcePool | undefined;
+  pool?: (k.NotBuilder & ApplyResourcePool) | undefined;
   /**
    * SharedCounters defines a list of counter sets, each of which has a name and a list of counters
    * available.
@@ -3828,7 +3836,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sharedCounters?: ApplyCounterSet[] | undefined;
+  sharedCounters?: readonly (k.NotBuilder & ApplyCounterSet)[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceSliceSpec}. */

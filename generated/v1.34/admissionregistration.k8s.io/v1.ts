@@ -424,7 +424,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  excludeResourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
   /**
    * matchPolicy defines how the "MatchResources" list is used to match incoming requests. Allowed
    * values are "Exact" or "Equivalent".
@@ -491,7 +491,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ObjectSelector decides whether to run the validation based on if the object has matching
    * labels. objectSelector is evaluated against both the oldObject and newObject that would be
@@ -504,7 +504,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  objectSelector?: metaV1.ApplyLabelSelector | undefined;
+  objectSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ResourceRules describes what operations on what resources/subresources the
    * ValidatingAdmissionPolicy matches. The policy cares about an operation if it matches _any_
@@ -512,7 +512,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  resourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
 }
 
 /** Builds an {@link ApplyMatchResources}. */
@@ -832,9 +832,9 @@ export interface ApplyMutatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  admissionReviewVersions?: string[] | undefined;
+  admissionReviewVersions?: readonly string[] | undefined;
   /** ClientConfig defines how to communicate with the hook. Required */
-  clientConfig?: ApplyWebhookClientConfig | undefined;
+  clientConfig?: (k.NotBuilder & ApplyWebhookClientConfig) | undefined;
   /**
    * FailurePolicy defines how unrecognized errors from the admission endpoint are handled -
    * allowed values are Ignore or Fail. Defaults to Fail.
@@ -859,7 +859,7 @@ export interface ApplyMutatingWebhook {
    *
    * Merges item by item, keyed by `name`.
    */
-  matchConditions?: (ApplyMatchCondition & { name: string })[] | undefined;
+  matchConditions?: readonly (k.NotBuilder & ApplyMatchCondition & { name: string })[] | undefined;
   /**
    * matchPolicy defines how the "rules" list is used to match incoming requests. Allowed values
    * are "Exact" or "Equivalent".
@@ -932,7 +932,7 @@ export interface ApplyMutatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ObjectSelector decides whether to run the webhook based on if the object has matching labels.
    * objectSelector is evaluated against both the oldObject and newObject that would be sent to the
@@ -945,7 +945,7 @@ export interface ApplyMutatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  objectSelector?: metaV1.ApplyLabelSelector | undefined;
+  objectSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * reinvocationPolicy indicates whether this webhook should be called multiple times as part of a
    * single admission evaluation. Allowed values are "Never" and "IfNeeded".
@@ -974,7 +974,7 @@ export interface ApplyMutatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyRuleWithOperations[] | undefined;
+  rules?: readonly (k.NotBuilder & ApplyRuleWithOperations)[] | undefined;
   /**
    * SideEffects states whether this webhook has side effects. Acceptable values are: None,
    * NoneOnDryRun (webhooks created via v1beta1 may also specify Some or Unknown). Webhooks with
@@ -1271,13 +1271,15 @@ export interface ApplyMutatingWebhookConfiguration extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Webhooks is a list of webhooks and the affected resources and operations.
    *
    * Merges item by item, keyed by `name`.
    */
-  webhooks?: (ApplyMutatingWebhook & { name: string })[] | undefined;
+  webhooks?: readonly (k.NotBuilder & ApplyMutatingWebhook & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyMutatingWebhookConfiguration}. */
@@ -1423,14 +1425,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is
    * present, the length of the slice must be one. Required.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiVersions?: string[] | undefined;
+  apiVersions?: readonly string[] | undefined;
   /**
    * Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT
    * or * for all of those operations and any future admission operations that are added. If '*' is
@@ -1438,14 +1440,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  operations?: ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
+  operations?: readonly ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
   /**
    * ResourceNames is an optional white list of names that the rule applies to.  An empty set means
    * that everything is allowed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceNames?: string[] | undefined;
+  resourceNames?: readonly string[] | undefined;
   /**
    * Resources is a list of resources this rule applies to.
    *
@@ -1460,7 +1462,7 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*"
    * "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects
@@ -1704,7 +1706,7 @@ export interface ApplyParamRef {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
 }
 
 /** Builds an {@link ApplyParamRef}. */
@@ -1838,14 +1840,14 @@ export interface ApplyRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is
    * present, the length of the slice must be one. Required.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiVersions?: string[] | undefined;
+  apiVersions?: readonly string[] | undefined;
   /**
    * Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT
    * or * for all of those operations and any future admission operations that are added. If '*' is
@@ -1853,7 +1855,7 @@ export interface ApplyRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  operations?: ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
+  operations?: readonly ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
   /**
    * Resources is a list of resources this rule applies to.
    *
@@ -1868,7 +1870,7 @@ export interface ApplyRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*"
    * "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects
@@ -2028,7 +2030,7 @@ export interface ApplyTypeChecking {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  expressionWarnings?: ApplyExpressionWarning[] | undefined;
+  expressionWarnings?: readonly (k.NotBuilder & ApplyExpressionWarning)[] | undefined;
 }
 
 /** Builds an {@link ApplyTypeChecking}. */
@@ -2104,14 +2106,16 @@ export interface ApplyValidatingAdmissionPolicy extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the ValidatingAdmissionPolicy. */
-  spec?: (ApplyValidatingAdmissionPolicySpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyValidatingAdmissionPolicySpec & k.NotWhole) | undefined;
   /**
    * The status of the ValidatingAdmissionPolicy, including warnings that are useful to determine
    * if the policy behaves in the expected way. Populated by the system. Read-only.
    */
-  status?: ApplyValidatingAdmissionPolicyStatus | undefined;
+  status?: (k.NotBuilder & ApplyValidatingAdmissionPolicyStatus) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicy}. */
@@ -2264,9 +2268,11 @@ export interface ApplyValidatingAdmissionPolicyBinding extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the ValidatingAdmissionPolicyBinding. */
-  spec?: (ApplyValidatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyValidatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyBinding}. */
@@ -2446,7 +2452,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchResources?: ApplyMatchResources | undefined;
+  matchResources?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * paramRef specifies the parameter resource used to configure the admission control policy. It
    * should point to a resource of the type specified in ParamKind of the bound
@@ -2457,7 +2463,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramRef?: ApplyParamRef | undefined;
+  paramRef?: (k.NotBuilder & ApplyParamRef) | undefined;
   /**
    * PolicyName references a ValidatingAdmissionPolicy name which the
    * ValidatingAdmissionPolicyBinding binds to. If the referenced resource does not exist, this
@@ -2505,7 +2511,7 @@ export interface ApplyValidatingAdmissionPolicyBindingSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  validationActions?: ('Audit' | 'Deny' | 'Warn')[] | undefined;
+  validationActions?: readonly ('Audit' | 'Deny' | 'Warn')[] | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyBindingSpec}. */
@@ -2702,7 +2708,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  auditAnnotations?: ApplyAuditAnnotation[] | undefined;
+  auditAnnotations?: readonly (k.NotBuilder & ApplyAuditAnnotation)[] | undefined;
   /**
    * failurePolicy defines how to handle failures for the admission policy. Failures can occur from
    * CEL expression parse errors, type check errors, runtime errors and invalid or mis-configured
@@ -2741,7 +2747,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  matchConditions?: (ApplyMatchCondition & { name: string })[] | undefined;
+  matchConditions?: readonly (k.NotBuilder & ApplyMatchCondition & { name: string })[] | undefined;
   /**
    * MatchConstraints specifies what resources this policy is designed to validate. The
    * AdmissionPolicy cares about a request if it matches _all_ Constraints. However, in order to
@@ -2751,7 +2757,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchConstraints?: ApplyMatchResources | undefined;
+  matchConstraints?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * ParamKind specifies the kind of resources used to parameterize this policy. If absent, there
    * are no parameters for this policy and the param CEL variable will not be provided to
@@ -2761,7 +2767,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramKind?: ApplyParamKind | undefined;
+  paramKind?: (k.NotBuilder & ApplyParamKind) | undefined;
   /**
    * Validations contain CEL expressions which is used to apply the validation. Validations and
    * AuditAnnotations may not both be empty; a minimum of one Validations or AuditAnnotations is
@@ -2769,7 +2775,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  validations?: ApplyValidation[] | undefined;
+  validations?: readonly (k.NotBuilder & ApplyValidation)[] | undefined;
   /**
    * Variables contain definitions of variables that can be used in composition of other
    * expressions. Each variable is defined as a named CEL expression. The variables defined here
@@ -2781,7 +2787,7 @@ export interface ApplyValidatingAdmissionPolicySpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  variables?: (ApplyVariable & { name: string })[] | undefined;
+  variables?: readonly (k.NotBuilder & ApplyVariable & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicySpec}. */
@@ -2927,14 +2933,14 @@ export interface ApplyValidatingAdmissionPolicyStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /** The generation observed by the controller. */
   observedGeneration?: number | undefined;
   /**
    * The results of type checking for each expression. Presence of this field indicates the
    * completion of the type checking.
    */
-  typeChecking?: ApplyTypeChecking | undefined;
+  typeChecking?: (k.NotBuilder & ApplyTypeChecking) | undefined;
 }
 
 /** Builds an {@link ApplyValidatingAdmissionPolicyStatus}. */
@@ -3148,9 +3154,9 @@ export interface ApplyValidatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  admissionReviewVersions?: string[] | undefined;
+  admissionReviewVersions?: readonly string[] | undefined;
   /** ClientConfig defines how to communicate with the hook. Required */
-  clientConfig?: ApplyWebhookClientConfig | undefined;
+  clientConfig?: (k.NotBuilder & ApplyWebhookClientConfig) | undefined;
   /**
    * FailurePolicy defines how unrecognized errors from the admission endpoint are handled -
    * allowed values are Ignore or Fail. Defaults to Fail.
@@ -3175,7 +3181,7 @@ export interface ApplyValidatingWebhook {
    *
    * Merges item by item, keyed by `name`.
    */
-  matchConditions?: (ApplyMatchCondition & { name: string })[] | undefined;
+  matchConditions?: readonly (k.NotBuilder & ApplyMatchCondition & { name: string })[] | undefined;
   /**
    * matchPolicy defines how the "rules" list is used to match incoming requests. Allowed values
    * are "Exact" or "Equivalent".
@@ -3248,7 +3254,7 @@ export interface ApplyValidatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ObjectSelector decides whether to run the webhook based on if the object has matching labels.
    * objectSelector is evaluated against both the oldObject and newObject that would be sent to the
@@ -3261,7 +3267,7 @@ export interface ApplyValidatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  objectSelector?: metaV1.ApplyLabelSelector | undefined;
+  objectSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * Rules describes what operations on what resources/subresources the webhook cares about. The
    * webhook cares about an operation if it matches _any_ Rule. However, in order to prevent
@@ -3272,7 +3278,7 @@ export interface ApplyValidatingWebhook {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyRuleWithOperations[] | undefined;
+  rules?: readonly (k.NotBuilder & ApplyRuleWithOperations)[] | undefined;
   /**
    * SideEffects states whether this webhook has side effects. Acceptable values are: None,
    * NoneOnDryRun (webhooks created via v1beta1 may also specify Some or Unknown). Webhooks with
@@ -3552,13 +3558,15 @@ export interface ApplyValidatingWebhookConfiguration extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Webhooks is a list of webhooks and the affected resources and operations.
    *
    * Merges item by item, keyed by `name`.
    */
-  webhooks?: (ApplyValidatingWebhook & { name: string })[] | undefined;
+  webhooks?: readonly (k.NotBuilder & ApplyValidatingWebhook & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyValidatingWebhookConfiguration}. */
@@ -4029,7 +4037,7 @@ export interface ApplyWebhookClientConfig {
    *
    * If the webhook is running within the cluster, then you should use `service`.
    */
-  service?: ApplyServiceReference | undefined;
+  service?: (k.NotBuilder & ApplyServiceReference) | undefined;
   /**
    * `url` gives the location of the webhook, in standard URL form (`scheme://host:port/path`).
    * Exactly one of `url` or `service` must be specified.

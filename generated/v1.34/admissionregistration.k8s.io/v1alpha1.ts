@@ -650,7 +650,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  excludeResourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  excludeResourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
   /**
    * matchPolicy defines how the "MatchResources" list is used to match incoming requests. Allowed
    * values are "Exact" or "Equivalent".
@@ -720,7 +720,7 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ObjectSelector decides whether to run the policy based on if the object has matching labels.
    * objectSelector is evaluated against both the oldObject and newObject that would be sent to the
@@ -733,14 +733,14 @@ export interface ApplyMatchResources {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  objectSelector?: metaV1.ApplyLabelSelector | undefined;
+  objectSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * ResourceRules describes what operations on what resources/subresources the admission policy
    * matches. The policy cares about an operation if it matches _any_ Rule.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceRules?: ApplyNamedRuleWithOperations[] | undefined;
+  resourceRules?: readonly (k.NotBuilder & ApplyNamedRuleWithOperations)[] | undefined;
 }
 
 /** Builds an {@link ApplyMatchResources}. */
@@ -917,9 +917,11 @@ export interface ApplyMutatingAdmissionPolicy extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the MutatingAdmissionPolicy. */
-  spec?: (ApplyMutatingAdmissionPolicySpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyMutatingAdmissionPolicySpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyMutatingAdmissionPolicy}. */
@@ -1061,9 +1063,11 @@ export interface ApplyMutatingAdmissionPolicyBinding extends k.NotWhole {
    * Standard object metadata; More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata.
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the desired behavior of the MutatingAdmissionPolicyBinding. */
-  spec?: (ApplyMutatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyMutatingAdmissionPolicyBindingSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyMutatingAdmissionPolicyBinding}. */
@@ -1198,7 +1202,7 @@ export interface ApplyMutatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchResources?: ApplyMatchResources | undefined;
+  matchResources?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * paramRef specifies the parameter resource used to configure the admission control policy. It
    * should point to a resource of the type specified in spec.ParamKind of the bound
@@ -1209,7 +1213,7 @@ export interface ApplyMutatingAdmissionPolicyBindingSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramRef?: ApplyParamRef | undefined;
+  paramRef?: (k.NotBuilder & ApplyParamRef) | undefined;
   /**
    * policyName references a MutatingAdmissionPolicy name which the MutatingAdmissionPolicyBinding
    * binds to. If the referenced resource does not exist, this binding is considered invalid and
@@ -1406,7 +1410,7 @@ export interface ApplyMutatingAdmissionPolicySpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  matchConditions?: (ApplyMatchCondition & { name: string })[] | undefined;
+  matchConditions?: readonly (k.NotBuilder & ApplyMatchCondition & { name: string })[] | undefined;
   /**
    * matchConstraints specifies what resources this policy is designed to validate. The
    * MutatingAdmissionPolicy cares about a request if it matches _all_ Constraints. However, in
@@ -1417,7 +1421,7 @@ export interface ApplyMutatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchConstraints?: ApplyMatchResources | undefined;
+  matchConstraints?: (k.NotBuilder & ApplyMatchResources) | undefined;
   /**
    * mutations contain operations to perform on matching objects. mutations may not be empty; a
    * minimum of one mutation is required. mutations are evaluated in order, and are reinvoked
@@ -1426,7 +1430,7 @@ export interface ApplyMutatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mutations?: ApplyMutation[] | undefined;
+  mutations?: readonly (k.NotBuilder & ApplyMutation)[] | undefined;
   /**
    * paramKind specifies the kind of resources used to parameterize this policy. If absent, there
    * are no parameters for this policy and the param CEL variable will not be provided to
@@ -1436,7 +1440,7 @@ export interface ApplyMutatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  paramKind?: ApplyParamKind | undefined;
+  paramKind?: (k.NotBuilder & ApplyParamKind) | undefined;
   /**
    * reinvocationPolicy indicates whether mutations may be called multiple times per
    * MutatingAdmissionPolicyBinding as part of a single admission evaluation. Allowed values are
@@ -1462,7 +1466,7 @@ export interface ApplyMutatingAdmissionPolicySpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  variables?: ApplyVariable[] | undefined;
+  variables?: readonly (k.NotBuilder & ApplyVariable)[] | undefined;
 }
 
 /** Builds an {@link ApplyMutatingAdmissionPolicySpec}. */
@@ -1621,12 +1625,12 @@ export interface ApplyMutation {
    * diff](https://github.com/kubernetes-sigs/structured-merge-diff). A CEL expression is used to
    * create apply configuration.
    */
-  applyConfiguration?: ApplyApplyConfiguration | undefined;
+  applyConfiguration?: (k.NotBuilder & ApplyApplyConfiguration) | undefined;
   /**
    * jsonPatch defines a [JSON patch](https://jsonpatch.com/) operation to perform a mutation to
    * the object. A CEL expression is used to create the JSON patch.
    */
-  jsonPatch?: ApplyJSONPatch | undefined;
+  jsonPatch?: (k.NotBuilder & ApplyJSONPatch) | undefined;
   /**
    * patchType indicates the patch strategy used. Allowed values are "ApplyConfiguration" and
    * "JSONPatch". Required.
@@ -1746,14 +1750,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * APIVersions is the API versions the resources belong to. '*' is all versions. If '*' is
    * present, the length of the slice must be one. Required.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiVersions?: string[] | undefined;
+  apiVersions?: readonly string[] | undefined;
   /**
    * Operations is the operations the admission hook cares about - CREATE, UPDATE, DELETE, CONNECT
    * or * for all of those operations and any future admission operations that are added. If '*' is
@@ -1761,14 +1765,14 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  operations?: ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
+  operations?: readonly ('*' | 'CONNECT' | 'CREATE' | 'DELETE' | 'UPDATE')[] | undefined;
   /**
    * ResourceNames is an optional white list of names that the rule applies to.  An empty set means
    * that everything is allowed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceNames?: string[] | undefined;
+  resourceNames?: readonly string[] | undefined;
   /**
    * Resources is a list of resources this rule applies to.
    *
@@ -1783,7 +1787,7 @@ export interface ApplyNamedRuleWithOperations {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * scope specifies the scope of this rule. Valid values are "Cluster", "Namespaced", and "*"
    * "Cluster" means that only cluster-scoped resources will match this rule. Namespace API objects
@@ -2025,7 +2029,7 @@ export interface ApplyParamRef {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
 }
 
 /** Builds an {@link ApplyParamRef}. */

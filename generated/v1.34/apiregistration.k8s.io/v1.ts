@@ -54,11 +54,13 @@ export interface ApplyAPIService extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec contains information for locating and communicating with a server */
-  spec?: (ApplyAPIServiceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyAPIServiceSpec & k.NotWhole) | undefined;
   /** Status contains derived information about an API server */
-  status?: ApplyAPIServiceStatus | undefined;
+  status?: (k.NotBuilder & ApplyAPIServiceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyAPIService}. */
@@ -271,7 +273,7 @@ export interface ApplyAPIServiceSpec {
    * If the Service is nil, that means the handling for the API groupversion is handled locally on
    * this server. The call will simply delegate to the normal handler chain to be fulfilled.
    */
-  service?: ApplyServiceReference | undefined;
+  service?: (k.NotBuilder & ApplyServiceReference) | undefined;
   /** Version is the API version this server hosts.  For example, "v1" */
   version?: string | undefined;
   /**
@@ -374,7 +376,7 @@ export interface ApplyAPIServiceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyAPIServiceCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyAPIServiceCondition & { type: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyAPIServiceStatus}. */

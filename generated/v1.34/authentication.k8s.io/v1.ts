@@ -109,9 +109,11 @@ export interface ApplySelfSubjectReview extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Status is filled in by the server with the user attributes. */
-  status?: ApplySelfSubjectReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySelfSubjectReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectReview}. */
@@ -182,7 +184,7 @@ export interface SelfSubjectReviewStatus {
  */
 export interface ApplySelfSubjectReviewStatus {
   /** User attributes of the user making this request. */
-  userInfo?: ApplyUserInfo | undefined;
+  userInfo?: (k.NotBuilder & ApplyUserInfo) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectReviewStatus}. */
@@ -248,11 +250,11 @@ export interface ApplyTokenRequest {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /** Spec holds information about the request being evaluated */
-  spec?: ApplyTokenRequestSpec | undefined;
+  spec?: (k.NotBuilder & ApplyTokenRequestSpec) | undefined;
   /** Status is filled in by the server and indicates whether the token can be authenticated. */
-  status?: ApplyTokenRequestStatus | undefined;
+  status?: (k.NotBuilder & ApplyTokenRequestStatus) | undefined;
 }
 
 /** Builds an {@link ApplyTokenRequest}. */
@@ -335,14 +337,14 @@ export interface ApplyTokenRequestSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  audiences?: string[] | null | undefined;
+  audiences?: readonly string[] | null | undefined;
   /**
    * BoundObjectRef is a reference to an object that the token will be bound to. The token will
    * only be valid for as long as the bound object exists. NOTE: The API server's TokenReview
    * endpoint will validate the BoundObjectRef, but other audiences may not. Keep ExpirationSeconds
    * small if you want prompt revocation.
    */
-  boundObjectRef?: ApplyBoundObjectReference | null | undefined;
+  boundObjectRef?: (k.NotBuilder & ApplyBoundObjectReference) | null | undefined;
   /**
    * ExpirationSeconds is the requested duration of validity of the request. The token issuer may
    * return a token with a different validity duration so a client needs to check the 'expiration'
@@ -491,11 +493,13 @@ export interface ApplyTokenReview extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec holds information about the request being evaluated */
-  spec?: (ApplyTokenReviewSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyTokenReviewSpec & k.NotWhole) | undefined;
   /** Status is filled in by the server and indicates whether the request can be authenticated. */
-  status?: ApplyTokenReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplyTokenReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplyTokenReview}. */
@@ -581,7 +585,7 @@ export interface ApplyTokenReviewSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  audiences?: string[] | undefined;
+  audiences?: readonly string[] | undefined;
   /** Token is the opaque bearer token. */
   token?: string | undefined;
 }
@@ -649,13 +653,13 @@ export interface ApplyTokenReviewStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  audiences?: string[] | undefined;
+  audiences?: readonly string[] | undefined;
   /** Authenticated indicates that the token was associated with a known user. */
   authenticated?: boolean | undefined;
   /** Error indicates that the token couldn't be checked */
   error?: string | undefined;
   /** User is the UserInfo associated with the provided token. */
-  user?: ApplyUserInfo | undefined;
+  user?: (k.NotBuilder & ApplyUserInfo) | undefined;
 }
 
 /** Builds an {@link ApplyTokenReviewStatus}. */
@@ -725,13 +729,13 @@ export interface ApplyUserInfo {
    *
    * Merges key by key.
    */
-  extra?: { [key: string]: string[] } | undefined;
+  extra?: { [key: string]: readonly string[] } | undefined;
   /**
    * The names of groups this user is a part of.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  groups?: string[] | undefined;
+  groups?: readonly string[] | undefined;
   /**
    * A unique value that identifies this user across time. If this user is deleted and another user
    * by the same name is added, they will have different UIDs.
@@ -748,7 +752,7 @@ export interface UserInfoBuilder extends k.Builder<ApplyUserInfo> {
    *
    * Merges key by key.
    */
-  withExtra(value: { [key: string]: string[] } | undefined): this;
+  withExtra(value: { [key: string]: readonly string[] } | undefined): this;
   /**
    * The names of groups this user is a part of.
    *

@@ -64,7 +64,7 @@ export interface ApplyFieldSelectorAttributes {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requirements?: metaV1.ApplyFieldSelectorRequirement[] | undefined;
+  requirements?: readonly (k.NotBuilder & metaV1.ApplyFieldSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyFieldSelectorAttributes}. */
@@ -157,7 +157,7 @@ export interface ApplyLabelSelectorAttributes {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requirements?: metaV1.ApplyLabelSelectorRequirement[] | undefined;
+  requirements?: readonly (k.NotBuilder & metaV1.ApplyLabelSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyLabelSelectorAttributes}. */
@@ -249,14 +249,14 @@ export interface ApplyLocalSubjectAccessReview extends k.NotWhole {
    * Standard list metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec holds information about the request being evaluated.  spec.namespace must be equal to the
    * namespace you made the request against.  If empty, it is defaulted.
    */
-  spec?: (ApplySubjectAccessReviewSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplySubjectAccessReviewSpec & k.NotWhole) | undefined;
   /** Status is filled in by the server and indicates whether the request is allowed or not */
-  status?: ApplySubjectAccessReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySubjectAccessReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplyLocalSubjectAccessReview}. */
@@ -392,14 +392,14 @@ export interface ApplyNonResourceRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nonResourceURLs?: string[] | undefined;
+  nonResourceURLs?: readonly string[] | undefined;
   /**
    * Verb is a list of kubernetes non-resource API verbs, like: get, post, put, delete, patch,
    * head, options.  "*" means all.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  verbs?: string[] | undefined;
+  verbs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNonResourceRule}. */
@@ -483,14 +483,14 @@ export interface ApplyResourceAttributes {
    * fieldSelector describes the limitation on access based on field.  It can only limit access,
    * not broaden it.
    */
-  fieldSelector?: ApplyFieldSelectorAttributes | undefined;
+  fieldSelector?: (k.NotBuilder & ApplyFieldSelectorAttributes) | undefined;
   /** Group is the API Group of the Resource.  "*" means all. */
   group?: string | undefined;
   /**
    * labelSelector describes the limitation on access based on labels.  It can only limit access,
    * not broaden it.
    */
-  labelSelector?: ApplyLabelSelectorAttributes | undefined;
+  labelSelector?: (k.NotBuilder & ApplyLabelSelectorAttributes) | undefined;
   /**
    * Name is the name of the resource being requested for a "get" or deleted for a "delete". ""
    * (empty) means all.
@@ -626,14 +626,14 @@ export interface ApplyResourceRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * ResourceNames is an optional white list of names that the rule applies to.  An empty set means
    * that everything is allowed.  "*" means all.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceNames?: string[] | undefined;
+  resourceNames?: readonly string[] | undefined;
   /**
    * Resources is a list of resources this rule applies to.  "*" means all in the specified
    * apiGroups.
@@ -641,14 +641,14 @@ export interface ApplyResourceRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * Verb is a list of kubernetes resource API verbs, like: get, list, watch, create, update,
    * delete, proxy.  "*" means all.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  verbs?: string[] | undefined;
+  verbs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceRule}. */
@@ -754,11 +754,13 @@ export interface ApplySelfSubjectAccessReview extends k.NotWhole {
    * Standard list metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec holds information about the request being evaluated.  user and groups must be empty */
-  spec?: (ApplySelfSubjectAccessReviewSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplySelfSubjectAccessReviewSpec & k.NotWhole) | undefined;
   /** Status is filled in by the server and indicates whether the request is allowed or not */
-  status?: ApplySubjectAccessReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySubjectAccessReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectAccessReview}. */
@@ -845,9 +847,9 @@ export interface SelfSubjectAccessReviewSpec {
  */
 export interface ApplySelfSubjectAccessReviewSpec {
   /** NonResourceAttributes describes information for a non-resource access request */
-  nonResourceAttributes?: ApplyNonResourceAttributes | undefined;
+  nonResourceAttributes?: (k.NotBuilder & ApplyNonResourceAttributes) | undefined;
   /** ResourceAuthorizationAttributes describes information for a resource access request */
-  resourceAttributes?: ApplyResourceAttributes | undefined;
+  resourceAttributes?: (k.NotBuilder & ApplyResourceAttributes) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectAccessReviewSpec}. */
@@ -934,11 +936,13 @@ export interface ApplySelfSubjectRulesReview extends k.NotWhole {
    * Standard list metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec holds information about the request being evaluated. */
-  spec?: (ApplySelfSubjectRulesReviewSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplySelfSubjectRulesReviewSpec & k.NotWhole) | undefined;
   /** Status is filled in by the server and indicates the set of actions a user can perform. */
-  status?: ApplySubjectRulesReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySubjectRulesReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplySelfSubjectRulesReview}. */
@@ -1085,11 +1089,13 @@ export interface ApplySubjectAccessReview extends k.NotWhole {
    * Standard list metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec holds information about the request being evaluated */
-  spec?: (ApplySubjectAccessReviewSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplySubjectAccessReviewSpec & k.NotWhole) | undefined;
   /** Status is filled in by the server and indicates whether the request is allowed or not */
-  status?: ApplySubjectAccessReviewStatus | undefined;
+  status?: (k.NotBuilder & ApplySubjectAccessReviewStatus) | undefined;
 }
 
 /** Builds an {@link ApplySubjectAccessReview}. */
@@ -1196,17 +1202,17 @@ export interface ApplySubjectAccessReviewSpec {
    *
    * Merges key by key.
    */
-  extra?: { [key: string]: string[] } | undefined;
+  extra?: { [key: string]: readonly string[] } | undefined;
   /**
    * Groups is the groups you're testing for.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  groups?: string[] | undefined;
+  groups?: readonly string[] | undefined;
   /** NonResourceAttributes describes information for a non-resource access request */
-  nonResourceAttributes?: ApplyNonResourceAttributes | undefined;
+  nonResourceAttributes?: (k.NotBuilder & ApplyNonResourceAttributes) | undefined;
   /** ResourceAuthorizationAttributes describes information for a resource access request */
-  resourceAttributes?: ApplyResourceAttributes | undefined;
+  resourceAttributes?: (k.NotBuilder & ApplyResourceAttributes) | undefined;
   /** UID information about the requesting user. */
   uid?: string | undefined;
   /**
@@ -1224,7 +1230,7 @@ export interface SubjectAccessReviewSpecBuilder extends k.Builder<ApplySubjectAc
    *
    * Merges key by key.
    */
-  withExtra(value: { [key: string]: string[] } | undefined): this;
+  withExtra(value: { [key: string]: readonly string[] } | undefined): this;
   /**
    * Groups is the groups you're testing for.
    *
@@ -1399,14 +1405,14 @@ export interface ApplySubjectRulesReviewStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nonResourceRules?: ApplyNonResourceRule[] | null | undefined;
+  nonResourceRules?: readonly (k.NotBuilder & ApplyNonResourceRule)[] | null | undefined;
   /**
    * ResourceRules is the list of actions the subject is allowed to perform on resources. The list
    * ordering isn't significant, may contain duplicates, and possibly be incomplete.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceRules?: ApplyResourceRule[] | null | undefined;
+  resourceRules?: readonly (k.NotBuilder & ApplyResourceRule)[] | null | undefined;
 }
 
 /** Builds an {@link ApplySubjectRulesReviewStatus}. */

@@ -61,17 +61,17 @@ export interface ApplyCronJob extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Specification of the desired behavior of a cron job, including the schedule. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyCronJobSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCronJobSpec & k.NotWhole) | undefined;
   /**
    * Current status of a cron job. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyCronJobStatus | undefined;
+  status?: (k.NotBuilder & ApplyCronJobStatus) | undefined;
 }
 
 /** Builds an {@link ApplyCronJob}. */
@@ -219,7 +219,7 @@ export interface ApplyCronJobSpec {
    */
   failedJobsHistoryLimit?: number | undefined;
   /** Specifies the job that will be created when executing a CronJob. */
-  jobTemplate?: ApplyJobTemplateSpec | undefined;
+  jobTemplate?: (k.NotBuilder & ApplyJobTemplateSpec) | undefined;
   /** The schedule in Cron format, see https://en.wikipedia.org/wiki/Cron. */
   schedule?: string | undefined;
   /**
@@ -347,7 +347,7 @@ export interface ApplyCronJobStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  active?: coreV1.ApplyObjectReference[] | undefined;
+  active?: readonly (k.NotBuilder & coreV1.ApplyObjectReference)[] | undefined;
   /** Information when was the last time the job was successfully scheduled. */
   lastScheduleTime?: k.Time | undefined;
   /** Information when was the last time the job successfully completed. */
@@ -435,17 +435,17 @@ export interface ApplyJob extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Specification of the desired behavior of a job. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyJobSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyJobSpec & k.NotWhole) | undefined;
   /**
    * Current status of a job. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyJobStatus | undefined;
+  status?: (k.NotBuilder & ApplyJobStatus) | undefined;
 }
 
 /** Builds an {@link ApplyJob}. */
@@ -856,7 +856,7 @@ export interface ApplyJobSpec {
    * .status.failed field, is incremented and it is checked against the backoffLimit. This field
    * cannot be used in combination with restartPolicy=OnFailure.
    */
-  podFailurePolicy?: ApplyPodFailurePolicy | undefined;
+  podFailurePolicy?: (k.NotBuilder & ApplyPodFailurePolicy) | undefined;
   /**
    * podReplacementPolicy specifies when to create replacement Pods. Possible values are: -
    * TerminatingOrFailed means that we recreate pods
@@ -881,7 +881,7 @@ export interface ApplyJobSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * successPolicy specifies the policy when the Job can be declared as succeeded. If empty, the
    * default behavior applies - the Job is declared as succeeded only when the number of succeeded
@@ -889,7 +889,7 @@ export interface ApplyJobSpec {
    * only for the Indexed Jobs. Once the Job meets the SuccessPolicy, the lingering pods are
    * terminated.
    */
-  successPolicy?: ApplySuccessPolicy | undefined;
+  successPolicy?: (k.NotBuilder & ApplySuccessPolicy) | undefined;
   /**
    * suspend specifies whether the Job controller should create Pods or not. If a Job is created
    * with suspend set to true, no Pods are created by the Job controller. If a Job is suspended
@@ -904,7 +904,7 @@ export interface ApplyJobSpec {
    * template.spec.restartPolicy values are "Never" or "OnFailure". More info:
    * https://kubernetes.io/docs/concepts/workloads/controllers/jobs-run-to-completion/
    */
-  template?: coreV1.ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & coreV1.ApplyPodTemplateSpec) | undefined;
   /**
    * ttlSecondsAfterFinished limits the lifetime of a Job that has finished execution (either
    * Complete or Failed). If this field is set, ttlSecondsAfterFinished after the Job finishes, it
@@ -1245,7 +1245,7 @@ export interface ApplyJobStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  conditions?: ApplyJobCondition[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyJobCondition)[] | undefined;
   /** The number of pods which reached phase Failed. The value increases monotonically. */
   failed?: number | undefined;
   /**
@@ -1299,7 +1299,7 @@ export interface ApplyJobStatus {
    * Old jobs might not be tracked using this field, in which case the field remains null. The
    * structure is empty for finished jobs.
    */
-  uncountedTerminatedPods?: ApplyUncountedTerminatedPods | undefined;
+  uncountedTerminatedPods?: (k.NotBuilder & ApplyUncountedTerminatedPods) | undefined;
 }
 
 /** Builds an {@link ApplyJobStatus}. */
@@ -1439,12 +1439,12 @@ export interface ApplyJobTemplateSpec {
    * Standard object's metadata of the jobs created from this template. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Specification of the desired behavior of the job. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: ApplyJobSpec | undefined;
+  spec?: (k.NotBuilder & ApplyJobSpec) | undefined;
 }
 
 /** Builds an {@link ApplyJobTemplateSpec}. */
@@ -1498,7 +1498,7 @@ export interface ApplyPodFailurePolicy {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyPodFailurePolicyRule[] | null | undefined;
+  rules?: readonly (k.NotBuilder & ApplyPodFailurePolicyRule)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyPodFailurePolicy}. */
@@ -1618,7 +1618,7 @@ export interface ApplyPodFailurePolicyOnExitCodesRequirement {
    *
    * Merges as a set: each member has its own owners.
    */
-  values?: number[] | undefined;
+  values?: readonly number[] | undefined;
 }
 
 /** Builds an {@link ApplyPodFailurePolicyOnExitCodesRequirement}. */
@@ -1815,7 +1815,7 @@ export interface ApplyPodFailurePolicyRule {
    */
   action?: 'Count' | 'FailIndex' | 'FailJob' | 'Ignore' | undefined;
   /** Represents the requirement on the container exit codes. */
-  onExitCodes?: ApplyPodFailurePolicyOnExitCodesRequirement | undefined;
+  onExitCodes?: (k.NotBuilder & ApplyPodFailurePolicyOnExitCodesRequirement) | undefined;
   /**
    * Represents the requirement on the pod conditions. The requirement is represented as a list of
    * pod condition patterns. The requirement is satisfied if at least one pattern matches an actual
@@ -1823,7 +1823,8 @@ export interface ApplyPodFailurePolicyRule {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  onPodConditions?: ApplyPodFailurePolicyOnPodConditionsPattern[] | undefined;
+  onPodConditions?:
+    readonly (k.NotBuilder & ApplyPodFailurePolicyOnPodConditionsPattern)[] | undefined;
 }
 
 /** Builds an {@link ApplyPodFailurePolicyRule}. */
@@ -1925,7 +1926,7 @@ export interface ApplySuccessPolicy {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplySuccessPolicyRule[] | undefined;
+  rules?: readonly (k.NotBuilder & ApplySuccessPolicyRule)[] | undefined;
 }
 
 /** Builds an {@link ApplySuccessPolicy}. */
@@ -2075,13 +2076,13 @@ export interface ApplyUncountedTerminatedPods {
    *
    * Merges as a set: each member has its own owners.
    */
-  failed?: string[] | undefined;
+  failed?: readonly string[] | undefined;
   /**
    * succeeded holds UIDs of succeeded Pods.
    *
    * Merges as a set: each member has its own owners.
    */
-  succeeded?: string[] | undefined;
+  succeeded?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyUncountedTerminatedPods}. */

@@ -77,18 +77,20 @@ export interface ApplyCertificateSigningRequest extends k.NotWhole {
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
    */
   kind?: 'CertificateSigningRequest' | undefined;
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec contains the certificate request, and is immutable after creation. Only the request,
    * signerName, expirationSeconds, and usages fields can be set on creation. Other fields are
    * derived by Kubernetes and cannot be modified by users.
    */
-  spec?: (ApplyCertificateSigningRequestSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCertificateSigningRequestSpec & k.NotWhole) | undefined;
   /**
    * status contains information about whether the request is approved or denied, and the
    * certificate issued by the signer, or the failure condition indicating signer failure.
    */
-  status?: ApplyCertificateSigningRequestStatus | undefined;
+  status?: (k.NotBuilder & ApplyCertificateSigningRequestStatus) | undefined;
 }
 
 /** Builds an {@link ApplyCertificateSigningRequest}. */
@@ -486,14 +488,14 @@ export interface ApplyCertificateSigningRequestSpec {
    *
    * Merges key by key.
    */
-  extra?: { [key: string]: string[] } | undefined;
+  extra?: { [key: string]: readonly string[] } | undefined;
   /**
    * groups contains group membership of the user that created the CertificateSigningRequest.
    * Populated by the API server on creation and immutable.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  groups?: string[] | undefined;
+  groups?: readonly string[] | undefined;
   /**
    * request contains an x509 certificate signing request encoded in a "CERTIFICATE REQUEST" PEM
    * block. When serialized as JSON or YAML, the data is additionally base64-encoded.
@@ -561,7 +563,7 @@ export interface ApplyCertificateSigningRequestSpec {
    * Atomic: replaced whole, and owned as one.
    */
   usages?:
-    | (
+    | readonly (
         | 'any'
         | 'cert sign'
         | 'client auth'
@@ -622,7 +624,7 @@ export interface CertificateSigningRequestSpecBuilder extends k.Builder<ApplyCer
    *
    * Merges key by key.
    */
-  withExtra(value: { [key: string]: string[] } | undefined): this;
+  withExtra(value: { [key: string]: readonly string[] } | undefined): this;
   /**
    * groups contains group membership of the user that created the CertificateSigningRequest.
    * Populated by the API server on creation and immutable.
@@ -864,7 +866,9 @@ export interface ApplyCertificateSigningRequestStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyCertificateSigningRequestCondition & { type: string })[] | undefined;
+  conditions?:
+    | readonly (k.NotBuilder & ApplyCertificateSigningRequestCondition & { type: string })[]
+    | undefined;
 }
 
 /** Builds an {@link ApplyCertificateSigningRequestStatus}. */

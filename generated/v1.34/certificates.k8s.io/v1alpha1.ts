@@ -72,9 +72,11 @@ export interface ApplyClusterTrustBundle extends k.NotWhole {
    */
   kind?: 'ClusterTrustBundle' | undefined;
   /** metadata contains the object metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec contains the signer (if any) and trust anchors. */
-  spec?: (ApplyClusterTrustBundleSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyClusterTrustBundleSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyClusterTrustBundle}. */
@@ -322,11 +324,11 @@ export interface ApplyPodCertificateRequest extends k.NotWhole {
    */
   kind?: 'PodCertificateRequest' | undefined;
   /** metadata contains the object metadata. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** spec contains the details about the certificate being requested. */
-  spec?: (ApplyPodCertificateRequestSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPodCertificateRequestSpec & k.NotWhole) | undefined;
   /** status contains the issued certificate, and a standard set of conditions. */
-  status?: ApplyPodCertificateRequestStatus | undefined;
+  status?: (k.NotBuilder & ApplyPodCertificateRequestStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPodCertificateRequest}. */
@@ -759,7 +761,7 @@ export interface ApplyPodCertificateRequestStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /**
    * notAfter is the time at which the certificate expires.  The value must be the same as the
    * notAfter value in the leaf certificate in certificateChain.  This field is set via the /status

@@ -134,17 +134,17 @@ export interface Affinity {
  */
 export interface ApplyAffinity {
   /** Describes node affinity scheduling rules for the pod. */
-  nodeAffinity?: ApplyNodeAffinity | undefined;
+  nodeAffinity?: (k.NotBuilder & ApplyNodeAffinity) | undefined;
   /**
    * Describes pod affinity scheduling rules (e.g. co-locate this pod in the same node, zone, etc.
    * as some other pod(s)).
    */
-  podAffinity?: ApplyPodAffinity | undefined;
+  podAffinity?: (k.NotBuilder & ApplyPodAffinity) | undefined;
   /**
    * Describes pod anti-affinity scheduling rules (e.g. avoid putting this pod in the same node,
    * zone, etc. as some other pod(s)).
    */
-  podAntiAffinity?: ApplyPodAntiAffinity | undefined;
+  podAntiAffinity?: (k.NotBuilder & ApplyPodAntiAffinity) | undefined;
 }
 
 /** Builds an {@link ApplyAffinity}. */
@@ -603,13 +603,13 @@ export interface ApplyBinding extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * The target object that you want to bind to the standard object.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  target?: ApplyObjectReference | undefined;
+  target?: (k.NotBuilder & ApplyObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyBinding}. */
@@ -746,7 +746,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  controllerExpandSecretRef?: ApplySecretReference | undefined;
+  controllerExpandSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * controllerPublishSecretRef is a reference to the secret object containing sensitive
    * information to pass to the CSI driver to complete the CSI ControllerPublishVolume and
@@ -755,7 +755,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  controllerPublishSecretRef?: ApplySecretReference | undefined;
+  controllerPublishSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /** driver is the name of the driver to use for this volume. Required. */
   driver?: string | undefined;
   /**
@@ -771,7 +771,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeExpandSecretRef?: ApplySecretReference | undefined;
+  nodeExpandSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * nodePublishSecretRef is a reference to the secret object containing sensitive information to
    * pass to the CSI driver to complete the CSI NodePublishVolume and NodeUnpublishVolume calls.
@@ -780,7 +780,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodePublishSecretRef?: ApplySecretReference | undefined;
+  nodePublishSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * nodeStageSecretRef is a reference to the secret object containing sensitive information to
    * pass to the CSI driver to complete the CSI NodeStageVolume and NodeStageVolume and
@@ -789,7 +789,7 @@ export interface ApplyCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeStageSecretRef?: ApplySecretReference | undefined;
+  nodeStageSecretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /** readOnly value to pass to ControllerPublishVolumeRequest. Defaults to false (read/write). */
   readOnly?: boolean | undefined;
   /**
@@ -951,7 +951,7 @@ export interface ApplyCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodePublishSecretRef?: ApplyLocalObjectReference | undefined;
+  nodePublishSecretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /** readOnly specifies a read-only configuration for the volume. Defaults to false (read/write). */
   readOnly?: boolean | undefined;
   /**
@@ -1037,13 +1037,13 @@ export interface ApplyCapabilities {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  add?: string[] | undefined;
+  add?: readonly string[] | undefined;
   /**
    * Removed capabilities
    *
    * Atomic: replaced whole, and owned as one.
    */
-  drop?: string[] | undefined;
+  drop?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyCapabilities}. */
@@ -1121,7 +1121,7 @@ export interface ApplyCephFSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /** path is Optional: Used as the mounted root, rather than the full Ceph tree, default is / */
   path?: string | undefined;
   /**
@@ -1142,7 +1142,7 @@ export interface ApplyCephFSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * user is Optional: User is the rados user name, default is admin More info:
    * https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it
@@ -1255,7 +1255,7 @@ export interface ApplyCephFSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /** path is Optional: Used as the mounted root, rather than the full Ceph tree, default is / */
   path?: string | undefined;
   /**
@@ -1276,7 +1276,7 @@ export interface ApplyCephFSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * user is optional: User is the rados user name, default is admin More info:
    * https://examples.k8s.io/volumes/cephfs/README.md#how-to-use-it
@@ -1391,7 +1391,7 @@ export interface ApplyCinderPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * volumeID used to identify the volume in cinder. More info:
    * https://examples.k8s.io/mysql-cinder-pd/README.md
@@ -1495,7 +1495,7 @@ export interface ApplyCinderVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * volumeID used to identify the volume in cinder. More info:
    * https://examples.k8s.io/mysql-cinder-pd/README.md
@@ -1632,7 +1632,7 @@ export interface ApplyClusterTrustBundleProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * Select a single ClusterTrustBundle by object name.  Mutually-exclusive with signerName and
    * labelSelector.
@@ -1818,7 +1818,7 @@ export interface ApplyComponentStatus extends k.NotWhole {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyComponentCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyComponentCondition & { type: string })[] | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -1830,7 +1830,9 @@ export interface ApplyComponentStatus extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
 }
 
 /** Builds an {@link ApplyComponentStatus}. */
@@ -1893,6 +1895,7 @@ export const ComponentStatus: k.Resource<{
     kind: k.string,
     metadata: metaV1.ApplyObjectMeta,
   }),
+  () => ({ deprecated: true }),
 );
 
 /** Starts an apply configuration of a {@link ComponentStatus}. */
@@ -1994,7 +1997,7 @@ export interface ApplyConfigMap extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
 }
 
 /** Builds an {@link ApplyConfigMap}. */
@@ -2352,7 +2355,7 @@ export interface ApplyConfigMapProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -2466,7 +2469,7 @@ export interface ApplyConfigMapVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -2745,7 +2748,7 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  args?: string[] | undefined;
+  args?: readonly string[] | undefined;
   /**
    * Entrypoint array. Not executed within a shell. The container image's ENTRYPOINT is used if
    * this is not provided. Variable references $(VAR_NAME) are expanded using the container's
@@ -2758,13 +2761,13 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
   /**
    * List of environment variables to set in the container. Cannot be updated.
    *
    * Merges item by item, keyed by `name`.
    */
-  env?: (ApplyEnvVar & { name: string })[] | undefined;
+  env?: readonly (k.NotBuilder & ApplyEnvVar & { name: string })[] | undefined;
   /**
    * List of sources to populate environment variables in the container. The keys defined within a
    * source may consist of any printable ASCII characters except '='. When a key exists in multiple
@@ -2773,7 +2776,7 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  envFrom?: ApplyEnvFromSource[] | undefined;
+  envFrom?: readonly (k.NotBuilder & ApplyEnvFromSource)[] | undefined;
   /**
    * Container image name. More info: https://kubernetes.io/docs/concepts/containers/images This
    * field is optional to allow higher level config management to default or override container
@@ -2798,13 +2801,13 @@ export interface ApplyContainer {
    * Actions that the management system should take in response to container lifecycle events.
    * Cannot be updated.
    */
-  lifecycle?: ApplyLifecycle | undefined;
+  lifecycle?: (k.NotBuilder & ApplyLifecycle) | undefined;
   /**
    * Periodic probe of container liveness. Container will be restarted if the probe fails. Cannot
    * be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  livenessProbe?: ApplyProbe | undefined;
+  livenessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Name of the container specified as a DNS_LABEL. Each container in a pod must have a unique
    * name (DNS_LABEL). Cannot be updated.
@@ -2819,24 +2822,24 @@ export interface ApplyContainer {
    *
    * Merges item by item, keyed by `containerPort` and `protocol` (default "TCP").
    */
-  ports?: (ApplyContainerPort & { containerPort: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyContainerPort & { containerPort: number })[] | undefined;
   /**
    * Periodic probe of container service readiness. Container will be removed from service
    * endpoints if the probe fails. Cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  readinessProbe?: ApplyProbe | undefined;
+  readinessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Resources resize policy for the container.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resizePolicy?: ApplyContainerResizePolicy[] | undefined;
+  resizePolicy?: readonly (k.NotBuilder & ApplyContainerResizePolicy)[] | undefined;
   /**
    * Compute Resources required by this container. Cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * RestartPolicy defines the restart behavior of individual containers in a pod. This overrides
    * the pod-level restart policy. When this field is not specified, the restart behavior is
@@ -2862,13 +2865,13 @@ export interface ApplyContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  restartPolicyRules?: ApplyContainerRestartRule[] | undefined;
+  restartPolicyRules?: readonly (k.NotBuilder & ApplyContainerRestartRule)[] | undefined;
   /**
    * SecurityContext defines the security options the container should be run with. If set, the
    * fields of SecurityContext override the equivalent fields of PodSecurityContext. More info:
    * https://kubernetes.io/docs/tasks/configure-pod-container/security-context/
    */
-  securityContext?: ApplySecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplySecurityContext) | undefined;
   /**
    * StartupProbe indicates that the Pod has successfully initialized. If specified, no other
    * probes are executed until this completes successfully. If this probe fails, the Pod will be
@@ -2877,7 +2880,7 @@ export interface ApplyContainer {
    * or warm a cache, than during steady-state operation. This cannot be updated. More info:
    * https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
    */
-  startupProbe?: ApplyProbe | undefined;
+  startupProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Whether this container should allocate a buffer for stdin in the container runtime. If this is
    * not set, reads from stdin in the container will always result in EOF. Default is false.
@@ -2926,13 +2929,14 @@ export interface ApplyContainer {
    *
    * Merges item by item, keyed by `devicePath`.
    */
-  volumeDevices?: (ApplyVolumeDevice & { devicePath: string })[] | undefined;
+  volumeDevices?:
+    readonly (k.NotBuilder & ApplyVolumeDevice & { devicePath: string })[] | undefined;
   /**
    * Pod volumes to mount into the container's filesystem. Cannot be updated.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMount & { mountPath: string })[] | undefined;
+  volumeMounts?: readonly (k.NotBuilder & ApplyVolumeMount & { mountPath: string })[] | undefined;
   /**
    * Container's working directory. If not specified, the container runtime's default will be used,
    * which might be configured in the container image. Cannot be updated.
@@ -3294,7 +3298,7 @@ export interface ApplyContainerImage {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  names?: string[] | null | undefined;
+  names?: readonly string[] | null | undefined;
   /** The size of the image in bytes. */
   sizeBytes?: number | undefined;
 }
@@ -3521,7 +3525,7 @@ export interface ApplyContainerRestartRule {
    */
   action?: string | undefined;
   /** Represents the exit codes to check on container exits. */
-  exitCodes?: ApplyContainerRestartRuleOnExitCodes | undefined;
+  exitCodes?: (k.NotBuilder & ApplyContainerRestartRuleOnExitCodes) | undefined;
 }
 
 /** Builds an {@link ApplyContainerRestartRule}. */
@@ -3591,7 +3595,7 @@ export interface ApplyContainerRestartRuleOnExitCodes {
    *
    * Merges as a set: each member has its own owners.
    */
-  values?: number[] | undefined;
+  values?: readonly number[] | undefined;
 }
 
 /** Builds an {@link ApplyContainerRestartRuleOnExitCodes}. */
@@ -3645,11 +3649,11 @@ export interface ContainerState {
  */
 export interface ApplyContainerState {
   /** Details about a running container */
-  running?: ApplyContainerStateRunning | undefined;
+  running?: (k.NotBuilder & ApplyContainerStateRunning) | undefined;
   /** Details about a terminated container */
-  terminated?: ApplyContainerStateTerminated | undefined;
+  terminated?: (k.NotBuilder & ApplyContainerStateTerminated) | undefined;
   /** Details about a waiting container */
-  waiting?: ApplyContainerStateWaiting | undefined;
+  waiting?: (k.NotBuilder & ApplyContainerStateWaiting) | undefined;
 }
 
 /** Builds an {@link ApplyContainerState}. */
@@ -4053,7 +4057,8 @@ export interface ApplyContainerStatus {
    *
    * Merges item by item, keyed by `name`.
    */
-  allocatedResourcesStatus?: (ApplyResourceStatus & { name: string })[] | undefined;
+  allocatedResourcesStatus?:
+    readonly (k.NotBuilder & ApplyResourceStatus & { name: string })[] | undefined;
   /**
    * ContainerID is the ID of the container in the format '<type>://<container_id>'. Where type is
    * a container runtime identifier, returned from Version call of CRI API (for example
@@ -4076,7 +4081,7 @@ export interface ApplyContainerStatus {
    * crashes and restarts. This field is not populated if the container is still running and
    * RestartCount is 0.
    */
-  lastState?: ApplyContainerState | undefined;
+  lastState?: (k.NotBuilder & ApplyContainerState) | undefined;
   /**
    * Name is a DNS_LABEL representing the unique name of the container. Each container in a pod
    * must have a unique name across all container types. Cannot be updated.
@@ -4094,7 +4099,7 @@ export interface ApplyContainerStatus {
    * Resources represents the compute resource requests and limits that have been successfully
    * enacted on the running container after it has been started or has been successfully resized.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * RestartCount holds the number of times the container has been restarted. Kubelet makes an
    * effort to always increment the value, but there are cases when the state may be lost due to
@@ -4111,7 +4116,7 @@ export interface ApplyContainerStatus {
    */
   started?: boolean | undefined;
   /** State holds details about the container's current condition. */
-  state?: ApplyContainerState | undefined;
+  state?: (k.NotBuilder & ApplyContainerState) | undefined;
   /**
    * StopSignal reports the effective stop signal for this container
    *
@@ -4253,13 +4258,14 @@ export interface ApplyContainerStatus {
    * User represents user identity information initially attached to the first process of the
    * container
    */
-  user?: ApplyContainerUser | undefined;
+  user?: (k.NotBuilder & ApplyContainerUser) | undefined;
   /**
    * Status of volume mounts.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMountStatus & { mountPath: string })[] | undefined;
+  volumeMounts?:
+    readonly (k.NotBuilder & ApplyVolumeMountStatus & { mountPath: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyContainerStatus}. */
@@ -4614,7 +4620,7 @@ export interface ApplyContainerUser {
    * containers in Linux. Note that the actual running identity can be changed if the process has
    * enough privilege to do so.
    */
-  linux?: ApplyLinuxContainerUser | undefined;
+  linux?: (k.NotBuilder & ApplyLinuxContainerUser) | undefined;
 }
 
 /** Builds an {@link ApplyContainerUser}. */
@@ -4691,7 +4697,7 @@ export interface ApplyDownwardAPIProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyDownwardAPIVolumeFile[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyDownwardAPIVolumeFile)[] | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIProjection}. */
@@ -4754,7 +4760,7 @@ export interface ApplyDownwardAPIVolumeFile {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  fieldRef?: ApplyObjectFieldSelector | undefined;
+  fieldRef?: (k.NotBuilder & ApplyObjectFieldSelector) | undefined;
   /**
    * Optional: mode bits used to set permissions on this file, must be an octal value between 0000
    * and 0777 or a decimal value between 0 and 511. YAML accepts both octal and decimal values,
@@ -4775,7 +4781,7 @@ export interface ApplyDownwardAPIVolumeFile {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceFieldRef?: ApplyResourceFieldSelector | undefined;
+  resourceFieldRef?: (k.NotBuilder & ApplyResourceFieldSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIVolumeFile}. */
@@ -4868,7 +4874,7 @@ export interface ApplyDownwardAPIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyDownwardAPIVolumeFile[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyDownwardAPIVolumeFile)[] | undefined;
 }
 
 /** Builds an {@link ApplyDownwardAPIVolumeSource}. */
@@ -4954,17 +4960,17 @@ export interface ApplyEmbeddedPersistentVolumeClaim {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * spec defines the desired characteristics of a volume requested by a pod author. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  spec?: ApplyPersistentVolumeClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec) | undefined;
   /**
    * status represents the current information/status of a persistent volume claim. Read-only. More
    * info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  status?: ApplyPersistentVolumeClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyEmbeddedPersistentVolumeClaim}. */
@@ -5129,7 +5135,7 @@ export interface ApplyEndpointAddress {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  targetRef?: ApplyObjectReference | undefined;
+  targetRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyEndpointAddress}. */
@@ -5376,7 +5382,7 @@ export interface ApplyEndpointSubset {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  addresses?: ApplyEndpointAddress[] | undefined;
+  addresses?: readonly (k.NotBuilder & ApplyEndpointAddress)[] | undefined;
   /**
    * IP addresses which offer the related ports but are not currently marked as ready because they
    * have not yet finished starting, have recently failed a readiness check, or have recently
@@ -5384,13 +5390,13 @@ export interface ApplyEndpointSubset {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  notReadyAddresses?: ApplyEndpointAddress[] | undefined;
+  notReadyAddresses?: readonly (k.NotBuilder & ApplyEndpointAddress)[] | undefined;
   /**
    * Port numbers available on the related IP addresses.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyEndpointPort[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyEndpointPort)[] | undefined;
 }
 
 /** Builds an {@link ApplyEndpointSubset}. */
@@ -5526,7 +5532,7 @@ export interface ApplyEndpoints extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * The set of all endpoints is the union of all subsets. Addresses are placed into subsets
    * according to the IPs they share. A single address with multiple ports, some of which are ready
@@ -5537,7 +5543,7 @@ export interface ApplyEndpoints extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  subsets?: ApplyEndpointSubset[] | undefined;
+  subsets?: readonly (k.NotBuilder & ApplyEndpointSubset)[] | undefined;
 }
 
 /** Builds an {@link ApplyEndpoints}. */
@@ -5618,6 +5624,7 @@ export const Endpoints: k.Resource<{
     metadata: metaV1.ApplyObjectMeta,
     subsets: k.list(ApplyEndpointSubset),
   }),
+  () => ({ deprecated: true }),
 );
 
 /** Starts an apply configuration of a {@link Endpoints}. */
@@ -5644,14 +5651,14 @@ export interface EnvFromSource {
  */
 export interface ApplyEnvFromSource {
   /** The ConfigMap to select from */
-  configMapRef?: ApplyConfigMapEnvSource | undefined;
+  configMapRef?: (k.NotBuilder & ApplyConfigMapEnvSource) | undefined;
   /**
    * Optional text to prepend to the name of each environment variable. May consist of any
    * printable ASCII characters except '='.
    */
   prefix?: string | undefined;
   /** The Secret to select from */
-  secretRef?: ApplySecretEnvSource | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretEnvSource) | undefined;
 }
 
 /** Builds an {@link ApplyEnvFromSource}. */
@@ -5712,7 +5719,7 @@ export interface ApplyEnvVar {
    */
   value?: string | undefined;
   /** Source for the environment variable's value. Cannot be used if value is not empty. */
-  valueFrom?: ApplyEnvVarSource | undefined;
+  valueFrom?: (k.NotBuilder & ApplyEnvVarSource) | undefined;
 }
 
 /** Builds an {@link ApplyEnvVar}. */
@@ -5792,7 +5799,7 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  configMapKeyRef?: ApplyConfigMapKeySelector | undefined;
+  configMapKeyRef?: (k.NotBuilder & ApplyConfigMapKeySelector) | undefined;
   /**
    * Selects a field of the pod: supports metadata.name, metadata.namespace,
    * `metadata.labels['<KEY>']`, `metadata.annotations['<KEY>']`, spec.nodeName,
@@ -5800,13 +5807,13 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  fieldRef?: ApplyObjectFieldSelector | undefined;
+  fieldRef?: (k.NotBuilder & ApplyObjectFieldSelector) | undefined;
   /**
    * FileKeyRef selects a key of the env file. Requires the EnvFiles feature gate to be enabled.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  fileKeyRef?: ApplyFileKeySelector | undefined;
+  fileKeyRef?: (k.NotBuilder & ApplyFileKeySelector) | undefined;
   /**
    * Selects a resource of the container: only resources limits and requests (limits.cpu,
    * limits.memory, limits.ephemeral-storage, requests.cpu, requests.memory and
@@ -5814,13 +5821,13 @@ export interface ApplyEnvVarSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceFieldRef?: ApplyResourceFieldSelector | undefined;
+  resourceFieldRef?: (k.NotBuilder & ApplyResourceFieldSelector) | undefined;
   /**
    * Selects a key of a secret in the pod's namespace
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretKeyRef?: ApplySecretKeySelector | undefined;
+  secretKeyRef?: (k.NotBuilder & ApplySecretKeySelector) | undefined;
 }
 
 /** Builds an {@link ApplyEnvVarSource}. */
@@ -6082,7 +6089,7 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  args?: string[] | undefined;
+  args?: readonly string[] | undefined;
   /**
    * Entrypoint array. Not executed within a shell. The image's ENTRYPOINT is used if this is not
    * provided. Variable references $(VAR_NAME) are expanded using the container's environment. If a
@@ -6094,13 +6101,13 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
   /**
    * List of environment variables to set in the container. Cannot be updated.
    *
    * Merges item by item, keyed by `name`.
    */
-  env?: (ApplyEnvVar & { name: string })[] | undefined;
+  env?: readonly (k.NotBuilder & ApplyEnvVar & { name: string })[] | undefined;
   /**
    * List of sources to populate environment variables in the container. The keys defined within a
    * source may consist of any printable ASCII characters except '='. When a key exists in multiple
@@ -6109,7 +6116,7 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  envFrom?: ApplyEnvFromSource[] | undefined;
+  envFrom?: readonly (k.NotBuilder & ApplyEnvFromSource)[] | undefined;
   /** Container image name. More info: https://kubernetes.io/docs/concepts/containers/images */
   image?: string | undefined;
   /**
@@ -6127,9 +6134,9 @@ export interface ApplyEphemeralContainer {
    */
   imagePullPolicy?: 'Always' | 'IfNotPresent' | 'Never' | undefined;
   /** Lifecycle is not allowed for ephemeral containers. */
-  lifecycle?: ApplyLifecycle | undefined;
+  lifecycle?: (k.NotBuilder & ApplyLifecycle) | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  livenessProbe?: ApplyProbe | undefined;
+  livenessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Name of the ephemeral container specified as a DNS_LABEL. This name must be unique among all
    * containers, init containers and ephemeral containers.
@@ -6140,20 +6147,20 @@ export interface ApplyEphemeralContainer {
    *
    * Merges item by item, keyed by `containerPort` and `protocol` (default "TCP").
    */
-  ports?: (ApplyContainerPort & { containerPort: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyContainerPort & { containerPort: number })[] | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  readinessProbe?: ApplyProbe | undefined;
+  readinessProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Resources resize policy for the container.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resizePolicy?: ApplyContainerResizePolicy[] | undefined;
+  resizePolicy?: readonly (k.NotBuilder & ApplyContainerResizePolicy)[] | undefined;
   /**
    * Resources are not allowed for ephemeral containers. Ephemeral containers use spare resources
    * already allocated to the pod.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * Restart policy for the container to manage the restart behavior of each container within a
    * pod. You cannot set this field on ephemeral containers.
@@ -6165,15 +6172,15 @@ export interface ApplyEphemeralContainer {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  restartPolicyRules?: ApplyContainerRestartRule[] | undefined;
+  restartPolicyRules?: readonly (k.NotBuilder & ApplyContainerRestartRule)[] | undefined;
   /**
    * Optional: SecurityContext defines the security options the ephemeral container should be run
    * with. If set, the fields of SecurityContext override the equivalent fields of
    * PodSecurityContext.
    */
-  securityContext?: ApplySecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplySecurityContext) | undefined;
   /** Probes are not allowed for ephemeral containers. */
-  startupProbe?: ApplyProbe | undefined;
+  startupProbe?: (k.NotBuilder & ApplyProbe) | undefined;
   /**
    * Whether this container should allocate a buffer for stdin in the container runtime. If this is
    * not set, reads from stdin in the container will always result in EOF. Default is false.
@@ -6231,14 +6238,15 @@ export interface ApplyEphemeralContainer {
    *
    * Merges item by item, keyed by `devicePath`.
    */
-  volumeDevices?: (ApplyVolumeDevice & { devicePath: string })[] | undefined;
+  volumeDevices?:
+    readonly (k.NotBuilder & ApplyVolumeDevice & { devicePath: string })[] | undefined;
   /**
    * Pod volumes to mount into the container's filesystem. Subpath mounts are not allowed for
    * ephemeral containers. Cannot be updated.
    *
    * Merges item by item, keyed by `mountPath`.
    */
-  volumeMounts?: (ApplyVolumeMount & { mountPath: string })[] | undefined;
+  volumeMounts?: readonly (k.NotBuilder & ApplyVolumeMount & { mountPath: string })[] | undefined;
   /**
    * Container's working directory. If not specified, the container runtime's default will be used,
    * which might be configured in the container image. Cannot be updated.
@@ -6536,7 +6544,7 @@ export interface ApplyEphemeralVolumeSource {
    *
    * Required, must not be nil.
    */
-  volumeClaimTemplate?: ApplyPersistentVolumeClaimTemplate | undefined;
+  volumeClaimTemplate?: (k.NotBuilder & ApplyPersistentVolumeClaimTemplate) | undefined;
 }
 
 /** Builds an {@link ApplyEphemeralVolumeSource}. */
@@ -6668,7 +6676,7 @@ export interface ApplyEvent extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  involvedObject?: ApplyObjectReference | undefined;
+  involvedObject?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -6684,7 +6692,7 @@ export interface ApplyEvent extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * This should be a short, machine understandable string that gives the reason for the transition
    * into the object's current status.
@@ -6695,15 +6703,15 @@ export interface ApplyEvent extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  related?: ApplyObjectReference | undefined;
+  related?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /** Name of the controller that emitted this Event, e.g. `kubernetes.io/kubelet`. */
   reportingComponent?: string | undefined;
   /** ID of the controller instance, e.g. `kubelet-xyzf`. */
   reportingInstance?: string | undefined;
   /** Data about the Event series this event represents or nil if it's a singleton Event. */
-  series?: ApplyEventSeries | undefined;
+  series?: (k.NotBuilder & ApplyEventSeries) | undefined;
   /** The component reporting this event. Should be a short machine understandable string. */
-  source?: ApplyEventSource | undefined;
+  source?: (k.NotBuilder & ApplyEventSource) | undefined;
   /** Type of this event (Normal, Warning), new types could be added in the future */
   type?: string | undefined;
 }
@@ -6920,7 +6928,7 @@ export interface ApplyExecAction {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  command?: string[] | undefined;
+  command?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyExecAction}. */
@@ -6998,14 +7006,14 @@ export interface ApplyFCVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  targetWWNs?: string[] | undefined;
+  targetWWNs?: readonly string[] | undefined;
   /**
    * wwids Optional: FC volume world wide identifiers (wwids) Either wwids or combination of
    * targetWWNs and lun must be set, but not both simultaneously.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  wwids?: string[] | undefined;
+  wwids?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyFCVolumeSource}. */
@@ -7212,7 +7220,7 @@ export interface ApplyFlexPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
 }
 
 /** Builds an {@link ApplyFlexPersistentVolumeSource}. */
@@ -7330,7 +7338,7 @@ export interface ApplyFlexVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
 }
 
 /** Builds an {@link ApplyFlexVolumeSource}. */
@@ -7876,7 +7884,7 @@ export interface ApplyHTTPGetAction {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  httpHeaders?: ApplyHTTPHeader[] | undefined;
+  httpHeaders?: readonly (k.NotBuilder & ApplyHTTPHeader)[] | undefined;
   /** Path to access on the HTTP server. */
   path?: string | undefined;
   /**
@@ -8011,7 +8019,7 @@ export interface ApplyHostAlias {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  hostnames?: string[] | undefined;
+  hostnames?: readonly string[] | undefined;
   /** IP address of the host file entry. */
   ip?: string | undefined;
 }
@@ -8297,7 +8305,7 @@ export interface ApplyISCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  portals?: string[] | undefined;
+  portals?: readonly string[] | undefined;
   /** readOnly here will force the ReadOnly setting in VolumeMounts. Defaults to false. */
   readOnly?: boolean | undefined;
   /**
@@ -8305,7 +8313,7 @@ export interface ApplyISCSIPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * targetPortal is iSCSI Target Portal. The Portal is either an IP or ip_addr:port if the port is
    * other than default (typically TCP ports 860 and 3260).
@@ -8475,7 +8483,7 @@ export interface ApplyISCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  portals?: string[] | undefined;
+  portals?: readonly string[] | undefined;
   /** readOnly here will force the ReadOnly setting in VolumeMounts. Defaults to false. */
   readOnly?: boolean | undefined;
   /**
@@ -8483,7 +8491,7 @@ export interface ApplyISCSIVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * targetPortal is iSCSI Target Portal. The Portal is either an IP or ip_addr:port if the port is
    * other than default (typically TCP ports 860 and 3260).
@@ -8915,7 +8923,7 @@ export interface ApplyLifecycle {
    * container blocks until the hook completes. More info:
    * https://kubernetes.io/docs/concepts/containers/container-lifecycle-hooks/#container-hooks
    */
-  postStart?: ApplyLifecycleHandler | undefined;
+  postStart?: (k.NotBuilder & ApplyLifecycleHandler) | undefined;
   /**
    * PreStop is called immediately before a container is terminated due to an API request or
    * management event such as liveness/startup probe failure, preemption, resource contention, etc.
@@ -8926,7 +8934,7 @@ export interface ApplyLifecycle {
    * completes or until the termination grace period is reached. More info:
    * https://kubernetes.io/docs/concepts/containers/container-lifecycle-hooks/#container-hooks
    */
-  preStop?: ApplyLifecycleHandler | undefined;
+  preStop?: (k.NotBuilder & ApplyLifecycleHandler) | undefined;
   /**
    * StopSignal defines which signal will be sent to a container when it is being stopped. If not
    * specified, the default is defined by the container runtime in use. StopSignal can only be set
@@ -9335,11 +9343,11 @@ export interface LifecycleHandler {
  */
 export interface ApplyLifecycleHandler {
   /** Exec specifies a command to execute in the container. */
-  exec?: ApplyExecAction | undefined;
+  exec?: (k.NotBuilder & ApplyExecAction) | undefined;
   /** HTTPGet specifies an HTTP GET request to perform. */
-  httpGet?: ApplyHTTPGetAction | undefined;
+  httpGet?: (k.NotBuilder & ApplyHTTPGetAction) | undefined;
   /** Sleep represents a duration that the container should sleep. */
-  sleep?: ApplySleepAction | undefined;
+  sleep?: (k.NotBuilder & ApplySleepAction) | undefined;
   /**
    * Deprecated. TCPSocket is NOT supported as a LifecycleHandler and kept for backward
    * compatibility. There is no validation of this field and lifecycle hooks will fail at runtime
@@ -9347,7 +9355,7 @@ export interface ApplyLifecycleHandler {
    *
    * @deprecated
    */
-  tcpSocket?: ApplyTCPSocketAction | undefined;
+  tcpSocket?: (k.NotBuilder & ApplyTCPSocketAction) | undefined;
 }
 
 /** Builds an {@link ApplyLifecycleHandler}. */
@@ -9375,7 +9383,7 @@ export const ApplyLifecycleHandler: k.Start<LifecycleHandlerBuilder> = /* @__PUR
     exec: ApplyExecAction,
     httpGet: ApplyHTTPGetAction,
     sleep: ApplySleepAction,
-    tcpSocket: ApplyTCPSocketAction,
+    tcpSocket: k.refine(ApplyTCPSocketAction, { deprecated: true }),
   }),
 );
 
@@ -9431,12 +9439,12 @@ export interface ApplyLimitRange extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the limits enforced. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyLimitRangeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyLimitRangeSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyLimitRange}. */
@@ -9654,7 +9662,7 @@ export interface ApplyLimitRangeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  limits?: ApplyLimitRangeItem[] | null | undefined;
+  limits?: readonly (k.NotBuilder & ApplyLimitRangeItem)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyLimitRangeSpec}. */
@@ -9710,7 +9718,7 @@ export interface ApplyLinuxContainerUser {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  supplementalGroups?: number[] | undefined;
+  supplementalGroups?: readonly number[] | undefined;
   /** UID is the primary uid initially attached to the first process in the container */
   uid?: number | undefined;
 }
@@ -9806,7 +9814,7 @@ export interface ApplyLoadBalancerIngress {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ports?: ApplyPortStatus[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyPortStatus)[] | undefined;
 }
 
 /** Builds an {@link ApplyLoadBalancerIngress}. */
@@ -9871,7 +9879,7 @@ export interface ApplyLoadBalancerStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ingress?: ApplyLoadBalancerIngress[] | undefined;
+  ingress?: readonly (k.NotBuilder & ApplyLoadBalancerIngress)[] | undefined;
 }
 
 /** Builds an {@link ApplyLoadBalancerStatus}. */
@@ -10246,17 +10254,19 @@ export interface ApplyNamespace extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines the behavior of the Namespace. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyNamespaceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyNamespaceSpec & k.NotWhole) | undefined;
   /**
    * Status describes the current status of a Namespace. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyNamespaceStatus | undefined;
+  status?: (k.NotBuilder & ApplyNamespaceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyNamespace}. */
@@ -10412,7 +10422,7 @@ export interface ApplyNamespaceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  finalizers?: string[] | undefined;
+  finalizers?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNamespaceSpec}. */
@@ -10464,7 +10474,7 @@ export interface ApplyNamespaceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyNamespaceCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyNamespaceCondition & { type: string })[] | undefined;
   /**
    * Phase is the current lifecycle phase of the namespace. More info:
    * https://kubernetes.io/docs/tasks/administer-cluster/namespaces/
@@ -10572,17 +10582,19 @@ export interface ApplyNode extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines the behavior of a node.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyNodeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyNodeSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the node. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyNodeStatus | undefined;
+  status?: (k.NotBuilder & ApplyNodeStatus) | undefined;
 }
 
 /** Builds an {@link ApplyNode}. */
@@ -10735,7 +10747,8 @@ export interface ApplyNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyPreferredSchedulingTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPreferredSchedulingTerm)[] | undefined;
   /**
    * If the affinity requirements specified by this field are not met at scheduling time, the pod
    * will not be scheduled onto the node. If the affinity requirements specified by this field
@@ -10744,7 +10757,7 @@ export interface ApplyNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyNodeSelector | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?: (k.NotBuilder & ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyNodeAffinity}. */
@@ -10870,7 +10883,7 @@ export interface NodeConfigSource {
  */
 export interface ApplyNodeConfigSource {
   /** ConfigMap is a reference to a Node's ConfigMap */
-  configMap?: ApplyConfigMapNodeConfigSource | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapNodeConfigSource) | undefined;
 }
 
 /** Builds an {@link ApplyNodeConfigSource}. */
@@ -10947,7 +10960,7 @@ export interface ApplyNodeConfigStatus {
    * either the current version of the Assigned config, or the current LastKnownGood config,
    * depending on whether attempting to use the Assigned config results in an error.
    */
-  active?: ApplyNodeConfigSource | undefined;
+  active?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Assigned reports the checkpointed config the node will try to use. When Node.Spec.ConfigSource
    * is updated, the node checkpoints the associated config payload to local disk, along with a
@@ -10957,7 +10970,7 @@ export interface ApplyNodeConfigStatus {
    * Assigned config the Active config by loading and validating the checkpointed payload
    * identified by Assigned.
    */
-  assigned?: ApplyNodeConfigSource | undefined;
+  assigned?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Error describes any problems reconciling the Spec.ConfigSource to the Active config. Errors
    * may occur, for example, attempting to checkpoint Spec.ConfigSource to the local Assigned
@@ -10984,7 +10997,7 @@ export interface ApplyNodeConfigStatus {
    * assumed good. You should not make assumptions about the node's method of determining config
    * stability and correctness, as this may change or become configurable in the future.
    */
-  lastKnownGood?: ApplyNodeConfigSource | undefined;
+  lastKnownGood?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
 }
 
 /** Builds an {@link ApplyNodeConfigStatus}. */
@@ -11058,7 +11071,7 @@ export interface NodeDaemonEndpoints {
  */
 export interface ApplyNodeDaemonEndpoints {
   /** Endpoint on which Kubelet is listening. */
-  kubeletEndpoint?: ApplyDaemonEndpoint | undefined;
+  kubeletEndpoint?: (k.NotBuilder & ApplyDaemonEndpoint) | undefined;
 }
 
 /** Builds an {@link ApplyNodeDaemonEndpoints}. */
@@ -11130,7 +11143,7 @@ export interface NodeRuntimeHandler {
  */
 export interface ApplyNodeRuntimeHandler {
   /** Supported features. */
-  features?: ApplyNodeRuntimeHandlerFeatures | undefined;
+  features?: (k.NotBuilder & ApplyNodeRuntimeHandlerFeatures) | undefined;
   /** Runtime handler name. Empty for the default runtime handler. */
   name?: string | undefined;
 }
@@ -11232,7 +11245,7 @@ export interface ApplyNodeSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelectorTerms?: ApplyNodeSelectorTerm[] | undefined;
+  nodeSelectorTerms?: readonly (k.NotBuilder & ApplyNodeSelectorTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelector}. */
@@ -11315,7 +11328,7 @@ export interface ApplyNodeSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelectorRequirement}. */
@@ -11389,13 +11402,13 @@ export interface ApplyNodeSelectorTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchExpressions?: ApplyNodeSelectorRequirement[] | undefined;
+  matchExpressions?: readonly (k.NotBuilder & ApplyNodeSelectorRequirement)[] | undefined;
   /**
    * A list of node selector requirements by node's fields.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchFields?: ApplyNodeSelectorRequirement[] | undefined;
+  matchFields?: readonly (k.NotBuilder & ApplyNodeSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeSelectorTerm}. */
@@ -11484,7 +11497,7 @@ export interface ApplyNodeSpec {
    *
    * @deprecated
    */
-  configSource?: ApplyNodeConfigSource | undefined;
+  configSource?: (k.NotBuilder & ApplyNodeConfigSource) | undefined;
   /**
    * Deprecated. Not all kubelets will set this field. Remove field after 1.13. see:
    * https://issues.k8s.io/61966
@@ -11501,7 +11514,7 @@ export interface ApplyNodeSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  podCIDRs?: string[] | undefined;
+  podCIDRs?: readonly string[] | undefined;
   /**
    * ID of the node assigned by the cloud provider in the format:
    * <ProviderName>://<ProviderSpecificNodeID>
@@ -11512,7 +11525,7 @@ export interface ApplyNodeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyTaint)[] | undefined;
   /**
    * Unschedulable controls node schedulability of new pods. By default, node is schedulable. More
    * info: https://kubernetes.io/docs/concepts/nodes/node/#manual-node-administration
@@ -11566,8 +11579,8 @@ export interface NodeSpecBuilder extends k.Builder<ApplyNodeSpec> {
 
 /** Starts a builder of an {@link ApplyNodeSpec}. */
 export const ApplyNodeSpec: k.Start<NodeSpecBuilder> = /* @__PURE__ */ k.struct([], () => ({
-  configSource: ApplyNodeConfigSource,
-  externalID: k.string,
+  configSource: k.refine(ApplyNodeConfigSource, { deprecated: true }),
+  externalID: k.refine(k.string, { deprecated: true }),
   podCIDR: k.string,
   podCIDRs: k.list(k.string, { listType: 'set', patchStrategy: 'merge' }),
   providerID: k.string,
@@ -11677,7 +11690,7 @@ export interface ApplyNodeStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  addresses?: (ApplyNodeAddress & { type: string })[] | undefined;
+  addresses?: readonly (k.NotBuilder & ApplyNodeAddress & { type: string })[] | undefined;
   /**
    * Allocatable represents the resources of a node that are available for scheduling. Defaults to
    * Capacity.
@@ -11698,24 +11711,24 @@ export interface ApplyNodeStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyNodeCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyNodeCondition & { type: string })[] | undefined;
   /** Status of the config assigned to the node via the dynamic Kubelet config feature. */
-  config?: ApplyNodeConfigStatus | undefined;
+  config?: (k.NotBuilder & ApplyNodeConfigStatus) | undefined;
   /** Endpoints of daemons running on the Node. */
-  daemonEndpoints?: ApplyNodeDaemonEndpoints | undefined;
+  daemonEndpoints?: (k.NotBuilder & ApplyNodeDaemonEndpoints) | undefined;
   /** Features describes the set of features implemented by the CRI implementation. */
-  features?: ApplyNodeFeatures | undefined;
+  features?: (k.NotBuilder & ApplyNodeFeatures) | undefined;
   /**
    * List of container images on this node
    *
    * Atomic: replaced whole, and owned as one.
    */
-  images?: ApplyContainerImage[] | undefined;
+  images?: readonly (k.NotBuilder & ApplyContainerImage)[] | undefined;
   /**
    * Set of ids/uuids to uniquely identify the node. More info:
    * https://kubernetes.io/docs/reference/node/node-status/#info
    */
-  nodeInfo?: ApplyNodeSystemInfo | undefined;
+  nodeInfo?: (k.NotBuilder & ApplyNodeSystemInfo) | undefined;
   /**
    * NodePhase is the recently observed lifecycle phase of the node. More info:
    * https://kubernetes.io/docs/concepts/nodes/node/#phase The field is never populated, and now is
@@ -11732,19 +11745,19 @@ export interface ApplyNodeStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  runtimeHandlers?: ApplyNodeRuntimeHandler[] | undefined;
+  runtimeHandlers?: readonly (k.NotBuilder & ApplyNodeRuntimeHandler)[] | undefined;
   /**
    * List of volumes that are attached to the node.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  volumesAttached?: ApplyAttachedVolume[] | undefined;
+  volumesAttached?: readonly (k.NotBuilder & ApplyAttachedVolume)[] | undefined;
   /**
    * List of attachable volumes in use (mounted) by the node.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  volumesInUse?: string[] | undefined;
+  volumesInUse?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNodeStatus}. */
@@ -11967,7 +11980,7 @@ export interface ApplyNodeSystemInfo {
   /** OS Image reported by the node from /etc/os-release (e.g. Debian GNU/Linux 7 (wheezy)). */
   osImage?: string | undefined;
   /** Swap Info reported by the node. */
-  swap?: ApplyNodeSwapStatus | undefined;
+  swap?: (k.NotBuilder & ApplyNodeSwapStatus) | undefined;
   /**
    * SystemUUID reported by the node. For unique machine identification MachineID is preferred.
    * This field is specific to Red Hat hosts
@@ -12025,7 +12038,7 @@ export const ApplyNodeSystemInfo: k.Start<NodeSystemInfoBuilder> = /* @__PURE__ 
     bootID: k.string,
     containerRuntimeVersion: k.string,
     kernelVersion: k.string,
-    kubeProxyVersion: k.string,
+    kubeProxyVersion: k.refine(k.string, { deprecated: true }),
     kubeletVersion: k.string,
     machineID: k.string,
     operatingSystem: k.string,
@@ -12293,19 +12306,21 @@ export interface ApplyPersistentVolume extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec defines a specification of a persistent volume owned by the cluster. Provisioned by an
    * administrator. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistent-volumes
    */
-  spec?: (ApplyPersistentVolumeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeSpec & k.NotWhole) | undefined;
   /**
    * status represents the current information/status for the persistent volume. Populated by the
    * system. Read-only. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistent-volumes
    */
-  status?: ApplyPersistentVolumeStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolume}. */
@@ -12442,17 +12457,17 @@ export interface ApplyPersistentVolumeClaim extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * spec defines the desired characteristics of a volume requested by a pod author. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  spec?: (ApplyPersistentVolumeClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec & k.NotWhole) | undefined;
   /**
    * status represents the current information/status of a persistent volume claim. Read-only. More
    * info: https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  status?: ApplyPersistentVolumeClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyPersistentVolumeClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeClaim}. */
@@ -12738,7 +12753,8 @@ export interface ApplyPersistentVolumeClaimSpec {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * dataSource field can be used to specify either: * An existing VolumeSnapshot object
    * (snapshot.storage.k8s.io/VolumeSnapshot) * An existing PVC (PersistentVolumeClaim) If the
@@ -12750,7 +12766,7 @@ export interface ApplyPersistentVolumeClaimSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  dataSource?: ApplyTypedLocalObjectReference | undefined;
+  dataSource?: (k.NotBuilder & ApplyTypedLocalObjectReference) | undefined;
   /**
    * dataSourceRef specifies the object from which to populate the volume with data, if a non-empty
    * volume is desired. This may be any object from a non-empty API group (non core object) or a
@@ -12773,7 +12789,7 @@ export interface ApplyPersistentVolumeClaimSpec {
    * Using the namespace field of dataSourceRef requires the CrossNamespaceVolumeDataSource feature
    * gate to be enabled.
    */
-  dataSourceRef?: ApplyTypedObjectReference | undefined;
+  dataSourceRef?: (k.NotBuilder & ApplyTypedObjectReference) | undefined;
   /**
    * resources represents the minimum resources the volume should have. If
    * RecoverVolumeExpansionFailure feature is enabled users are allowed to specify resource
@@ -12781,13 +12797,13 @@ export interface ApplyPersistentVolumeClaimSpec {
    * recorded in the status field of the claim. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#resources
    */
-  resources?: ApplyVolumeResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyVolumeResourceRequirements) | undefined;
   /**
    * selector is a label query over volumes to consider for binding.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * storageClassName is the name of the StorageClass required by the claim. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#class-1
@@ -13070,7 +13086,8 @@ export interface ApplyPersistentVolumeClaimStatus {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * allocatedResourceStatuses stores status of resource being resized for the given PVC. Key names
    * follow standard Kubernetes label syntax. Valid values are either:
@@ -13163,7 +13180,8 @@ export interface ApplyPersistentVolumeClaimStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyPersistentVolumeClaimCondition & { type: string })[] | undefined;
+  conditions?:
+    readonly (k.NotBuilder & ApplyPersistentVolumeClaimCondition & { type: string })[] | undefined;
   /**
    * currentVolumeAttributesClassName is the current name of the VolumeAttributesClass the PVC is
    * using. When unset, there is no VolumeAttributeClass applied to this PersistentVolumeClaim
@@ -13173,7 +13191,7 @@ export interface ApplyPersistentVolumeClaimStatus {
    * ModifyVolumeStatus represents the status object of ControllerModifyVolume operation. When this
    * is unset, there is no ModifyVolume operation being attempted.
    */
-  modifyVolumeStatus?: ApplyModifyVolumeStatus | undefined;
+  modifyVolumeStatus?: (k.NotBuilder & ApplyModifyVolumeStatus) | undefined;
   /**
    * phase represents the current phase of PersistentVolumeClaim.
    *
@@ -13382,13 +13400,13 @@ export interface ApplyPersistentVolumeClaimTemplate {
    * May contain labels and annotations that will be copied into the PVC when creating it. No other
    * fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * The specification for the PersistentVolumeClaim. The entire content is copied unchanged into
    * the PVC that gets created from this template. The same fields as in a PersistentVolumeClaim
    * are also valid here.
    */
-  spec?: ApplyPersistentVolumeClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPersistentVolumeClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeClaimTemplate}. */
@@ -13723,7 +13741,8 @@ export interface ApplyPersistentVolumeSpec {
    * Atomic: replaced whole, and owned as one.
    */
   accessModes?:
-    ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[] | undefined;
+    | readonly ('ReadOnlyMany' | 'ReadWriteMany' | 'ReadWriteOnce' | 'ReadWriteOncePod')[]
+    | undefined;
   /**
    * awsElasticBlockStore represents an AWS Disk resource that is attached to a kubelet's host
    * machine and then exposed to the pod. Deprecated: AWSElasticBlockStore is deprecated. All
@@ -13732,7 +13751,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  awsElasticBlockStore?: ApplyAWSElasticBlockStoreVolumeSource | undefined;
+  awsElasticBlockStore?: (k.NotBuilder & ApplyAWSElasticBlockStoreVolumeSource) | undefined;
   /**
    * azureDisk represents an Azure Data Disk mount on the host and bind mount to the pod.
    * Deprecated: AzureDisk is deprecated. All operations for the in-tree azureDisk type are
@@ -13740,7 +13759,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  azureDisk?: ApplyAzureDiskVolumeSource | undefined;
+  azureDisk?: (k.NotBuilder & ApplyAzureDiskVolumeSource) | undefined;
   /**
    * azureFile represents an Azure File Service mount on the host and bind mount to the pod.
    * Deprecated: AzureFile is deprecated. All operations for the in-tree azureFile type are
@@ -13748,7 +13767,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  azureFile?: ApplyAzureFilePersistentVolumeSource | undefined;
+  azureFile?: (k.NotBuilder & ApplyAzureFilePersistentVolumeSource) | undefined;
   /**
    * capacity is the description of the persistent volume's resources and capacity. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#capacity
@@ -13762,7 +13781,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  cephfs?: ApplyCephFSPersistentVolumeSource | undefined;
+  cephfs?: (k.NotBuilder & ApplyCephFSPersistentVolumeSource) | undefined;
   /**
    * cinder represents a cinder volume attached and mounted on kubelets host machine. Deprecated:
    * Cinder is deprecated. All operations for the in-tree cinder type are redirected to the
@@ -13771,28 +13790,28 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  cinder?: ApplyCinderPersistentVolumeSource | undefined;
+  cinder?: (k.NotBuilder & ApplyCinderPersistentVolumeSource) | undefined;
   /**
    * claimRef is part of a bi-directional binding between PersistentVolume and
    * PersistentVolumeClaim. Expected to be non-nil when bound. claim.VolumeName is the
    * authoritative bind between PV and PVC. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#binding
    */
-  claimRef?: ApplyObjectReference | undefined;
+  claimRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /** csi represents storage that is handled by an external CSI driver. */
-  csi?: ApplyCSIPersistentVolumeSource | undefined;
+  csi?: (k.NotBuilder & ApplyCSIPersistentVolumeSource) | undefined;
   /**
    * fc represents a Fibre Channel resource that is attached to a kubelet's host machine and then
    * exposed to the pod.
    */
-  fc?: ApplyFCVolumeSource | undefined;
+  fc?: (k.NotBuilder & ApplyFCVolumeSource) | undefined;
   /**
    * flexVolume represents a generic volume resource that is provisioned/attached using an exec
    * based plugin. Deprecated: FlexVolume is deprecated. Consider using a CSIDriver instead.
    *
    * @deprecated
    */
-  flexVolume?: ApplyFlexPersistentVolumeSource | undefined;
+  flexVolume?: (k.NotBuilder & ApplyFlexPersistentVolumeSource) | undefined;
   /**
    * flocker represents a Flocker volume attached to a kubelet's host machine and exposed to the
    * pod for its usage. This depends on the Flocker control service being running. Deprecated:
@@ -13800,7 +13819,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  flocker?: ApplyFlockerVolumeSource | undefined;
+  flocker?: (k.NotBuilder & ApplyFlockerVolumeSource) | undefined;
   /**
    * gcePersistentDisk represents a GCE Disk resource that is attached to a kubelet's host machine
    * and then exposed to the pod. Provisioned by an admin. Deprecated: GCEPersistentDisk is
@@ -13810,7 +13829,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  gcePersistentDisk?: ApplyGCEPersistentDiskVolumeSource | undefined;
+  gcePersistentDisk?: (k.NotBuilder & ApplyGCEPersistentDiskVolumeSource) | undefined;
   /**
    * glusterfs represents a Glusterfs volume that is attached to a host and exposed to the pod.
    * Provisioned by an admin. Deprecated: Glusterfs is deprecated and the in-tree glusterfs type is
@@ -13818,21 +13837,21 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  glusterfs?: ApplyGlusterfsPersistentVolumeSource | undefined;
+  glusterfs?: (k.NotBuilder & ApplyGlusterfsPersistentVolumeSource) | undefined;
   /**
    * hostPath represents a directory on the host. Provisioned by a developer or tester. This is
    * useful for single-node development and testing only! On-host storage is not supported in any
    * way and WILL NOT WORK in a multi-node cluster. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#hostpath
    */
-  hostPath?: ApplyHostPathVolumeSource | undefined;
+  hostPath?: (k.NotBuilder & ApplyHostPathVolumeSource) | undefined;
   /**
    * iscsi represents an ISCSI Disk resource that is attached to a kubelet's host machine and then
    * exposed to the pod. Provisioned by an admin.
    */
-  iscsi?: ApplyISCSIPersistentVolumeSource | undefined;
+  iscsi?: (k.NotBuilder & ApplyISCSIPersistentVolumeSource) | undefined;
   /** local represents directly-attached storage with node affinity */
-  local?: ApplyLocalVolumeSource | undefined;
+  local?: (k.NotBuilder & ApplyLocalVolumeSource) | undefined;
   /**
    * mountOptions is the list of mount options, e.g. ["ro", "soft"]. Not validated - mount will
    * simply fail if one is invalid. More info:
@@ -13840,17 +13859,17 @@ export interface ApplyPersistentVolumeSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mountOptions?: string[] | undefined;
+  mountOptions?: readonly string[] | undefined;
   /**
    * nfs represents an NFS mount on the host. Provisioned by an admin. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#nfs
    */
-  nfs?: ApplyNFSVolumeSource | undefined;
+  nfs?: (k.NotBuilder & ApplyNFSVolumeSource) | undefined;
   /**
    * nodeAffinity defines constraints that limit what nodes this volume can be accessed from. This
    * field influences the scheduling of pods that use this volume.
    */
-  nodeAffinity?: ApplyVolumeNodeAffinity | undefined;
+  nodeAffinity?: (k.NotBuilder & ApplyVolumeNodeAffinity) | undefined;
   /**
    * persistentVolumeReclaimPolicy defines what happens to a persistent volume when released from
    * its claim. Valid options are Retain (default for manually created PersistentVolumes), Delete
@@ -13874,7 +13893,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  photonPersistentDisk?: ApplyPhotonPersistentDiskVolumeSource | undefined;
+  photonPersistentDisk?: (k.NotBuilder & ApplyPhotonPersistentDiskVolumeSource) | undefined;
   /**
    * portworxVolume represents a portworx volume attached and mounted on kubelets host machine.
    * Deprecated: PortworxVolume is deprecated. All operations for the in-tree portworxVolume type
@@ -13883,14 +13902,14 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  portworxVolume?: ApplyPortworxVolumeSource | undefined;
+  portworxVolume?: (k.NotBuilder & ApplyPortworxVolumeSource) | undefined;
   /**
    * quobyte represents a Quobyte mount on the host that shares a pod's lifetime. Deprecated:
    * Quobyte is deprecated and the in-tree quobyte type is no longer supported.
    *
    * @deprecated
    */
-  quobyte?: ApplyQuobyteVolumeSource | undefined;
+  quobyte?: (k.NotBuilder & ApplyQuobyteVolumeSource) | undefined;
   /**
    * rbd represents a Rados Block Device mount on the host that shares a pod's lifetime.
    * Deprecated: RBD is deprecated and the in-tree rbd type is no longer supported. More info:
@@ -13898,14 +13917,14 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  rbd?: ApplyRBDPersistentVolumeSource | undefined;
+  rbd?: (k.NotBuilder & ApplyRBDPersistentVolumeSource) | undefined;
   /**
    * scaleIO represents a ScaleIO persistent volume attached and mounted on Kubernetes nodes.
    * Deprecated: ScaleIO is deprecated and the in-tree scaleIO type is no longer supported.
    *
    * @deprecated
    */
-  scaleIO?: ApplyScaleIOPersistentVolumeSource | undefined;
+  scaleIO?: (k.NotBuilder & ApplyScaleIOPersistentVolumeSource) | undefined;
   /**
    * storageClassName is the name of StorageClass to which this persistent volume belongs. Empty
    * value means that this volume does not belong to any StorageClass.
@@ -13918,7 +13937,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  storageos?: ApplyStorageOSPersistentVolumeSource | undefined;
+  storageos?: (k.NotBuilder & ApplyStorageOSPersistentVolumeSource) | undefined;
   /**
    * Name of VolumeAttributesClass to which this persistent volume belongs. Empty value is not
    * allowed. When this field is not set, it indicates that this volume does not belong to any
@@ -13945,7 +13964,7 @@ export interface ApplyPersistentVolumeSpec {
    *
    * @deprecated
    */
-  vsphereVolume?: ApplyVsphereVirtualDiskVolumeSource | undefined;
+  vsphereVolume?: (k.NotBuilder & ApplyVsphereVirtualDiskVolumeSource) | undefined;
 }
 
 /** Builds an {@link ApplyPersistentVolumeSpec}. */
@@ -14215,19 +14234,19 @@ export const ApplyPersistentVolumeSpec: k.Start<PersistentVolumeSpecBuilder> =
         enum: ['ReadOnlyMany', 'ReadWriteMany', 'ReadWriteOnce', 'ReadWriteOncePod'],
       }),
     ),
-    awsElasticBlockStore: ApplyAWSElasticBlockStoreVolumeSource,
-    azureDisk: ApplyAzureDiskVolumeSource,
-    azureFile: ApplyAzureFilePersistentVolumeSource,
+    awsElasticBlockStore: k.refine(ApplyAWSElasticBlockStoreVolumeSource, { deprecated: true }),
+    azureDisk: k.refine(ApplyAzureDiskVolumeSource, { deprecated: true }),
+    azureFile: k.refine(ApplyAzureFilePersistentVolumeSource, { deprecated: true }),
     capacity: k.map(k.quantity),
-    cephfs: ApplyCephFSPersistentVolumeSource,
-    cinder: ApplyCinderPersistentVolumeSource,
+    cephfs: k.refine(ApplyCephFSPersistentVolumeSource, { deprecated: true }),
+    cinder: k.refine(ApplyCinderPersistentVolumeSource, { deprecated: true }),
     claimRef: k.refine(ApplyObjectReference, { atomic: false }),
     csi: ApplyCSIPersistentVolumeSource,
     fc: ApplyFCVolumeSource,
-    flexVolume: ApplyFlexPersistentVolumeSource,
-    flocker: ApplyFlockerVolumeSource,
-    gcePersistentDisk: ApplyGCEPersistentDiskVolumeSource,
-    glusterfs: ApplyGlusterfsPersistentVolumeSource,
+    flexVolume: k.refine(ApplyFlexPersistentVolumeSource, { deprecated: true }),
+    flocker: k.refine(ApplyFlockerVolumeSource, { deprecated: true }),
+    gcePersistentDisk: k.refine(ApplyGCEPersistentDiskVolumeSource, { deprecated: true }),
+    glusterfs: k.refine(ApplyGlusterfsPersistentVolumeSource, { deprecated: true }),
     hostPath: ApplyHostPathVolumeSource,
     iscsi: ApplyISCSIPersistentVolumeSource,
     local: ApplyLocalVolumeSource,
@@ -14235,16 +14254,16 @@ export const ApplyPersistentVolumeSpec: k.Start<PersistentVolumeSpecBuilder> =
     nfs: ApplyNFSVolumeSource,
     nodeAffinity: ApplyVolumeNodeAffinity,
     persistentVolumeReclaimPolicy: k.refine(k.string, { enum: ['Delete', 'Recycle', 'Retain'] }),
-    photonPersistentDisk: ApplyPhotonPersistentDiskVolumeSource,
-    portworxVolume: ApplyPortworxVolumeSource,
-    quobyte: ApplyQuobyteVolumeSource,
-    rbd: ApplyRBDPersistentVolumeSource,
-    scaleIO: ApplyScaleIOPersistentVolumeSource,
+    photonPersistentDisk: k.refine(ApplyPhotonPersistentDiskVolumeSource, { deprecated: true }),
+    portworxVolume: k.refine(ApplyPortworxVolumeSource, { deprecated: true }),
+    quobyte: k.refine(ApplyQuobyteVolumeSource, { deprecated: true }),
+    rbd: k.refine(ApplyRBDPersistentVolumeSource, { deprecated: true }),
+    scaleIO: k.refine(ApplyScaleIOPersistentVolumeSource, { deprecated: true }),
     storageClassName: k.string,
-    storageos: ApplyStorageOSPersistentVolumeSource,
+    storageos: k.refine(ApplyStorageOSPersistentVolumeSource, { deprecated: true }),
     volumeAttributesClassName: k.string,
     volumeMode: k.refine(k.string, { enum: ['Block', 'Filesystem'] }),
-    vsphereVolume: ApplyVsphereVirtualDiskVolumeSource,
+    vsphereVolume: k.refine(ApplyVsphereVirtualDiskVolumeSource, { deprecated: true }),
   }));
 
 /** PersistentVolumeStatus is the current status of a persistent volume. */
@@ -14466,18 +14485,18 @@ export interface ApplyPod extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Specification of the desired behavior of the pod. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyPodSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPodSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the pod. This data may not be up to date. Populated by the
    * system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyPodStatus | undefined;
+  status?: (k.NotBuilder & ApplyPodStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPod}. */
@@ -14597,7 +14616,8 @@ export interface ApplyPodAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyWeightedPodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyWeightedPodAffinityTerm)[] | undefined;
   /**
    * If the affinity requirements specified by this field are not met at scheduling time, the pod
    * will not be scheduled onto the node. If the affinity requirements specified by this field
@@ -14608,7 +14628,8 @@ export interface ApplyPodAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyPodAffinityTerm[] | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPodAffinityTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyPodAffinity}. */
@@ -14728,7 +14749,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * MatchLabelKeys is a set of pod label keys to select which pods will be taken into
    * consideration. The keys are used to lookup values from the incoming pod labels, those
@@ -14740,7 +14761,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelKeys?: string[] | undefined;
+  matchLabelKeys?: readonly string[] | undefined;
   /**
    * MismatchLabelKeys is a set of pod label keys to select which pods will be taken into
    * consideration. The keys are used to lookup values from the incoming pod labels, those
@@ -14752,7 +14773,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mismatchLabelKeys?: string[] | undefined;
+  mismatchLabelKeys?: readonly string[] | undefined;
   /**
    * A label query over the set of namespaces that the term applies to. The term is applied to the
    * union of the namespaces selected by this field and the ones listed in the namespaces field.
@@ -14761,7 +14782,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaceSelector?: metaV1.ApplyLabelSelector | undefined;
+  namespaceSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * namespaces specifies a static list of namespace names that the term applies to. The term is
    * applied to the union of the namespaces listed in this field and the ones selected by
@@ -14770,7 +14791,7 @@ export interface ApplyPodAffinityTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  namespaces?: string[] | undefined;
+  namespaces?: readonly string[] | undefined;
   /**
    * This pod should be co-located (affinity) or not co-located (anti-affinity) with the pods
    * matching the labelSelector in the specified namespaces, where co-located is defined as running
@@ -14902,7 +14923,8 @@ export interface ApplyPodAntiAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preferredDuringSchedulingIgnoredDuringExecution?: ApplyWeightedPodAffinityTerm[] | undefined;
+  preferredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyWeightedPodAffinityTerm)[] | undefined;
   /**
    * If the anti-affinity requirements specified by this field are not met at scheduling time, the
    * pod will not be scheduled onto the node. If the anti-affinity requirements specified by this
@@ -14913,7 +14935,8 @@ export interface ApplyPodAntiAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requiredDuringSchedulingIgnoredDuringExecution?: ApplyPodAffinityTerm[] | undefined;
+  requiredDuringSchedulingIgnoredDuringExecution?:
+    readonly (k.NotBuilder & ApplyPodAffinityTerm)[] | undefined;
 }
 
 /** Builds an {@link ApplyPodAntiAffinity}. */
@@ -15293,7 +15316,7 @@ export interface ApplyPodDNSConfig {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nameservers?: string[] | undefined;
+  nameservers?: readonly string[] | undefined;
   /**
    * A list of DNS resolver options. This will be merged with the base options generated from
    * DNSPolicy. Duplicated entries will be removed. Resolution options given in Options will
@@ -15301,14 +15324,14 @@ export interface ApplyPodDNSConfig {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  options?: ApplyPodDNSConfigOption[] | undefined;
+  options?: readonly (k.NotBuilder & ApplyPodDNSConfigOption)[] | undefined;
   /**
    * A list of DNS search domains for host-name lookup. This will be appended to the base search
    * paths generated from DNSPolicy. Duplicated search paths will be removed.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  searches?: string[] | undefined;
+  searches?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyPodDNSConfig}. */
@@ -15415,7 +15438,7 @@ export interface ApplyPodExtendedResourceClaimStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requestMappings?: ApplyContainerExtendedResourceRequest[] | undefined;
+  requestMappings?: readonly (k.NotBuilder & ApplyContainerExtendedResourceRequest)[] | undefined;
   /**
    * ResourceClaimName is the name of the ResourceClaim that was generated for the Pod in the
    * namespace of the Pod.
@@ -15930,7 +15953,7 @@ export interface ApplyPodSecurityContext {
    * appArmorProfile is the AppArmor options to use by the containers in this pod. Note that this
    * field cannot be set when spec.os.name is windows.
    */
-  appArmorProfile?: ApplyAppArmorProfile | undefined;
+  appArmorProfile?: (k.NotBuilder & ApplyAppArmorProfile) | undefined;
   /**
    * A special supplemental group that applies to all containers in a pod. Some volume types allow
    * the Kubelet to change the ownership of that volume to be owned by the pod:
@@ -16016,12 +16039,12 @@ export interface ApplyPodSecurityContext {
    * in SecurityContext takes precedence for that container. Note that this field cannot be set
    * when spec.os.name is windows.
    */
-  seLinuxOptions?: ApplySELinuxOptions | undefined;
+  seLinuxOptions?: (k.NotBuilder & ApplySELinuxOptions) | undefined;
   /**
    * The seccomp options to use by the containers in this pod. Note that this field cannot be set
    * when spec.os.name is windows.
    */
-  seccompProfile?: ApplySeccompProfile | undefined;
+  seccompProfile?: (k.NotBuilder & ApplySeccompProfile) | undefined;
   /**
    * A list of groups applied to the first process run in each container, in addition to the
    * container's primary GID and fsGroup (if specified).  If the SupplementalGroupsPolicy feature
@@ -16033,7 +16056,7 @@ export interface ApplyPodSecurityContext {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  supplementalGroups?: number[] | undefined;
+  supplementalGroups?: readonly number[] | undefined;
   /**
    * Defines how supplemental groups of the first container processes are calculated. Valid values
    * are "Merge" and "Strict". If not specified, "Merge" is used. (Alpha) Using the field requires
@@ -16056,14 +16079,14 @@ export interface ApplyPodSecurityContext {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sysctls?: ApplySysctl[] | undefined;
+  sysctls?: readonly (k.NotBuilder & ApplySysctl)[] | undefined;
   /**
    * The Windows specific settings applied to all containers. If unspecified, the options within a
    * container's SecurityContext will be used. If set in both SecurityContext and
    * PodSecurityContext, the value specified in SecurityContext takes precedence. Note that this
    * field cannot be set when spec.os.name is linux.
    */
-  windowsOptions?: ApplyWindowsSecurityContextOptions | undefined;
+  windowsOptions?: (k.NotBuilder & ApplyWindowsSecurityContextOptions) | undefined;
 }
 
 /** Builds an {@link ApplyPodSecurityContext}. */
@@ -16586,7 +16609,7 @@ export interface ApplyPodSpec {
    */
   activeDeadlineSeconds?: number | undefined;
   /** If specified, the pod's scheduling constraints */
-  affinity?: ApplyAffinity | undefined;
+  affinity?: (k.NotBuilder & ApplyAffinity) | undefined;
   /**
    * AutomountServiceAccountToken indicates whether a service account token should be automatically
    * mounted.
@@ -16598,12 +16621,12 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  containers?: (ApplyContainer & { name: string })[] | undefined;
+  containers?: readonly (k.NotBuilder & ApplyContainer & { name: string })[] | undefined;
   /**
    * Specifies the DNS parameters of a pod. Parameters specified here will be merged to the
    * generated DNS configuration based on DNSPolicy.
    */
-  dnsConfig?: ApplyPodDNSConfig | undefined;
+  dnsConfig?: (k.NotBuilder & ApplyPodDNSConfig) | undefined;
   /**
    * Set DNS policy for the pod. Defaults to "ClusterFirst". Valid values are
    * 'ClusterFirstWithHostNet', 'ClusterFirst', 'Default' or 'None'. DNS parameters given in
@@ -16636,14 +16659,15 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  ephemeralContainers?: (ApplyEphemeralContainer & { name: string })[] | undefined;
+  ephemeralContainers?:
+    readonly (k.NotBuilder & ApplyEphemeralContainer & { name: string })[] | undefined;
   /**
    * HostAliases is an optional list of hosts and IPs that will be injected into the pod's hosts
    * file if specified.
    *
    * Merges item by item, keyed by `ip`.
    */
-  hostAliases?: (ApplyHostAlias & { ip: string })[] | undefined;
+  hostAliases?: readonly (k.NotBuilder & ApplyHostAlias & { ip: string })[] | undefined;
   /** Use the host's ipc namespace. Optional: Default to false. */
   hostIPC?: boolean | undefined;
   /**
@@ -16690,7 +16714,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name` (default "").
    */
-  imagePullSecrets?: ApplyLocalObjectReference[] | undefined;
+  imagePullSecrets?: readonly (k.NotBuilder & ApplyLocalObjectReference)[] | undefined;
   /**
    * List of initialization containers belonging to the pod. Init containers are executed in order
    * prior to containers being started. If any init container fails, the pod is considered to have
@@ -16705,7 +16729,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  initContainers?: (ApplyContainer & { name: string })[] | undefined;
+  initContainers?: readonly (k.NotBuilder & ApplyContainer & { name: string })[] | undefined;
   /**
    * NodeName indicates in which node this pod is scheduled. If empty, this pod is a candidate for
    * scheduling by the scheduler defined in schedulerName. Once this field is set, the kubelet for
@@ -16746,7 +16770,7 @@ export interface ApplyPodSpec {
    * spec.containers[*].securityContext.procMount - spec.containers[*].securityContext.runAsUser -
    * spec.containers[*].securityContext.runAsGroup
    */
-  os?: ApplyPodOS | undefined;
+  os?: (k.NotBuilder & ApplyPodOS) | undefined;
   /**
    * Overhead represents the resource overhead associated with running a pod for a given
    * RuntimeClass. This field will be autopopulated at admission time by the RuntimeClass admission
@@ -16791,7 +16815,7 @@ export interface ApplyPodSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  readinessGates?: ApplyPodReadinessGate[] | undefined;
+  readinessGates?: readonly (k.NotBuilder & ApplyPodReadinessGate)[] | undefined;
   /**
    * ResourceClaims defines which ResourceClaims must be allocated and reserved before the Pod is
    * allowed to start. The resources will be made available to those containers which consume them
@@ -16803,7 +16827,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  resourceClaims?: (ApplyPodResourceClaim & { name: string })[] | undefined;
+  resourceClaims?: readonly (k.NotBuilder & ApplyPodResourceClaim & { name: string })[] | undefined;
   /**
    * Resources is the total amount of CPU and Memory resources required by all containers in the
    * pod. It supports specifying Requests and Limits for "cpu", "memory" and "hugepages-" resource
@@ -16814,7 +16838,7 @@ export interface ApplyPodSpec {
    *
    * This is an alpha field and requires enabling the PodLevelResources feature gate.
    */
-  resources?: ApplyResourceRequirements | undefined;
+  resources?: (k.NotBuilder & ApplyResourceRequirements) | undefined;
   /**
    * Restart policy for all containers within the pod. One of Always, OnFailure, Never. In some
    * contexts, only a subset of those values may be permitted. Default to Always. More info:
@@ -16848,12 +16872,13 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  schedulingGates?: (ApplyPodSchedulingGate & { name: string })[] | undefined;
+  schedulingGates?:
+    readonly (k.NotBuilder & ApplyPodSchedulingGate & { name: string })[] | undefined;
   /**
    * SecurityContext holds pod-level security attributes and common container settings. Optional:
    * Defaults to empty.  See type description for default values of each field.
    */
-  securityContext?: ApplyPodSecurityContext | undefined;
+  securityContext?: (k.NotBuilder & ApplyPodSecurityContext) | undefined;
   /**
    * DeprecatedServiceAccount is a deprecated alias for ServiceAccountName. Deprecated: Use
    * serviceAccountName instead.
@@ -16902,7 +16927,7 @@ export interface ApplyPodSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyToleration)[] | undefined;
   /**
    * TopologySpreadConstraints describes how a group of pods ought to spread across topology
    * domains. Scheduler will schedule pods in a way which abides by the constraints. All
@@ -16911,10 +16936,11 @@ export interface ApplyPodSpec {
    * Merges item by item, keyed by `topologyKey` and `whenUnsatisfiable`.
    */
   topologySpreadConstraints?:
-    | (ApplyTopologySpreadConstraint & {
-        topologyKey: string;
-        whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway';
-      })[]
+    | readonly (k.NotBuilder &
+        ApplyTopologySpreadConstraint & {
+          topologyKey: string;
+          whenUnsatisfiable: 'DoNotSchedule' | 'ScheduleAnyway';
+        })[]
     | undefined;
   /**
    * List of volumes that can be mounted by containers belonging to the pod. More info:
@@ -16922,7 +16948,7 @@ export interface ApplyPodSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  volumes?: (ApplyVolume & { name: string })[] | undefined;
+  volumes?: readonly (k.NotBuilder & ApplyVolume & { name: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyPodSpec}. */
@@ -17358,7 +17384,7 @@ export const ApplyPodSpec: k.Start<PodSpecBuilder> = /* @__PURE__ */ k.struct(
       patchStrategy: 'merge',
     }),
     securityContext: ApplyPodSecurityContext,
-    serviceAccount: k.string,
+    serviceAccount: k.refine(k.string, { deprecated: true }),
     serviceAccountName: k.string,
     setHostnameAsFQDN: k.boolean,
     shareProcessNamespace: k.boolean,
@@ -17560,7 +17586,7 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyPodCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyPodCondition & { type: string })[] | undefined;
   /**
    * Statuses of containers in this pod. Each container in the pod should have at most one status
    * in this list, and all statuses should be for containers in the pod. However this is not
@@ -17571,7 +17597,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  containerStatuses?: ApplyContainerStatus[] | undefined;
+  containerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /**
    * Statuses for any ephemeral containers that have run in this pod. Each ephemeral container in
    * the pod should have at most one status in this list, and all statuses should be for containers
@@ -17582,9 +17608,9 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ephemeralContainerStatuses?: ApplyContainerStatus[] | undefined;
+  ephemeralContainerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /** Status of extended resource claim backed by DRA. */
-  extendedResourceClaimStatus?: ApplyPodExtendedResourceClaimStatus | undefined;
+  extendedResourceClaimStatus?: (k.NotBuilder & ApplyPodExtendedResourceClaimStatus) | undefined;
   /**
    * hostIP holds the IP address of the host to which the pod is assigned. Empty if the pod has not
    * started yet. A pod can be assigned to a node that has a problem in kubelet which in turns mean
@@ -17599,7 +17625,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  hostIPs?: ApplyHostIP[] | undefined;
+  hostIPs?: readonly (k.NotBuilder & ApplyHostIP)[] | undefined;
   /**
    * Statuses of init containers in this pod. The most recent successful non-restartable init
    * container will have ready = true, the most recently started container will have startTime set.
@@ -17612,7 +17638,7 @@ export interface ApplyPodStatus {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  initContainerStatuses?: ApplyContainerStatus[] | undefined;
+  initContainerStatuses?: readonly (k.NotBuilder & ApplyContainerStatus)[] | undefined;
   /** A human readable message indicating details about why the pod is in this condition. */
   message?: string | undefined;
   /**
@@ -17676,7 +17702,7 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `ip`.
    */
-  podIPs?: (ApplyPodIP & { ip: string })[] | undefined;
+  podIPs?: readonly (k.NotBuilder & ApplyPodIP & { ip: string })[] | undefined;
   /**
    * The Quality of Service (QOS) classification assigned to the pod based on resource requirements
    * See PodQOSClass type for available QOS classes More info:
@@ -17707,7 +17733,8 @@ export interface ApplyPodStatus {
    *
    * Merges item by item, keyed by `name`.
    */
-  resourceClaimStatuses?: (ApplyPodResourceClaimStatus & { name: string })[] | undefined;
+  resourceClaimStatuses?:
+    readonly (k.NotBuilder & ApplyPodResourceClaimStatus & { name: string })[] | undefined;
   /**
    * RFC 3339 date and time at which the object was acknowledged by the Kubelet. This is before the
    * Kubelet pulled the container image(s) for the pod.
@@ -17899,7 +17926,10 @@ export const ApplyPodStatus: k.Start<PodStatusBuilder> = /* @__PURE__ */ k.struc
   message: k.string,
   nominatedNodeName: k.string,
   observedGeneration: k.int64,
-  phase: k.refine(k.string, { enum: ['Failed', 'Pending', 'Running', 'Succeeded', 'Unknown'] }),
+  phase: k.refine(k.string, {
+    enum: ['Failed', 'Pending', 'Running', 'Succeeded', 'Unknown'],
+    deprecated: true,
+  }),
   podIP: k.string,
   podIPs: k.list(ApplyPodIP, {
     keys: ['ip'],
@@ -17971,12 +18001,12 @@ export interface ApplyPodTemplate extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Template defines the pods that will be created from this pod template.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  template?: ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPodTemplate}. */
@@ -18062,12 +18092,12 @@ export interface ApplyPodTemplateSpec {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Specification of the desired behavior of the pod. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: ApplyPodSpec | undefined;
+  spec?: (k.NotBuilder & ApplyPodSpec) | undefined;
 }
 
 /** Builds an {@link ApplyPodTemplateSpec}. */
@@ -18275,7 +18305,7 @@ export interface ApplyPreferredSchedulingTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  preference?: ApplyNodeSelectorTerm | undefined;
+  preference?: (k.NotBuilder & ApplyNodeSelectorTerm) | undefined;
   /** Weight associated with matching the corresponding nodeSelectorTerm, in the range 1-100. */
   weight?: number | undefined;
 }
@@ -18360,16 +18390,16 @@ export interface Probe {
  */
 export interface ApplyProbe {
   /** Exec specifies a command to execute in the container. */
-  exec?: ApplyExecAction | undefined;
+  exec?: (k.NotBuilder & ApplyExecAction) | undefined;
   /**
    * Minimum consecutive failures for the probe to be considered failed after having succeeded.
    * Defaults to 3. Minimum value is 1.
    */
   failureThreshold?: number | undefined;
   /** GRPC specifies a GRPC HealthCheckRequest. */
-  grpc?: ApplyGRPCAction | undefined;
+  grpc?: (k.NotBuilder & ApplyGRPCAction) | undefined;
   /** HTTPGet specifies an HTTP GET request to perform. */
-  httpGet?: ApplyHTTPGetAction | undefined;
+  httpGet?: (k.NotBuilder & ApplyHTTPGetAction) | undefined;
   /**
    * Number of seconds after the container has started before liveness probes are initiated. More
    * info: https://kubernetes.io/docs/concepts/workloads/pods/pod-lifecycle#container-probes
@@ -18383,7 +18413,7 @@ export interface ApplyProbe {
    */
   successThreshold?: number | undefined;
   /** TCPSocket specifies a connection to a TCP port. */
-  tcpSocket?: ApplyTCPSocketAction | undefined;
+  tcpSocket?: (k.NotBuilder & ApplyTCPSocketAction) | undefined;
   /**
    * Optional duration in seconds the pod needs to terminate gracefully upon probe failure. The
    * grace period is the duration in seconds after the processes running in the pod are sent a
@@ -18500,7 +18530,7 @@ export interface ApplyProjectedVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sources?: ApplyVolumeProjection[] | null | undefined;
+  sources?: readonly (k.NotBuilder & ApplyVolumeProjection)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyProjectedVolumeSource}. */
@@ -18718,7 +18748,7 @@ export interface ApplyRBDPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /**
    * pool is the rados pool name. Default is rbd. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -18735,7 +18765,7 @@ export interface ApplyRBDPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | undefined;
   /**
    * user is the rados user name. Default is admin. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -18893,7 +18923,7 @@ export interface ApplyRBDVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  monitors?: string[] | undefined;
+  monitors?: readonly string[] | undefined;
   /**
    * pool is the rados pool name. Default is rbd. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -18910,7 +18940,7 @@ export interface ApplyRBDVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * user is the rados user name. Default is admin. More info:
    * https://examples.k8s.io/volumes/rbd/README.md#how-to-use-it
@@ -19045,19 +19075,19 @@ export interface ApplyReplicationController extends k.NotWhole {
    * Pod(s) that the replication controller manages. Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the specification of the desired behavior of the replication controller. More
    * info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyReplicationControllerSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyReplicationControllerSpec & k.NotWhole) | undefined;
   /**
    * Status is the most recently observed status of the replication controller. This data may be
    * out of date by some window of time. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyReplicationControllerStatus | undefined;
+  status?: (k.NotBuilder & ApplyReplicationControllerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyReplicationController}. */
@@ -19274,7 +19304,7 @@ export interface ApplyReplicationControllerSpec {
    * template.spec.restartPolicy value is "Always". More info:
    * https://kubernetes.io/docs/concepts/workloads/controllers/replicationcontroller#pod-template
    */
-  template?: ApplyPodTemplateSpec | undefined;
+  template?: (k.NotBuilder & ApplyPodTemplateSpec) | undefined;
 }
 
 /** Builds an {@link ApplyReplicationControllerSpec}. */
@@ -19367,7 +19397,8 @@ export interface ApplyReplicationControllerStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyReplicationControllerCondition & { type: string })[] | undefined;
+  conditions?:
+    readonly (k.NotBuilder & ApplyReplicationControllerCondition & { type: string })[] | undefined;
   /**
    * The number of pods that have labels matching the labels of the pod template of the replication
    * controller.
@@ -19688,17 +19719,17 @@ export interface ApplyResourceQuota extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the desired quota.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyResourceQuotaSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceQuotaSpec & k.NotWhole) | undefined;
   /**
    * Status defines the actual enforced quota and its current usage.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyResourceQuotaStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceQuotaStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceQuota}. */
@@ -19824,7 +19855,7 @@ export interface ApplyResourceQuotaSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  scopeSelector?: ApplyScopeSelector | undefined;
+  scopeSelector?: (k.NotBuilder & ApplyScopeSelector) | undefined;
   /**
    * A collection of filters that must match each object tracked by a quota. If not specified, the
    * quota matches all objects.
@@ -19832,7 +19863,7 @@ export interface ApplyResourceQuotaSpec {
    * Atomic: replaced whole, and owned as one.
    */
   scopes?:
-    | (
+    | readonly (
         | 'BestEffort'
         | 'CrossNamespacePodAffinity'
         | 'NotBestEffort'
@@ -20011,7 +20042,7 @@ export interface ApplyResourceRequirements {
    *
    * Merges item by item, keyed by `name`.
    */
-  claims?: (ApplyResourceClaim & { name: string })[] | undefined;
+  claims?: readonly (k.NotBuilder & ApplyResourceClaim & { name: string })[] | undefined;
   /**
    * Limits describes the maximum amount of compute resources allowed. More info:
    * https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
@@ -20112,7 +20143,7 @@ export interface ApplyResourceStatus {
    *
    * Merges item by item, keyed by `resourceID`.
    */
-  resources?: (ApplyResourceHealth & { resourceID: string })[] | undefined;
+  resources?: readonly (k.NotBuilder & ApplyResourceHealth & { resourceID: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceStatus}. */
@@ -20267,7 +20298,7 @@ export interface ApplyScaleIOPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplySecretReference | null | undefined;
+  secretRef?: (k.NotBuilder & ApplySecretReference) | null | undefined;
   /** sslEnabled is the flag to enable/disable SSL communication with Gateway, default false */
   sslEnabled?: boolean | undefined;
   /**
@@ -20413,7 +20444,7 @@ export interface ApplyScaleIOVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | null | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | null | undefined;
   /** sslEnabled Flag enable/disable SSL communication with Gateway, default false */
   sslEnabled?: boolean | undefined;
   /**
@@ -20519,7 +20550,7 @@ export interface ApplyScopeSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchExpressions?: ApplyScopedResourceSelectorRequirement[] | undefined;
+  matchExpressions?: readonly (k.NotBuilder & ApplyScopedResourceSelectorRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyScopeSelector}. */
@@ -20639,7 +20670,7 @@ export interface ApplyScopedResourceSelectorRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyScopedResourceSelectorRequirement}. */
@@ -20897,7 +20928,7 @@ export interface ApplySecret extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * stringData allows specifying non-binary secret data in string form. It is provided as a
    * write-only input field for convenience. All keys and values are merged into the data field on
@@ -21171,7 +21202,7 @@ export interface ApplySecretProjection {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /**
    * Name of the referent. This field is effectively required, but due to backwards compatibility
    * is allowed to be empty. Instances of this type with an empty value here are almost certainly
@@ -21325,7 +21356,7 @@ export interface ApplySecretVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  items?: ApplyKeyToPath[] | undefined;
+  items?: readonly (k.NotBuilder & ApplyKeyToPath)[] | undefined;
   /** optional field specify whether the Secret or its keys must be defined */
   optional?: boolean | undefined;
   /**
@@ -21491,13 +21522,13 @@ export interface ApplySecurityContext {
    * overrides the pod's appArmorProfile. Note that this field cannot be set when spec.os.name is
    * windows.
    */
-  appArmorProfile?: ApplyAppArmorProfile | undefined;
+  appArmorProfile?: (k.NotBuilder & ApplyAppArmorProfile) | undefined;
   /**
    * The capabilities to add/drop when running containers. Defaults to the default set of
    * capabilities granted by the container runtime. Note that this field cannot be set when
    * spec.os.name is windows.
    */
-  capabilities?: ApplyCapabilities | undefined;
+  capabilities?: (k.NotBuilder & ApplyCapabilities) | undefined;
   /**
    * Run container in privileged mode. Processes in privileged containers are essentially
    * equivalent to root on the host. Defaults to false. Note that this field cannot be set when
@@ -21551,20 +21582,20 @@ export interface ApplySecurityContext {
    * If set in both SecurityContext and PodSecurityContext, the value specified in SecurityContext
    * takes precedence. Note that this field cannot be set when spec.os.name is windows.
    */
-  seLinuxOptions?: ApplySELinuxOptions | undefined;
+  seLinuxOptions?: (k.NotBuilder & ApplySELinuxOptions) | undefined;
   /**
    * The seccomp options to use by this container. If seccomp options are provided at both the pod
    * & container level, the container options override the pod options. Note that this field cannot
    * be set when spec.os.name is windows.
    */
-  seccompProfile?: ApplySeccompProfile | undefined;
+  seccompProfile?: (k.NotBuilder & ApplySeccompProfile) | undefined;
   /**
    * The Windows specific settings applied to all containers. If unspecified, the options from the
    * PodSecurityContext will be used. If set in both SecurityContext and PodSecurityContext, the
    * value specified in SecurityContext takes precedence. Note that this field cannot be set when
    * spec.os.name is linux.
    */
-  windowsOptions?: ApplyWindowsSecurityContextOptions | undefined;
+  windowsOptions?: (k.NotBuilder & ApplyWindowsSecurityContextOptions) | undefined;
 }
 
 /** Builds an {@link ApplySecurityContext}. */
@@ -21741,17 +21772,17 @@ export interface ApplyService extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Spec defines the behavior of a service.
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyServiceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyServiceSpec & k.NotWhole) | undefined;
   /**
    * Most recently observed status of the service. Populated by the system. Read-only. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyServiceStatus | undefined;
+  status?: (k.NotBuilder & ApplyServiceStatus) | undefined;
 }
 
 /** Builds an {@link ApplyService}. */
@@ -21906,7 +21937,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  imagePullSecrets?: ApplyLocalObjectReference[] | undefined;
+  imagePullSecrets?: readonly (k.NotBuilder & ApplyLocalObjectReference)[] | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -21918,7 +21949,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Secrets is a list of the secrets in the same namespace that pods running using this
    * ServiceAccount are allowed to use. Pods are only limited to this list if this service account
@@ -21931,7 +21962,7 @@ export interface ApplyServiceAccount extends k.NotWhole {
    *
    * Merges item by item, keyed by `name`.
    */
-  secrets?: ApplyObjectReference[] | undefined;
+  secrets?: readonly (k.NotBuilder & ApplyObjectReference)[] | undefined;
 }
 
 /** Builds an {@link ApplyServiceAccount}. */
@@ -22626,7 +22657,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  clusterIPs?: string[] | undefined;
+  clusterIPs?: readonly string[] | undefined;
   /**
    * externalIPs is a list of IP addresses for which nodes in the cluster will also accept traffic
    * for this service.  These IPs are not managed by Kubernetes.  The user is responsible for
@@ -22635,7 +22666,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  externalIPs?: string[] | undefined;
+  externalIPs?: readonly string[] | undefined;
   /**
    * externalName is the external reference that discovery mechanisms will return as an alias for
    * this service (e.g. a DNS CNAME record). No proxying will be involved.  Must be a lowercase
@@ -22703,7 +22734,7 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ipFamilies?: ('' | 'IPv4' | 'IPv6')[] | undefined;
+  ipFamilies?: readonly ('' | 'IPv4' | 'IPv6')[] | undefined;
   /**
    * IPFamilyPolicy represents the dual-stack-ness requested or required by this Service. If there
    * is no value provided, then this field will be set to SingleStack. Services can be
@@ -22762,14 +22793,14 @@ export interface ApplyServiceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  loadBalancerSourceRanges?: string[] | undefined;
+  loadBalancerSourceRanges?: readonly string[] | undefined;
   /**
    * The list of ports that are exposed by this service. More info:
    * https://kubernetes.io/docs/concepts/services-networking/service/#virtual-ips-and-service-proxies
    *
    * Merges item by item, keyed by `port` and `protocol` (default "TCP").
    */
-  ports?: (ApplyServicePort & { port: number })[] | undefined;
+  ports?: readonly (k.NotBuilder & ApplyServicePort & { port: number })[] | undefined;
   /**
    * publishNotReadyAddresses indicates that any agent which deals with endpoints for this Service
    * should disregard any indications of ready/not-ready. The primary use case for setting this
@@ -22801,7 +22832,7 @@ export interface ApplyServiceSpec {
    */
   sessionAffinity?: 'ClientIP' | 'None' | undefined;
   /** sessionAffinityConfig contains the configurations of session affinity. */
-  sessionAffinityConfig?: ApplySessionAffinityConfig | undefined;
+  sessionAffinityConfig?: (k.NotBuilder & ApplySessionAffinityConfig) | undefined;
   /**
    * TrafficDistribution offers a way to express preferences for how traffic is distributed to
    * Service endpoints. Implementations can use this field as a hint, but are not required to
@@ -23116,7 +23147,7 @@ export const ApplyServiceSpec: k.Start<ServiceSpecBuilder> = /* @__PURE__ */ k.s
     enum: ['PreferDualStack', 'RequireDualStack', 'SingleStack'],
   }),
   loadBalancerClass: k.string,
-  loadBalancerIP: k.string,
+  loadBalancerIP: k.refine(k.string, { deprecated: true }),
   loadBalancerSourceRanges: k.list(k.string),
   ports: k.list(ApplyServicePort, {
     keyDefaults: { protocol: 'TCP' },
@@ -23156,9 +23187,9 @@ export interface ApplyServiceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /** LoadBalancer contains the current status of the load-balancer, if one is present. */
-  loadBalancer?: ApplyLoadBalancerStatus | undefined;
+  loadBalancer?: (k.NotBuilder & ApplyLoadBalancerStatus) | undefined;
 }
 
 /** Builds an {@link ApplyServiceStatus}. */
@@ -23202,7 +23233,7 @@ export interface SessionAffinityConfig {
  */
 export interface ApplySessionAffinityConfig {
   /** clientIP contains the configurations of Client IP based session affinity. */
-  clientIP?: ApplyClientIPConfig | undefined;
+  clientIP?: (k.NotBuilder & ApplyClientIPConfig) | undefined;
 }
 
 /** Builds an {@link ApplySessionAffinityConfig}. */
@@ -23300,7 +23331,7 @@ export interface ApplyStorageOSPersistentVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyObjectReference) | undefined;
   /**
    * volumeName is the human-readable name of the StorageOS volume.  Volume names are only unique
    * within a namespace.
@@ -23416,7 +23447,7 @@ export interface ApplyStorageOSVolumeSource {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  secretRef?: ApplyLocalObjectReference | undefined;
+  secretRef?: (k.NotBuilder & ApplyLocalObjectReference) | undefined;
   /**
    * volumeName is the human-readable name of the StorageOS volume.  Volume names are only unique
    * within a namespace.
@@ -23845,7 +23876,7 @@ export interface ApplyTopologySelectorLabelRequirement {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  values?: string[] | undefined;
+  values?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyTopologySelectorLabelRequirement}. */
@@ -23899,7 +23930,8 @@ export interface ApplyTopologySelectorTerm {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelExpressions?: ApplyTopologySelectorLabelRequirement[] | undefined;
+  matchLabelExpressions?:
+    readonly (k.NotBuilder & ApplyTopologySelectorLabelRequirement)[] | undefined;
 }
 
 /** Builds an {@link ApplyTopologySelectorTerm}. */
@@ -24053,7 +24085,7 @@ export interface ApplyTopologySpreadConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  labelSelector?: metaV1.ApplyLabelSelector | undefined;
+  labelSelector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * MatchLabelKeys is a set of pod label keys to select the pods over which spreading will be
    * calculated. The keys are used to lookup values from the incoming pod labels, those key-value
@@ -24068,7 +24100,7 @@ export interface ApplyTopologySpreadConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  matchLabelKeys?: string[] | undefined;
+  matchLabelKeys?: readonly string[] | undefined;
   /**
    * MaxSkew describes the degree to which pods may be unevenly distributed. When
    * `whenUnsatisfiable=DoNotSchedule`, it is the maximum permitted difference between the number
@@ -24701,7 +24733,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  awsElasticBlockStore?: ApplyAWSElasticBlockStoreVolumeSource | undefined;
+  awsElasticBlockStore?: (k.NotBuilder & ApplyAWSElasticBlockStoreVolumeSource) | undefined;
   /**
    * azureDisk represents an Azure Data Disk mount on the host and bind mount to the pod.
    * Deprecated: AzureDisk is deprecated. All operations for the in-tree azureDisk type are
@@ -24709,7 +24741,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  azureDisk?: ApplyAzureDiskVolumeSource | undefined;
+  azureDisk?: (k.NotBuilder & ApplyAzureDiskVolumeSource) | undefined;
   /**
    * azureFile represents an Azure File Service mount on the host and bind mount to the pod.
    * Deprecated: AzureFile is deprecated. All operations for the in-tree azureFile type are
@@ -24717,14 +24749,14 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  azureFile?: ApplyAzureFileVolumeSource | undefined;
+  azureFile?: (k.NotBuilder & ApplyAzureFileVolumeSource) | undefined;
   /**
    * cephFS represents a Ceph FS mount on the host that shares a pod's lifetime. Deprecated: CephFS
    * is deprecated and the in-tree cephfs type is no longer supported.
    *
    * @deprecated
    */
-  cephfs?: ApplyCephFSVolumeSource | undefined;
+  cephfs?: (k.NotBuilder & ApplyCephFSVolumeSource) | undefined;
   /**
    * cinder represents a cinder volume attached and mounted on kubelets host machine. Deprecated:
    * Cinder is deprecated. All operations for the in-tree cinder type are redirected to the
@@ -24733,21 +24765,21 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  cinder?: ApplyCinderVolumeSource | undefined;
+  cinder?: (k.NotBuilder & ApplyCinderVolumeSource) | undefined;
   /** configMap represents a configMap that should populate this volume */
-  configMap?: ApplyConfigMapVolumeSource | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapVolumeSource) | undefined;
   /**
    * csi (Container Storage Interface) represents ephemeral storage that is handled by certain
    * external CSI drivers.
    */
-  csi?: ApplyCSIVolumeSource | undefined;
+  csi?: (k.NotBuilder & ApplyCSIVolumeSource) | undefined;
   /** downwardAPI represents downward API about the pod that should populate this volume */
-  downwardAPI?: ApplyDownwardAPIVolumeSource | undefined;
+  downwardAPI?: (k.NotBuilder & ApplyDownwardAPIVolumeSource) | undefined;
   /**
    * emptyDir represents a temporary directory that shares a pod's lifetime. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#emptydir
    */
-  emptyDir?: ApplyEmptyDirVolumeSource | undefined;
+  emptyDir?: (k.NotBuilder & ApplyEmptyDirVolumeSource) | undefined;
   /**
    * ephemeral represents a volume that is handled by a cluster storage driver. The volume's
    * lifecycle is tied to the pod that defines it - it will be created before the pod starts, and
@@ -24770,19 +24802,19 @@ export interface ApplyVolume {
    *
    * A pod can use both types of ephemeral volumes and persistent volumes at the same time.
    */
-  ephemeral?: ApplyEphemeralVolumeSource | undefined;
+  ephemeral?: (k.NotBuilder & ApplyEphemeralVolumeSource) | undefined;
   /**
    * fc represents a Fibre Channel resource that is attached to a kubelet's host machine and then
    * exposed to the pod.
    */
-  fc?: ApplyFCVolumeSource | undefined;
+  fc?: (k.NotBuilder & ApplyFCVolumeSource) | undefined;
   /**
    * flexVolume represents a generic volume resource that is provisioned/attached using an exec
    * based plugin. Deprecated: FlexVolume is deprecated. Consider using a CSIDriver instead.
    *
    * @deprecated
    */
-  flexVolume?: ApplyFlexVolumeSource | undefined;
+  flexVolume?: (k.NotBuilder & ApplyFlexVolumeSource) | undefined;
   /**
    * flocker represents a Flocker volume attached to a kubelet's host machine. This depends on the
    * Flocker control service being running. Deprecated: Flocker is deprecated and the in-tree
@@ -24790,7 +24822,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  flocker?: ApplyFlockerVolumeSource | undefined;
+  flocker?: (k.NotBuilder & ApplyFlockerVolumeSource) | undefined;
   /**
    * gcePersistentDisk represents a GCE Disk resource that is attached to a kubelet's host machine
    * and then exposed to the pod. Deprecated: GCEPersistentDisk is deprecated. All operations for
@@ -24799,7 +24831,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  gcePersistentDisk?: ApplyGCEPersistentDiskVolumeSource | undefined;
+  gcePersistentDisk?: (k.NotBuilder & ApplyGCEPersistentDiskVolumeSource) | undefined;
   /**
    * gitRepo represents a git repository at a particular revision. Deprecated: GitRepo is
    * deprecated. To provision a container with a git repo, mount an EmptyDir into an InitContainer
@@ -24807,21 +24839,21 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  gitRepo?: ApplyGitRepoVolumeSource | undefined;
+  gitRepo?: (k.NotBuilder & ApplyGitRepoVolumeSource) | undefined;
   /**
    * glusterfs represents a Glusterfs mount on the host that shares a pod's lifetime. Deprecated:
    * Glusterfs is deprecated and the in-tree glusterfs type is no longer supported.
    *
    * @deprecated
    */
-  glusterfs?: ApplyGlusterfsVolumeSource | undefined;
+  glusterfs?: (k.NotBuilder & ApplyGlusterfsVolumeSource) | undefined;
   /**
    * hostPath represents a pre-existing file or directory on the host machine that is directly
    * exposed to the container. This is generally used for system agents or other privileged things
    * that are allowed to see the host machine. Most containers will NOT need this. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#hostpath
    */
-  hostPath?: ApplyHostPathVolumeSource | undefined;
+  hostPath?: (k.NotBuilder & ApplyHostPathVolumeSource) | undefined;
   /**
    * image represents an OCI object (a container image or artifact) pulled and mounted on the
    * kubelet's host machine. The volume is resolved at pod startup depending on which PullPolicy
@@ -24846,12 +24878,12 @@ export interface ApplyVolume {
    * (spec.containers[*].volumeMounts.subpath) before 1.33. The field
    * spec.securityContext.fsGroupChangePolicy has no effect on this volume type.
    */
-  image?: ApplyImageVolumeSource | undefined;
+  image?: (k.NotBuilder & ApplyImageVolumeSource) | undefined;
   /**
    * iscsi represents an ISCSI Disk resource that is attached to a kubelet's host machine and then
    * exposed to the pod. More info: https://kubernetes.io/docs/concepts/storage/volumes/#iscsi
    */
-  iscsi?: ApplyISCSIVolumeSource | undefined;
+  iscsi?: (k.NotBuilder & ApplyISCSIVolumeSource) | undefined;
   /**
    * name of the volume. Must be a DNS_LABEL and unique within the pod. More info:
    * https://kubernetes.io/docs/concepts/overview/working-with-objects/names/#names
@@ -24861,13 +24893,13 @@ export interface ApplyVolume {
    * nfs represents an NFS mount on the host that shares a pod's lifetime More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#nfs
    */
-  nfs?: ApplyNFSVolumeSource | undefined;
+  nfs?: (k.NotBuilder & ApplyNFSVolumeSource) | undefined;
   /**
    * persistentVolumeClaimVolumeSource represents a reference to a PersistentVolumeClaim in the
    * same namespace. More info:
    * https://kubernetes.io/docs/concepts/storage/persistent-volumes#persistentvolumeclaims
    */
-  persistentVolumeClaim?: ApplyPersistentVolumeClaimVolumeSource | undefined;
+  persistentVolumeClaim?: (k.NotBuilder & ApplyPersistentVolumeClaimVolumeSource) | undefined;
   /**
    * photonPersistentDisk represents a PhotonController persistent disk attached and mounted on
    * kubelets host machine. Deprecated: PhotonPersistentDisk is deprecated and the in-tree
@@ -24875,7 +24907,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  photonPersistentDisk?: ApplyPhotonPersistentDiskVolumeSource | undefined;
+  photonPersistentDisk?: (k.NotBuilder & ApplyPhotonPersistentDiskVolumeSource) | undefined;
   /**
    * portworxVolume represents a portworx volume attached and mounted on kubelets host machine.
    * Deprecated: PortworxVolume is deprecated. All operations for the in-tree portworxVolume type
@@ -24884,42 +24916,42 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  portworxVolume?: ApplyPortworxVolumeSource | undefined;
+  portworxVolume?: (k.NotBuilder & ApplyPortworxVolumeSource) | undefined;
   /** projected items for all in one resources secrets, configmaps, and downward API */
-  projected?: ApplyProjectedVolumeSource | undefined;
+  projected?: (k.NotBuilder & ApplyProjectedVolumeSource) | undefined;
   /**
    * quobyte represents a Quobyte mount on the host that shares a pod's lifetime. Deprecated:
    * Quobyte is deprecated and the in-tree quobyte type is no longer supported.
    *
    * @deprecated
    */
-  quobyte?: ApplyQuobyteVolumeSource | undefined;
+  quobyte?: (k.NotBuilder & ApplyQuobyteVolumeSource) | undefined;
   /**
    * rbd represents a Rados Block Device mount on the host that shares a pod's lifetime.
    * Deprecated: RBD is deprecated and the in-tree rbd type is no longer supported.
    *
    * @deprecated
    */
-  rbd?: ApplyRBDVolumeSource | undefined;
+  rbd?: (k.NotBuilder & ApplyRBDVolumeSource) | undefined;
   /**
    * scaleIO represents a ScaleIO persistent volume attached and mounted on Kubernetes nodes.
    * Deprecated: ScaleIO is deprecated and the in-tree scaleIO type is no longer supported.
    *
    * @deprecated
    */
-  scaleIO?: ApplyScaleIOVolumeSource | undefined;
+  scaleIO?: (k.NotBuilder & ApplyScaleIOVolumeSource) | undefined;
   /**
    * secret represents a secret that should populate this volume. More info:
    * https://kubernetes.io/docs/concepts/storage/volumes#secret
    */
-  secret?: ApplySecretVolumeSource | undefined;
+  secret?: (k.NotBuilder & ApplySecretVolumeSource) | undefined;
   /**
    * storageOS represents a StorageOS volume attached and mounted on Kubernetes nodes. Deprecated:
    * StorageOS is deprecated and the in-tree storageos type is no longer supported.
    *
    * @deprecated
    */
-  storageos?: ApplyStorageOSVolumeSource | undefined;
+  storageos?: (k.NotBuilder & ApplyStorageOSVolumeSource) | undefined;
   /**
    * vsphereVolume represents a vSphere volume attached and mounted on kubelets host machine.
    * Deprecated: VsphereVolume is deprecated. All operations for the in-tree vsphereVolume type are
@@ -24927,7 +24959,7 @@ export interface ApplyVolume {
    *
    * @deprecated
    */
-  vsphereVolume?: ApplyVsphereVirtualDiskVolumeSource | undefined;
+  vsphereVolume?: (k.NotBuilder & ApplyVsphereVirtualDiskVolumeSource) | undefined;
 }
 
 /** Builds an {@link ApplyVolume}. */
@@ -25188,37 +25220,37 @@ export interface VolumeBuilder extends k.Builder<ApplyVolume & { name: string }>
 export const ApplyVolume: k.Start<VolumeBuilder, [name: string]> = /* @__PURE__ */ k.struct(
   ['name'],
   () => ({
-    awsElasticBlockStore: ApplyAWSElasticBlockStoreVolumeSource,
-    azureDisk: ApplyAzureDiskVolumeSource,
-    azureFile: ApplyAzureFileVolumeSource,
-    cephfs: ApplyCephFSVolumeSource,
-    cinder: ApplyCinderVolumeSource,
+    awsElasticBlockStore: k.refine(ApplyAWSElasticBlockStoreVolumeSource, { deprecated: true }),
+    azureDisk: k.refine(ApplyAzureDiskVolumeSource, { deprecated: true }),
+    azureFile: k.refine(ApplyAzureFileVolumeSource, { deprecated: true }),
+    cephfs: k.refine(ApplyCephFSVolumeSource, { deprecated: true }),
+    cinder: k.refine(ApplyCinderVolumeSource, { deprecated: true }),
     configMap: ApplyConfigMapVolumeSource,
     csi: ApplyCSIVolumeSource,
     downwardAPI: ApplyDownwardAPIVolumeSource,
     emptyDir: ApplyEmptyDirVolumeSource,
     ephemeral: ApplyEphemeralVolumeSource,
     fc: ApplyFCVolumeSource,
-    flexVolume: ApplyFlexVolumeSource,
-    flocker: ApplyFlockerVolumeSource,
-    gcePersistentDisk: ApplyGCEPersistentDiskVolumeSource,
-    gitRepo: ApplyGitRepoVolumeSource,
-    glusterfs: ApplyGlusterfsVolumeSource,
+    flexVolume: k.refine(ApplyFlexVolumeSource, { deprecated: true }),
+    flocker: k.refine(ApplyFlockerVolumeSource, { deprecated: true }),
+    gcePersistentDisk: k.refine(ApplyGCEPersistentDiskVolumeSource, { deprecated: true }),
+    gitRepo: k.refine(ApplyGitRepoVolumeSource, { deprecated: true }),
+    glusterfs: k.refine(ApplyGlusterfsVolumeSource, { deprecated: true }),
     hostPath: ApplyHostPathVolumeSource,
     image: ApplyImageVolumeSource,
     iscsi: ApplyISCSIVolumeSource,
     name: k.string,
     nfs: ApplyNFSVolumeSource,
     persistentVolumeClaim: ApplyPersistentVolumeClaimVolumeSource,
-    photonPersistentDisk: ApplyPhotonPersistentDiskVolumeSource,
-    portworxVolume: ApplyPortworxVolumeSource,
+    photonPersistentDisk: k.refine(ApplyPhotonPersistentDiskVolumeSource, { deprecated: true }),
+    portworxVolume: k.refine(ApplyPortworxVolumeSource, { deprecated: true }),
     projected: ApplyProjectedVolumeSource,
-    quobyte: ApplyQuobyteVolumeSource,
-    rbd: ApplyRBDVolumeSource,
-    scaleIO: ApplyScaleIOVolumeSource,
+    quobyte: k.refine(ApplyQuobyteVolumeSource, { deprecated: true }),
+    rbd: k.refine(ApplyRBDVolumeSource, { deprecated: true }),
+    scaleIO: k.refine(ApplyScaleIOVolumeSource, { deprecated: true }),
     secret: ApplySecretVolumeSource,
-    storageos: ApplyStorageOSVolumeSource,
-    vsphereVolume: ApplyVsphereVirtualDiskVolumeSource,
+    storageos: k.refine(ApplyStorageOSVolumeSource, { deprecated: true }),
+    vsphereVolume: k.refine(ApplyVsphereVirtualDiskVolumeSource, { deprecated: true }),
   }),
   () => ({ required: ['name'] }),
 );
@@ -25547,7 +25579,7 @@ export interface ApplyVolumeNodeAffinity {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  required?: ApplyNodeSelector | undefined;
+  required?: (k.NotBuilder & ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeNodeAffinity}. */
@@ -25648,11 +25680,11 @@ export interface ApplyVolumeProjection {
    * Certificates are deduplicated. The ordering of certificates within the file is arbitrary, and
    * Kubelet may change the order over time.
    */
-  clusterTrustBundle?: ApplyClusterTrustBundleProjection | undefined;
+  clusterTrustBundle?: (k.NotBuilder & ApplyClusterTrustBundleProjection) | undefined;
   /** configMap information about the configMap data to project */
-  configMap?: ApplyConfigMapProjection | undefined;
+  configMap?: (k.NotBuilder & ApplyConfigMapProjection) | undefined;
   /** downwardAPI information about the downwardAPI data to project */
-  downwardAPI?: ApplyDownwardAPIProjection | undefined;
+  downwardAPI?: (k.NotBuilder & ApplyDownwardAPIProjection) | undefined;
   /**
    * Projects an auto-rotating credential bundle (private key and certificate chain) that the pod
    * can use either as a TLS client or server.
@@ -25681,11 +25713,11 @@ export interface ApplyVolumeProjection {
    * The named signer controls chooses the format of the certificate it issues; consult the signer
    * implementation's documentation to learn how to use the certificates it issues.
    */
-  podCertificate?: ApplyPodCertificateProjection | undefined;
+  podCertificate?: (k.NotBuilder & ApplyPodCertificateProjection) | undefined;
   /** secret information about the secret data to project */
-  secret?: ApplySecretProjection | undefined;
+  secret?: (k.NotBuilder & ApplySecretProjection) | undefined;
   /** serviceAccountToken is information about the serviceAccountToken data to project */
-  serviceAccountToken?: ApplyServiceAccountTokenProjection | undefined;
+  serviceAccountToken?: (k.NotBuilder & ApplyServiceAccountTokenProjection) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeProjection}. */
@@ -25924,7 +25956,7 @@ export interface WeightedPodAffinityTerm {
  */
 export interface ApplyWeightedPodAffinityTerm {
   /** Required. A pod affinity term, associated with the corresponding weight. */
-  podAffinityTerm?: ApplyPodAffinityTerm | undefined;
+  podAffinityTerm?: (k.NotBuilder & ApplyPodAffinityTerm) | undefined;
   /** weight associated with matching the corresponding podAffinityTerm, in the range 1-100. */
   weight?: number | undefined;
 }

@@ -202,17 +202,19 @@ export interface ApplyFlowSchema extends k.NotWhole {
    * `metadata` is the standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * `spec` is the specification of the desired behavior of a FlowSchema. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyFlowSchemaSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyFlowSchemaSpec & k.NotWhole) | undefined;
   /**
    * `status` is the current status of a FlowSchema. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyFlowSchemaStatus | undefined;
+  status?: (k.NotBuilder & ApplyFlowSchemaStatus) | undefined;
 }
 
 /** Builds an {@link ApplyFlowSchema}. */
@@ -384,7 +386,7 @@ export interface ApplyFlowSchemaSpec {
    * this schema. `nil` specifies that the distinguisher is disabled and thus will always be the
    * empty string.
    */
-  distinguisherMethod?: ApplyFlowDistinguisherMethod | undefined;
+  distinguisherMethod?: (k.NotBuilder & ApplyFlowDistinguisherMethod) | undefined;
   /**
    * `matchingPrecedence` is used to choose among the FlowSchemas that match a given request. The
    * chosen FlowSchema is among those with the numerically lowest (which we take to be logically
@@ -397,7 +399,8 @@ export interface ApplyFlowSchemaSpec {
    * the reference cannot be resolved, the FlowSchema will be ignored and marked as invalid in its
    * status. Required.
    */
-  priorityLevelConfiguration?: ApplyPriorityLevelConfigurationReference | undefined;
+  priorityLevelConfiguration?:
+    (k.NotBuilder & ApplyPriorityLevelConfigurationReference) | undefined;
   /**
    * `rules` describes which requests will match this flow schema. This FlowSchema matches a
    * request if and only if at least one member of rules matches the request. if it is an empty
@@ -405,7 +408,7 @@ export interface ApplyFlowSchemaSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  rules?: ApplyPolicyRulesWithSubjects[] | undefined;
+  rules?: readonly (k.NotBuilder & ApplyPolicyRulesWithSubjects)[] | undefined;
 }
 
 /** Builds an {@link ApplyFlowSchemaSpec}. */
@@ -479,7 +482,7 @@ export interface ApplyFlowSchemaStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: ApplyFlowSchemaCondition[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyFlowSchemaCondition)[] | undefined;
 }
 
 /** Builds an {@link ApplyFlowSchemaStatus}. */
@@ -573,7 +576,7 @@ export interface ApplyLimitResponse {
    * `queuing` holds the configuration parameters for queuing. This field may be non-empty only if
    * `type` is `"Queue"`.
    */
-  queuing?: ApplyQueuingConfiguration | undefined;
+  queuing?: (k.NotBuilder & ApplyQueuingConfiguration) | undefined;
   /**
    * `type` is "Queue" or "Reject". "Queue" means that requests that can not be executed upon
    * arrival are held in a queue until they can be executed or a queuing limit is reached. "Reject"
@@ -695,7 +698,7 @@ export interface ApplyLimitedPriorityLevelConfiguration {
    */
   lendablePercent?: number | undefined;
   /** `limitResponse` indicates what to do with requests that can not be executed right now */
-  limitResponse?: ApplyLimitResponse | undefined;
+  limitResponse?: (k.NotBuilder & ApplyLimitResponse) | undefined;
   /**
    * `nominalConcurrencyShares` (NCS) contributes to the computation of the NominalConcurrencyLimit
    * (NominalCL) of this level. This is the number of execution seats available at this priority
@@ -825,14 +828,14 @@ export interface ApplyNonResourcePolicyRule {
    *
    * Merges as a set: each member has its own owners.
    */
-  nonResourceURLs?: string[] | undefined;
+  nonResourceURLs?: readonly string[] | undefined;
   /**
    * `verbs` is a list of matching verbs and may not be empty. "*" matches all verbs. If it is
    * present, it must be the only entry. Required.
    *
    * Merges as a set: each member has its own owners.
    */
-  verbs?: string[] | undefined;
+  verbs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNonResourcePolicyRule}. */
@@ -919,7 +922,7 @@ export interface ApplyPolicyRulesWithSubjects {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nonResourceRules?: ApplyNonResourcePolicyRule[] | undefined;
+  nonResourceRules?: readonly (k.NotBuilder & ApplyNonResourcePolicyRule)[] | undefined;
   /**
    * `resourceRules` is a slice of ResourcePolicyRules that identify matching requests according to
    * their verb and the target resource. At least one of `resourceRules` and `nonResourceRules` has
@@ -927,7 +930,7 @@ export interface ApplyPolicyRulesWithSubjects {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  resourceRules?: ApplyResourcePolicyRule[] | undefined;
+  resourceRules?: readonly (k.NotBuilder & ApplyResourcePolicyRule)[] | undefined;
   /**
    * subjects is the list of normal user, serviceaccount, or group that this rule cares about.
    * There must be at least one member in this slice. A slice that includes both the
@@ -935,7 +938,7 @@ export interface ApplyPolicyRulesWithSubjects {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  subjects?: ApplySubject[] | undefined;
+  subjects?: readonly (k.NotBuilder & ApplySubject)[] | undefined;
 }
 
 /** Builds an {@link ApplyPolicyRulesWithSubjects}. */
@@ -1036,17 +1039,19 @@ export interface ApplyPriorityLevelConfiguration extends k.NotWhole {
    * `metadata` is the standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * `spec` is the specification of the desired behavior of a "request-priority". More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  spec?: (ApplyPriorityLevelConfigurationSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPriorityLevelConfigurationSpec & k.NotWhole) | undefined;
   /**
    * `status` is the current status of a "request-priority". More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#spec-and-status
    */
-  status?: ApplyPriorityLevelConfigurationStatus | undefined;
+  status?: (k.NotBuilder & ApplyPriorityLevelConfigurationStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPriorityLevelConfiguration}. */
@@ -1255,12 +1260,12 @@ export interface ApplyPriorityLevelConfigurationSpec {
    * empty if `type` is `"Limited"`. This field MAY be non-empty if `type` is `"Exempt"`. If empty
    * and `type` is `"Exempt"` then the default values for `ExemptPriorityLevelConfiguration` apply.
    */
-  exempt?: ApplyExemptPriorityLevelConfiguration | undefined;
+  exempt?: (k.NotBuilder & ApplyExemptPriorityLevelConfiguration) | undefined;
   /**
    * `limited` specifies how requests are handled for a Limited priority level. This field must be
    * non-empty if and only if `type` is `"Limited"`.
    */
-  limited?: ApplyLimitedPriorityLevelConfiguration | undefined;
+  limited?: (k.NotBuilder & ApplyLimitedPriorityLevelConfiguration) | undefined;
   /**
    * `type` indicates whether this priority level is subject to limitation on request execution.  A
    * value of `"Exempt"` means that requests of this priority level are not subject to a limit (and
@@ -1336,7 +1341,7 @@ export interface ApplyPriorityLevelConfigurationStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: ApplyPriorityLevelConfigurationCondition[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyPriorityLevelConfigurationCondition)[] | undefined;
 }
 
 /** Builds an {@link ApplyPriorityLevelConfigurationStatus}. */
@@ -1525,7 +1530,7 @@ export interface ApplyResourcePolicyRule {
    *
    * Merges as a set: each member has its own owners.
    */
-  apiGroups?: string[] | undefined;
+  apiGroups?: readonly string[] | undefined;
   /**
    * `clusterScope` indicates whether to match requests that do not specify a namespace (which
    * happens either because the resource is not namespaced or the request targets all namespaces).
@@ -1541,7 +1546,7 @@ export interface ApplyResourcePolicyRule {
    *
    * Merges as a set: each member has its own owners.
    */
-  namespaces?: string[] | null | undefined;
+  namespaces?: readonly string[] | null | undefined;
   /**
    * `resources` is a list of matching resources (i.e., lowercase and plural) with, if desired,
    * subresource.  For example, [ "services", "nodes/status" ].  This list may not be empty. "*"
@@ -1549,14 +1554,14 @@ export interface ApplyResourcePolicyRule {
    *
    * Merges as a set: each member has its own owners.
    */
-  resources?: string[] | undefined;
+  resources?: readonly string[] | undefined;
   /**
    * `verbs` is a list of matching verbs and may not be empty. "*" matches all verbs and, if
    * present, must be the only entry. Required.
    *
    * Merges as a set: each member has its own owners.
    */
-  verbs?: string[] | undefined;
+  verbs?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyResourcePolicyRule}. */
@@ -1695,13 +1700,13 @@ export interface Subject {
  */
 export interface ApplySubject {
   /** `group` matches based on user group name. */
-  group?: ApplyGroupSubject | undefined;
+  group?: (k.NotBuilder & ApplyGroupSubject) | undefined;
   /** `kind` indicates which one of the other fields is non-empty. Required */
   kind?: string | undefined;
   /** `serviceAccount` matches ServiceAccounts. */
-  serviceAccount?: ApplyServiceAccountSubject | undefined;
+  serviceAccount?: (k.NotBuilder & ApplyServiceAccountSubject) | undefined;
   /** `user` matches based on username. */
-  user?: ApplyUserSubject | undefined;
+  user?: (k.NotBuilder & ApplyUserSubject) | undefined;
 }
 
 /** Builds an {@link ApplySubject}. */

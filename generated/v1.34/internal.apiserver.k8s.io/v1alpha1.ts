@@ -45,7 +45,7 @@ export interface ApplyServerStorageVersion {
    *
    * Merges as a set: each member has its own owners.
    */
-  decodableVersions?: string[] | undefined;
+  decodableVersions?: readonly string[] | undefined;
   /**
    * The API server encodes the object to this version when persisting it in the backend (e.g.,
    * etcd).
@@ -56,7 +56,7 @@ export interface ApplyServerStorageVersion {
    *
    * Merges as a set: each member has its own owners.
    */
-  servedVersions?: string[] | undefined;
+  servedVersions?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyServerStorageVersion}. */
@@ -140,14 +140,16 @@ export interface ApplyStorageVersion extends k.NotWhole {
    */
   kind?: 'StorageVersion' | undefined;
   /** The name is <group>.<resource>. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Spec is an empty spec. It is here to comply with Kubernetes API style. */
-  spec?: (ApplyStorageVersionSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyStorageVersionSpec & k.NotWhole) | undefined;
   /**
    * API server instances report the version they can decode and the version they encode objects to
    * when persisting objects in the backend.
    */
-  status?: ApplyStorageVersionStatus | undefined;
+  status?: (k.NotBuilder & ApplyStorageVersionStatus) | undefined;
 }
 
 /** Builds an {@link ApplyStorageVersion}. */
@@ -354,13 +356,14 @@ export interface ApplyStorageVersionStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyStorageVersionCondition & { type: string })[] | undefined;
+  conditions?:
+    readonly (k.NotBuilder & ApplyStorageVersionCondition & { type: string })[] | undefined;
   /**
    * The reported versions per API server instance.
    *
    * Merges item by item, keyed by `apiServerID`.
    */
-  storageVersions?: ApplyServerStorageVersion[] | undefined;
+  storageVersions?: readonly (k.NotBuilder & ApplyServerStorageVersion)[] | undefined;
 }
 
 /** Builds an {@link ApplyStorageVersionStatus}. */

@@ -45,7 +45,7 @@ export interface ApplyEviction {
    */
   apiVersion?: string | undefined;
   /** DeleteOptions may be provided */
-  deleteOptions?: metaV1.ApplyDeleteOptions | undefined;
+  deleteOptions?: (k.NotBuilder & metaV1.ApplyDeleteOptions) | undefined;
   /**
    * Kind is a string value representing the REST resource this object represents. Servers may
    * infer this from the endpoint the client submits requests to. Cannot be updated. In CamelCase.
@@ -54,7 +54,7 @@ export interface ApplyEviction {
    */
   kind?: string | undefined;
   /** ObjectMeta describes the pod that is being evicted. */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
 }
 
 /** Builds an {@link ApplyEviction}. */
@@ -142,11 +142,11 @@ export interface ApplyPodDisruptionBudget extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Specification of the desired behavior of the PodDisruptionBudget. */
-  spec?: (ApplyPodDisruptionBudgetSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyPodDisruptionBudgetSpec & k.NotWhole) | undefined;
   /** Most recently observed status of the PodDisruptionBudget. */
-  status?: ApplyPodDisruptionBudgetStatus | undefined;
+  status?: (k.NotBuilder & ApplyPodDisruptionBudgetStatus) | undefined;
 }
 
 /** Builds an {@link ApplyPodDisruptionBudget}. */
@@ -297,7 +297,7 @@ export interface ApplyPodDisruptionBudgetSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selector?: metaV1.ApplyLabelSelector | undefined;
+  selector?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * UnhealthyPodEvictionPolicy defines the criteria for when unhealthy pods should be considered
    * for eviction. Current implementation considers healthy pods, as pods that have
@@ -468,7 +468,7 @@ export interface ApplyPodDisruptionBudgetStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | undefined;
   /** current number of healthy pods */
   currentHealthy?: number | undefined;
   /** minimum desired number of healthy pods */

@@ -75,7 +75,8 @@ export interface ApplyAllocatedDeviceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | null | undefined;
+  conditions?:
+    readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | null | undefined;
   /**
    * Data contains arbitrary driver-specific data.
    *
@@ -97,7 +98,7 @@ export interface ApplyAllocatedDeviceStatus {
    */
   driver?: string | undefined;
   /** NetworkData contains network-related information specific to the device. */
-  networkData?: ApplyNetworkDeviceData | undefined;
+  networkData?: (k.NotBuilder & ApplyNetworkDeviceData) | undefined;
   /**
    * This name together with the driver name and the device name field identify which device was
    * allocated (`<driver name>/<pool name>/<device name>`).
@@ -224,14 +225,14 @@ export interface ApplyAllocationResult {
    */
   allocationTimestamp?: k.Time | undefined;
   /** Devices is the result of allocating devices. */
-  devices?: ApplyDeviceAllocationResult | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceAllocationResult) | undefined;
   /**
    * NodeSelector defines where the allocated resources are available. If unset, they are available
    * everywhere.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyAllocationResult}. */
@@ -492,7 +493,7 @@ export interface ApplyCapacityRequestPolicy {
    *
    * If the request doesn't contain this capacity entry, Default value is used.
    */
-  validRange?: ApplyCapacityRequestPolicyRange | undefined;
+  validRange?: (k.NotBuilder & ApplyCapacityRequestPolicyRange) | undefined;
   /**
    * ValidValues defines a set of acceptable quantity values in consuming requests.
    *
@@ -509,7 +510,7 @@ export interface ApplyCapacityRequestPolicy {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  validValues?: (k.Quantity | number)[] | undefined;
+  validValues?: readonly (k.Quantity | number)[] | undefined;
 }
 
 /** Builds an {@link ApplyCapacityRequestPolicy}. */
@@ -845,7 +846,7 @@ export interface ApplyCounterSet {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
   /** Name defines the name of the counter set. It must be a DNS label. */
   name?: string | undefined;
 }
@@ -860,7 +861,7 @@ export interface CounterSetBuilder extends k.Builder<ApplyCounterSet> {
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
   /** Name defines the name of the counter set. It must be a DNS label. */
   withName(value: string | undefined): this;
 }
@@ -1030,7 +1031,7 @@ export interface ApplyDevice {
    *
    * Merges key by key.
    */
-  attributes?: { [key: string]: ApplyDeviceAttribute } | undefined;
+  attributes?: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined;
   /**
    * BindingConditions defines the conditions for proceeding with binding. All of these conditions
    * must be set in the per-device status conditions with a value of True to proceed with binding
@@ -1045,7 +1046,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingConditions?: string[] | undefined;
+  bindingConditions?: readonly string[] | undefined;
   /**
    * BindingFailureConditions defines the conditions for binding failure. They may be set in the
    * per-device status conditions. If any is set to "True", a binding failure occurred.
@@ -1059,7 +1060,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingFailureConditions?: string[] | undefined;
+  bindingFailureConditions?: readonly string[] | undefined;
   /**
    * BindsToNode indicates if the usage of an allocation involving this device has to be limited to
    * exactly the node that was chosen when allocating the claim. If set to true, the scheduler will
@@ -1078,7 +1079,7 @@ export interface ApplyDevice {
    *
    * Merges key by key.
    */
-  capacity?: { [key: string]: ApplyDeviceCapacity } | undefined;
+  capacity?: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -1091,7 +1092,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  consumesCounters?: ApplyDeviceCounterConsumption[] | undefined;
+  consumesCounters?: readonly (k.NotBuilder & ApplyDeviceCounterConsumption)[] | undefined;
   /**
    * Name is unique identifier among all devices managed by the driver in the pool. It must be a
    * DNS label.
@@ -1114,7 +1115,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * If specified, these are the driver-defined taints.
    *
@@ -1124,7 +1125,7 @@ export interface ApplyDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyDeviceTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyDeviceTaint)[] | undefined;
 }
 
 /** Builds an {@link ApplyDevice}. */
@@ -1152,7 +1153,7 @@ export interface DeviceBuilder extends k.Builder<ApplyDevice> {
    *
    * Merges key by key.
    */
-  withAttributes(value: { [key: string]: ApplyDeviceAttribute } | undefined): this;
+  withAttributes(value: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined): this;
   /**
    * BindingConditions defines the conditions for proceeding with binding. All of these conditions
    * must be set in the per-device status conditions with a value of True to proceed with binding
@@ -1200,7 +1201,7 @@ export interface DeviceBuilder extends k.Builder<ApplyDevice> {
    *
    * Merges key by key.
    */
-  withCapacity(value: { [key: string]: ApplyDeviceCapacity } | undefined): this;
+  withCapacity(value: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined): this;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -1300,7 +1301,7 @@ export interface DeviceAllocationConfiguration {
  */
 export interface ApplyDeviceAllocationConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, its applies to
    * all requests.
@@ -1311,7 +1312,7 @@ export interface ApplyDeviceAllocationConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
   /**
    * Source records whether the configuration comes from a class and thus is not something that a
    * normal user would have been able to set or from a claim.
@@ -1392,13 +1393,13 @@ export interface ApplyDeviceAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceAllocationConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceAllocationConfiguration)[] | undefined;
   /**
    * Results lists all allocated devices.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  results?: ApplyDeviceRequestAllocationResult[] | undefined;
+  results?: readonly (k.NotBuilder & ApplyDeviceRequestAllocationResult)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceAllocationResult}. */
@@ -1531,7 +1532,7 @@ export interface ApplyDeviceCapacity {
    * long as the total consumed across all allocations does not exceed the device's defined
    * capacity. If request is also unset, default is the full capacity value.
    */
-  requestPolicy?: ApplyCapacityRequestPolicy | undefined;
+  requestPolicy?: (k.NotBuilder & ApplyCapacityRequestPolicy) | undefined;
   /**
    * Value defines how much of a certain capacity that device has.
    *
@@ -1609,20 +1610,20 @@ export interface ApplyDeviceClaim {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClaimConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClaimConfiguration)[] | undefined;
   /**
    * These constraints must be satisfied by the set of devices that get allocated for the claim.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  constraints?: ApplyDeviceConstraint[] | undefined;
+  constraints?: readonly (k.NotBuilder & ApplyDeviceConstraint)[] | undefined;
   /**
    * Requests represent individual requests for distinct devices which must all be satisfied. If
    * empty, nothing needs to be allocated.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: ApplyDeviceRequest[] | null | undefined;
+  requests?: readonly (k.NotBuilder & ApplyDeviceRequest)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaim}. */
@@ -1687,7 +1688,7 @@ export interface DeviceClaimConfiguration {
  */
 export interface ApplyDeviceClaimConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, it applies to
    * all requests.
@@ -1698,7 +1699,7 @@ export interface ApplyDeviceClaimConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaimConfiguration}. */
@@ -1788,7 +1789,9 @@ export interface ApplyDeviceClass extends k.NotWhole {
    */
   kind?: 'DeviceClass' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines what can be allocated and how to configure it.
    *
@@ -1798,7 +1801,7 @@ export interface ApplyDeviceClass extends k.NotWhole {
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClass}. */
@@ -1882,7 +1885,7 @@ export interface DeviceClassConfiguration {
  */
 export interface ApplyDeviceClassConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassConfiguration}. */
@@ -1949,7 +1952,7 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClassConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClassConfiguration)[] | undefined;
   /**
    * ExtendedResourceName is the extended resource name for the devices of this class. The devices
    * of this class can be used to satisfy a pod's extended resource requests. It has the same
@@ -1966,7 +1969,7 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassSpec}. */
@@ -2097,7 +2100,7 @@ export interface ApplyDeviceConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceConstraint}. */
@@ -2188,7 +2191,7 @@ export interface ApplyDeviceCounterConsumption {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
 }
 
 /** Builds an {@link ApplyDeviceCounterConsumption}. */
@@ -2203,7 +2206,7 @@ export interface DeviceCounterConsumptionBuilder extends k.Builder<ApplyDeviceCo
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyDeviceCounterConsumption}. */
@@ -2272,7 +2275,7 @@ export interface ApplyDeviceRequest {
    *
    * One of Exactly or FirstAvailable must be set.
    */
-  exactly?: ApplyExactDeviceRequest | undefined;
+  exactly?: (k.NotBuilder & ApplyExactDeviceRequest) | undefined;
   /**
    * FirstAvailable contains subrequests, of which exactly one will be selected by the scheduler.
    * It tries to satisfy them in the order in which they are listed here. So if there are two
@@ -2287,7 +2290,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  firstAvailable?: ApplyDeviceSubRequest[] | undefined;
+  firstAvailable?: readonly (k.NotBuilder & ApplyDeviceSubRequest)[] | undefined;
   /**
    * Name can be used to reference this request in a pod.spec.containers[].resources.claims entry
    * and in a constraint of the claim.
@@ -2463,7 +2466,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingConditions?: string[] | undefined;
+  bindingConditions?: readonly string[] | undefined;
   /**
    * BindingFailureConditions contains a copy of the BindingFailureConditions from the
    * corresponding ResourceSlice at the time of allocation.
@@ -2473,7 +2476,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingFailureConditions?: string[] | undefined;
+  bindingFailureConditions?: readonly string[] | undefined;
   /**
    * ConsumedCapacity tracks the amount of capacity consumed per device as part of the claim
    * request. The consumed amount may differ from the requested amount: it is rounded up to the
@@ -2532,7 +2535,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequestAllocationResult}. */
@@ -2658,7 +2661,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -2811,7 +2814,7 @@ export interface ApplyDeviceSubRequest {
    * there are devices that otherwise match the request, and have this capacity, with a value >=
    * the requested amount, but which cannot be allocated to this request.
    */
-  capacity?: ApplyCapacityRequirements | undefined;
+  capacity?: (k.NotBuilder & ApplyCapacityRequirements) | undefined;
   /**
    * Count is used only when the count mode is "ExactCount". Must be greater than zero. If
    * AllocationMode is ExactCount and this field is not specified, the default is one.
@@ -2842,7 +2845,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -2860,7 +2863,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSubRequest}. */
@@ -3359,7 +3362,7 @@ export interface ApplyExactDeviceRequest {
    * there are devices that otherwise match the request, and have this capacity, with a value >=
    * the requested amount, but which cannot be allocated to this request.
    */
-  capacity?: ApplyCapacityRequirements | undefined;
+  capacity?: (k.NotBuilder & ApplyCapacityRequirements) | undefined;
   /**
    * Count is used only when the count mode is "ExactCount". Must be greater than zero. If
    * AllocationMode is ExactCount and this field is not specified, the default is one.
@@ -3383,7 +3386,7 @@ export interface ApplyExactDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -3401,7 +3404,7 @@ export interface ApplyExactDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyExactDeviceRequest}. */
@@ -3572,7 +3575,7 @@ export interface ApplyNetworkDeviceData {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ips?: string[] | undefined;
+  ips?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkDeviceData}. */
@@ -3761,11 +3764,11 @@ export interface ApplyResourceClaim extends k.NotWhole {
    */
   kind?: 'ResourceClaim' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec describes what is being requested and how to configure it. The spec is immutable. */
-  spec?: (ApplyResourceClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec & k.NotWhole) | undefined;
   /** Status describes whether the claim is ready to use and what has been allocated. */
-  status?: ApplyResourceClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaim}. */
@@ -3916,7 +3919,7 @@ export interface ResourceClaimSpec {
  */
 export interface ApplyResourceClaimSpec {
   /** Devices defines how to request devices. */
-  devices?: ApplyDeviceClaim | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceClaim) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimSpec}. */
@@ -3978,7 +3981,7 @@ export interface ResourceClaimStatus {
  */
 export interface ApplyResourceClaimStatus {
   /** Allocation is set once the claim has been allocated successfully. */
-  allocation?: ApplyAllocationResult | undefined;
+  allocation?: (k.NotBuilder & ApplyAllocationResult) | undefined;
   /**
    * Devices contains the status of each device allocated for this claim, as reported by the
    * driver. This can include driver-specific information. Entries are owned by their respective
@@ -3987,7 +3990,9 @@ export interface ApplyResourceClaimStatus {
    * Merges item by item, keyed by `driver` and `device` and `pool` and `shareID`.
    */
   devices?:
-    (ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[] | undefined;
+    | readonly (k.NotBuilder &
+        ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[]
+    | undefined;
   /**
    * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which
    * references a ResourceClaim which is not reserved for that Pod will not be started. A claim
@@ -4007,7 +4012,8 @@ export interface ApplyResourceClaimStatus {
    *
    * Merges item by item, keyed by `uid`.
    */
-  reservedFor?: (ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
+  reservedFor?:
+    readonly (k.NotBuilder & ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimStatus}. */
@@ -4124,14 +4130,14 @@ export interface ApplyResourceClaimTemplate extends k.NotWhole {
    */
   kind?: 'ResourceClaimTemplate' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Describes the ResourceClaim that is to be generated.
    *
    * This field is immutable. A ResourceClaim will get created by the control plane for a Pod when
    * needed and then not get updated anymore.
    */
-  spec?: (ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplate}. */
@@ -4225,12 +4231,12 @@ export interface ApplyResourceClaimTemplateSpec {
    * ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when
    * creating it. No other fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that
    * gets created from this template. The same fields as in a ResourceClaim are also valid here.
    */
-  spec?: ApplyResourceClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplateSpec}. */
@@ -4457,13 +4463,15 @@ export interface ApplyResourceSlice extends k.NotWhole {
    */
   kind?: 'ResourceSlice' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Contains the information published by the driver.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyResourceSliceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceSliceSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSlice}. */
@@ -4640,7 +4648,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  devices?: ApplyDevice[] | undefined;
+  devices?: readonly (k.NotBuilder & ApplyDevice)[] | undefined;
   /**
    * Driver identifies the DRA driver providing the capacity information. A field selector can be
    * used to list only ResourceSlice objects with a certain driver name.
@@ -4671,7 +4679,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * PerDeviceNodeSelection defines whether the access from nodes to resources in the pool is set
    * on the ResourceSlice level or on each device. If it is set to true, every device defined the
@@ -4681,7 +4689,7 @@ export interface ApplyResourceSliceSpec {
    */
   perDeviceNodeSelection?: boolean | undefined;
   /** Pool describes the pool that this ResourceSlice belongs to. */
-  pool?: ApplyResourcePool | undefined;
+  pool?: (k.NotBuilder & ApplyResourcePool) | undefined;
   /**
    * SharedCounters defines a list of counter sets, each of which has a name and a list of counters
    * available.
@@ -4692,7 +4700,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sharedCounters?: ApplyCounterSet[] | undefined;
+  sharedCounters?: readonly (k.NotBuilder & ApplyCounterSet)[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceSliceSpec}. */

@@ -173,7 +173,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -339,13 +339,15 @@ export interface ApplyDeviceTaintRule extends k.NotWhole {
    */
   kind?: 'DeviceTaintRule' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec specifies the selector and one taint.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceTaintRuleSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceTaintRuleSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceTaintRule}. */
@@ -436,9 +438,9 @@ export interface ApplyDeviceTaintRuleSpec {
    * satified for a device to match. The empty selector matches all devices. Without a selector, no
    * devices are matches.
    */
-  deviceSelector?: ApplyDeviceTaintSelector | undefined;
+  deviceSelector?: (k.NotBuilder & ApplyDeviceTaintSelector) | undefined;
   /** The taint that gets applied to matching devices. */
-  taint?: ApplyDeviceTaint | undefined;
+  taint?: (k.NotBuilder & ApplyDeviceTaint) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceTaintRuleSpec}. */
@@ -543,7 +545,7 @@ export interface ApplyDeviceTaintSelector {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceTaintSelector}. */

@@ -75,7 +75,8 @@ export interface ApplyAllocatedDeviceStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (metaV1.ApplyCondition & { type: string })[] | null | undefined;
+  conditions?:
+    readonly (k.NotBuilder & metaV1.ApplyCondition & { type: string })[] | null | undefined;
   /**
    * Data contains arbitrary driver-specific data.
    *
@@ -97,7 +98,7 @@ export interface ApplyAllocatedDeviceStatus {
    */
   driver?: string | undefined;
   /** NetworkData contains network-related information specific to the device. */
-  networkData?: ApplyNetworkDeviceData | undefined;
+  networkData?: (k.NotBuilder & ApplyNetworkDeviceData) | undefined;
   /**
    * This name together with the driver name and the device name field identify which device was
    * allocated (`<driver name>/<pool name>/<device name>`).
@@ -224,14 +225,14 @@ export interface ApplyAllocationResult {
    */
   allocationTimestamp?: k.Time | undefined;
   /** Devices is the result of allocating devices. */
-  devices?: ApplyDeviceAllocationResult | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceAllocationResult) | undefined;
   /**
    * NodeSelector defines where the allocated resources are available. If unset, they are available
    * everywhere.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
 }
 
 /** Builds an {@link ApplyAllocationResult}. */
@@ -411,7 +412,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  attributes?: { [key: string]: ApplyDeviceAttribute } | undefined;
+  attributes?: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined;
   /**
    * BindingConditions defines the conditions for proceeding with binding. All of these conditions
    * must be set in the per-device status conditions with a value of True to proceed with binding
@@ -426,7 +427,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingConditions?: string[] | undefined;
+  bindingConditions?: readonly string[] | undefined;
   /**
    * BindingFailureConditions defines the conditions for binding failure. They may be set in the
    * per-device status conditions. If any is true, a binding failure occurred.
@@ -440,7 +441,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingFailureConditions?: string[] | undefined;
+  bindingFailureConditions?: readonly string[] | undefined;
   /**
    * BindsToNode indicates if the usage of an allocation involving this device has to be limited to
    * exactly the node that was chosen when allocating the claim. If set to true, the scheduler will
@@ -459,7 +460,7 @@ export interface ApplyBasicDevice {
    *
    * Merges key by key.
    */
-  capacity?: { [key: string]: ApplyDeviceCapacity } | undefined;
+  capacity?: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -472,7 +473,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  consumesCounters?: ApplyDeviceCounterConsumption[] | undefined;
+  consumesCounters?: readonly (k.NotBuilder & ApplyDeviceCounterConsumption)[] | undefined;
   /**
    * NodeName identifies the node where the device is available.
    *
@@ -490,7 +491,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * If specified, these are the driver-defined taints.
    *
@@ -500,7 +501,7 @@ export interface ApplyBasicDevice {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  taints?: ApplyDeviceTaint[] | undefined;
+  taints?: readonly (k.NotBuilder & ApplyDeviceTaint)[] | undefined;
 }
 
 /** Builds an {@link ApplyBasicDevice}. */
@@ -528,7 +529,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withAttributes(value: { [key: string]: ApplyDeviceAttribute } | undefined): this;
+  withAttributes(value: { [key: string]: k.NotBuilder & ApplyDeviceAttribute } | undefined): this;
   /**
    * BindingConditions defines the conditions for proceeding with binding. All of these conditions
    * must be set in the per-device status conditions with a value of True to proceed with binding
@@ -576,7 +577,7 @@ export interface BasicDeviceBuilder extends k.Builder<ApplyBasicDevice> {
    *
    * Merges key by key.
    */
-  withCapacity(value: { [key: string]: ApplyDeviceCapacity } | undefined): this;
+  withCapacity(value: { [key: string]: k.NotBuilder & ApplyDeviceCapacity } | undefined): this;
   /**
    * ConsumesCounters defines a list of references to sharedCounters and the set of counters that
    * the device will consume from those counter sets.
@@ -864,7 +865,7 @@ export interface ApplyCapacityRequestPolicy {
    *
    * If the request doesn't contain this capacity entry, Default value is used.
    */
-  validRange?: ApplyCapacityRequestPolicyRange | undefined;
+  validRange?: (k.NotBuilder & ApplyCapacityRequestPolicyRange) | undefined;
   /**
    * ValidValues defines a set of acceptable quantity values in consuming requests.
    *
@@ -881,7 +882,7 @@ export interface ApplyCapacityRequestPolicy {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  validValues?: (k.Quantity | number)[] | undefined;
+  validValues?: readonly (k.Quantity | number)[] | undefined;
 }
 
 /** Builds an {@link ApplyCapacityRequestPolicy}. */
@@ -1217,7 +1218,7 @@ export interface ApplyCounterSet {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
   /** Name defines the name of the counter set. It must be a DNS label. */
   name?: string | undefined;
 }
@@ -1232,7 +1233,7 @@ export interface CounterSetBuilder extends k.Builder<ApplyCounterSet> {
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
   /** Name defines the name of the counter set. It must be a DNS label. */
   withName(value: string | undefined): this;
 }
@@ -1269,7 +1270,7 @@ export interface Device {
  */
 export interface ApplyDevice {
   /** Basic defines one device instance. */
-  basic?: ApplyBasicDevice | undefined;
+  basic?: (k.NotBuilder & ApplyBasicDevice) | undefined;
   /**
    * Name is unique identifier among all devices managed by the driver in the pool. It must be a
    * DNS label.
@@ -1327,7 +1328,7 @@ export interface DeviceAllocationConfiguration {
  */
 export interface ApplyDeviceAllocationConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, its applies to
    * all requests.
@@ -1338,7 +1339,7 @@ export interface ApplyDeviceAllocationConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
   /**
    * Source records whether the configuration comes from a class and thus is not something that a
    * normal user would have been able to set or from a claim.
@@ -1419,13 +1420,13 @@ export interface ApplyDeviceAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceAllocationConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceAllocationConfiguration)[] | undefined;
   /**
    * Results lists all allocated devices.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  results?: ApplyDeviceRequestAllocationResult[] | undefined;
+  results?: readonly (k.NotBuilder & ApplyDeviceRequestAllocationResult)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceAllocationResult}. */
@@ -1558,7 +1559,7 @@ export interface ApplyDeviceCapacity {
    * long as the total consumed across all allocations does not exceed the device's defined
    * capacity. If request is also unset, default is the full capacity value.
    */
-  requestPolicy?: ApplyCapacityRequestPolicy | undefined;
+  requestPolicy?: (k.NotBuilder & ApplyCapacityRequestPolicy) | undefined;
   /**
    * Value defines how much of a certain capacity that device has.
    *
@@ -1636,20 +1637,20 @@ export interface ApplyDeviceClaim {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClaimConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClaimConfiguration)[] | undefined;
   /**
    * These constraints must be satisfied by the set of devices that get allocated for the claim.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  constraints?: ApplyDeviceConstraint[] | undefined;
+  constraints?: readonly (k.NotBuilder & ApplyDeviceConstraint)[] | undefined;
   /**
    * Requests represent individual requests for distinct devices which must all be satisfied. If
    * empty, nothing needs to be allocated.
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: ApplyDeviceRequest[] | null | undefined;
+  requests?: readonly (k.NotBuilder & ApplyDeviceRequest)[] | null | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaim}. */
@@ -1714,7 +1715,7 @@ export interface DeviceClaimConfiguration {
  */
 export interface ApplyDeviceClaimConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
   /**
    * Requests lists the names of requests where the configuration applies. If empty, it applies to
    * all requests.
@@ -1725,7 +1726,7 @@ export interface ApplyDeviceClaimConfiguration {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClaimConfiguration}. */
@@ -1815,7 +1816,9 @@ export interface ApplyDeviceClass extends k.NotWhole {
    */
   kind?: 'DeviceClass' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Spec defines what can be allocated and how to configure it.
    *
@@ -1825,7 +1828,7 @@ export interface ApplyDeviceClass extends k.NotWhole {
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyDeviceClassSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyDeviceClassSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClass}. */
@@ -1909,7 +1912,7 @@ export interface DeviceClassConfiguration {
  */
 export interface ApplyDeviceClassConfiguration {
   /** Opaque provides driver-specific configuration parameters. */
-  opaque?: ApplyOpaqueDeviceConfiguration | undefined;
+  opaque?: (k.NotBuilder & ApplyOpaqueDeviceConfiguration) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassConfiguration}. */
@@ -1976,7 +1979,7 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  config?: ApplyDeviceClassConfiguration[] | undefined;
+  config?: readonly (k.NotBuilder & ApplyDeviceClassConfiguration)[] | undefined;
   /**
    * ExtendedResourceName is the extended resource name for the devices of this class. The devices
    * of this class can be used to satisfy a pod's extended resource requests. It has the same
@@ -1993,7 +1996,7 @@ export interface ApplyDeviceClassSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceClassSpec}. */
@@ -2124,7 +2127,7 @@ export interface ApplyDeviceConstraint {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  requests?: string[] | undefined;
+  requests?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceConstraint}. */
@@ -2215,7 +2218,7 @@ export interface ApplyDeviceCounterConsumption {
    *
    * Merges key by key.
    */
-  counters?: { [key: string]: ApplyCounter } | undefined;
+  counters?: { [key: string]: k.NotBuilder & ApplyCounter } | undefined;
 }
 
 /** Builds an {@link ApplyDeviceCounterConsumption}. */
@@ -2230,7 +2233,7 @@ export interface DeviceCounterConsumptionBuilder extends k.Builder<ApplyDeviceCo
    *
    * Merges key by key.
    */
-  withCounters(value: { [key: string]: ApplyCounter } | undefined): this;
+  withCounters(value: { [key: string]: k.NotBuilder & ApplyCounter } | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyDeviceCounterConsumption}. */
@@ -2434,7 +2437,7 @@ export interface ApplyDeviceRequest {
    * there are devices that otherwise match the request, and have this capacity, with a value >=
    * the requested amount, but which cannot be allocated to this request.
    */
-  capacity?: ApplyCapacityRequirements | undefined;
+  capacity?: (k.NotBuilder & ApplyCapacityRequirements) | undefined;
   /**
    * Count is used only when the count mode is "ExactCount". Must be greater than zero. If
    * AllocationMode is ExactCount and this field is not specified, the default is one.
@@ -2472,7 +2475,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  firstAvailable?: ApplyDeviceSubRequest[] | undefined;
+  firstAvailable?: readonly (k.NotBuilder & ApplyDeviceSubRequest)[] | undefined;
   /**
    * Name can be used to reference this request in a pod.spec.containers[].resources.claims entry
    * and in a constraint of the claim.
@@ -2490,7 +2493,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -2511,7 +2514,7 @@ export interface ApplyDeviceRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequest}. */
@@ -2776,7 +2779,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingConditions?: string[] | undefined;
+  bindingConditions?: readonly string[] | undefined;
   /**
    * BindingFailureConditions contains a copy of the BindingFailureConditions from the
    * corresponding ResourceSlice at the time of allocation.
@@ -2786,7 +2789,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  bindingFailureConditions?: string[] | undefined;
+  bindingFailureConditions?: readonly string[] | undefined;
   /**
    * ConsumedCapacity tracks the amount of capacity consumed per device as part of the claim
    * request. The consumed amount may differ from the requested amount: it is rounded up to the
@@ -2845,7 +2848,7 @@ export interface ApplyDeviceRequestAllocationResult {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceRequestAllocationResult}. */
@@ -2971,7 +2974,7 @@ export interface DeviceSelector {
  */
 export interface ApplyDeviceSelector {
   /** CEL contains a CEL expression for selecting a device. */
-  cel?: ApplyCELDeviceSelector | undefined;
+  cel?: (k.NotBuilder & ApplyCELDeviceSelector) | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSelector}. */
@@ -3126,7 +3129,7 @@ export interface ApplyDeviceSubRequest {
    * there are devices that otherwise match the request, and have this capacity, with a value >=
    * the requested amount, but which cannot be allocated to this request.
    */
-  capacity?: ApplyCapacityRequirements | undefined;
+  capacity?: (k.NotBuilder & ApplyCapacityRequirements) | undefined;
   /**
    * Count is used only when the count mode is "ExactCount". Must be greater than zero. If
    * AllocationMode is ExactCount and this field is not specified, the default is one.
@@ -3157,7 +3160,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  selectors?: ApplyDeviceSelector[] | undefined;
+  selectors?: readonly (k.NotBuilder & ApplyDeviceSelector)[] | undefined;
   /**
    * If specified, the request's tolerations.
    *
@@ -3175,7 +3178,7 @@ export interface ApplyDeviceSubRequest {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tolerations?: ApplyDeviceToleration[] | undefined;
+  tolerations?: readonly (k.NotBuilder & ApplyDeviceToleration)[] | undefined;
 }
 
 /** Builds an {@link ApplyDeviceSubRequest}. */
@@ -3602,7 +3605,7 @@ export interface ApplyNetworkDeviceData {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  ips?: string[] | undefined;
+  ips?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyNetworkDeviceData}. */
@@ -3793,11 +3796,11 @@ export interface ApplyResourceClaim extends k.NotWhole {
    */
   kind?: 'ResourceClaim' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /** Spec describes what is being requested and how to configure it. The spec is immutable. */
-  spec?: (ApplyResourceClaimSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec & k.NotWhole) | undefined;
   /** Status describes whether the claim is ready to use and what has been allocated. */
-  status?: ApplyResourceClaimStatus | undefined;
+  status?: (k.NotBuilder & ApplyResourceClaimStatus) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaim}. */
@@ -3948,7 +3951,7 @@ export interface ResourceClaimSpec {
  */
 export interface ApplyResourceClaimSpec {
   /** Devices defines how to request devices. */
-  devices?: ApplyDeviceClaim | undefined;
+  devices?: (k.NotBuilder & ApplyDeviceClaim) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimSpec}. */
@@ -4010,7 +4013,7 @@ export interface ResourceClaimStatus {
  */
 export interface ApplyResourceClaimStatus {
   /** Allocation is set once the claim has been allocated successfully. */
-  allocation?: ApplyAllocationResult | undefined;
+  allocation?: (k.NotBuilder & ApplyAllocationResult) | undefined;
   /**
    * Devices contains the status of each device allocated for this claim, as reported by the
    * driver. This can include driver-specific information. Entries are owned by their respective
@@ -4019,7 +4022,9 @@ export interface ApplyResourceClaimStatus {
    * Merges item by item, keyed by `driver` and `device` and `pool` and `shareID`.
    */
   devices?:
-    (ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[] | undefined;
+    | readonly (k.NotBuilder &
+        ApplyAllocatedDeviceStatus & { driver: string; device: string; pool: string })[]
+    | undefined;
   /**
    * ReservedFor indicates which entities are currently allowed to use the claim. A Pod which
    * references a ResourceClaim which is not reserved for that Pod will not be started. A claim
@@ -4039,7 +4044,8 @@ export interface ApplyResourceClaimStatus {
    *
    * Merges item by item, keyed by `uid`.
    */
-  reservedFor?: (ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
+  reservedFor?:
+    readonly (k.NotBuilder & ApplyResourceClaimConsumerReference & { uid: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimStatus}. */
@@ -4156,14 +4162,14 @@ export interface ApplyResourceClaimTemplate extends k.NotWhole {
    */
   kind?: 'ResourceClaimTemplate' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * Describes the ResourceClaim that is to be generated.
    *
    * This field is immutable. A ResourceClaim will get created by the control plane for a Pod when
    * needed and then not get updated anymore.
    */
-  spec?: (ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimTemplateSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplate}. */
@@ -4257,12 +4263,12 @@ export interface ApplyResourceClaimTemplateSpec {
    * ObjectMeta may contain labels and annotations that will be copied into the ResourceClaim when
    * creating it. No other fields are allowed and will be rejected during validation.
    */
-  metadata?: metaV1.ApplyObjectMeta | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta) | undefined;
   /**
    * Spec for the ResourceClaim. The entire content is copied unchanged into the ResourceClaim that
    * gets created from this template. The same fields as in a ResourceClaim are also valid here.
    */
-  spec?: ApplyResourceClaimSpec | undefined;
+  spec?: (k.NotBuilder & ApplyResourceClaimSpec) | undefined;
 }
 
 /** Builds an {@link ApplyResourceClaimTemplateSpec}. */
@@ -4489,13 +4495,15 @@ export interface ApplyResourceSlice extends k.NotWhole {
    */
   kind?: 'ResourceSlice' | undefined;
   /** Standard object metadata */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * Contains the information published by the driver.
    *
    * Changing the spec automatically increments the metadata.generation number.
    */
-  spec?: (ApplyResourceSliceSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyResourceSliceSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyResourceSlice}. */
@@ -4672,7 +4680,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  devices?: ApplyDevice[] | undefined;
+  devices?: readonly (k.NotBuilder & ApplyDevice)[] | undefined;
   /**
    * Driver identifies the DRA driver providing the capacity information. A field selector can be
    * used to list only ResourceSlice objects with a certain driver name.
@@ -4703,7 +4711,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeSelector?: coreV1.ApplyNodeSelector | undefined;
+  nodeSelector?: (k.NotBuilder & coreV1.ApplyNodeSelector) | undefined;
   /**
    * PerDeviceNodeSelection defines whether the access from nodes to resources in the pool is set
    * on the ResourceSlice level or on each device. If it is set to true, every device defined the
@@ -4713,7 +4721,7 @@ export interface ApplyResourceSliceSpec {
    */
   perDeviceNodeSelection?: boolean | undefined;
   /** Pool describes the pool that this ResourceSlice belongs to. */
-  pool?: ApplyResourcePool | undefined;
+  pool?: (k.NotBuilder & ApplyResourcePool) | undefined;
   /**
    * SharedCounters defines a list of counter sets, each of which has a name and a list of counters
    * available.
@@ -4724,7 +4732,7 @@ export interface ApplyResourceSliceSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  sharedCounters?: ApplyCounterSet[] | undefined;
+  sharedCounters?: readonly (k.NotBuilder & ApplyCounterSet)[] | undefined;
 }
 
 /** Builds an {@link ApplyResourceSliceSpec}. */

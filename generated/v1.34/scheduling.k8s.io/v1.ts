@@ -94,7 +94,9 @@ export interface ApplyPriorityClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * preemptionPolicy is the Policy for preempting pods with lower priority. One of Never,
    * PreemptLowerPriority. Defaults to PreemptLowerPriority if unset.

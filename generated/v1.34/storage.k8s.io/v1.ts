@@ -67,9 +67,11 @@ export interface ApplyCSIDriver extends k.NotWhole {
    * character ([a-z0-9A-Z]) with dashes (-), dots (.), and alphanumerics between. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec represents the specification of the CSI Driver. */
-  spec?: (ApplyCSIDriverSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCSIDriverSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyCSIDriver}. */
@@ -409,7 +411,7 @@ export interface ApplyCSIDriverSpec {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  tokenRequests?: ApplyTokenRequest[] | undefined;
+  tokenRequests?: readonly (k.NotBuilder & ApplyTokenRequest)[] | undefined;
   /**
    * volumeLifecycleModes defines what kind of volumes this CSI volume driver supports. The default
    * if the list is empty is "Persistent", which is the usage defined by the CSI specification and
@@ -427,7 +429,7 @@ export interface ApplyCSIDriverSpec {
    *
    * Merges as a set: each member has its own owners.
    */
-  volumeLifecycleModes?: string[] | undefined;
+  volumeLifecycleModes?: readonly string[] | undefined;
 }
 
 /** Builds an {@link ApplyCSIDriverSpec}. */
@@ -648,9 +650,11 @@ export interface ApplyCSINode extends k.NotWhole {
    */
   kind?: 'CSINode' | undefined;
   /** Standard object's metadata. metadata.name must be the Kubernetes node name. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** spec is the specification of CSINode */
-  spec?: (ApplyCSINodeSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyCSINodeSpec & k.NotWhole) | undefined;
 }
 
 /** Builds an {@link ApplyCSINode}. */
@@ -760,7 +764,7 @@ export interface ApplyCSINodeDriver {
    * allocatable represents the volume resources of a node that are available for scheduling. This
    * field is beta.
    */
-  allocatable?: ApplyVolumeNodeResources | undefined;
+  allocatable?: (k.NotBuilder & ApplyVolumeNodeResources) | undefined;
   /**
    * name represents the name of the CSI driver that this object refers to. This MUST be the same
    * name returned by the CSI GetPluginName() call for that driver.
@@ -787,7 +791,7 @@ export interface ApplyCSINodeDriver {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  topologyKeys?: string[] | null | undefined;
+  topologyKeys?: readonly string[] | null | undefined;
 }
 
 /** Builds an {@link ApplyCSINodeDriver}. */
@@ -875,7 +879,7 @@ export interface ApplyCSINodeSpec {
    *
    * Merges item by item, keyed by `name`.
    */
-  drivers?: (ApplyCSINodeDriver & { name: string })[] | null | undefined;
+  drivers?: readonly (k.NotBuilder & ApplyCSINodeDriver & { name: string })[] | null | undefined;
 }
 
 /** Builds an {@link ApplyCSINodeSpec}. */
@@ -1059,7 +1063,7 @@ export interface ApplyCSIStorageCapacity extends k.NotWhole {
    * More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
   /**
    * nodeTopology defines which nodes have access to the storage for which capacity was reported.
    * If not set, the storage is not accessible from any node in the cluster. If empty, the storage
@@ -1067,7 +1071,7 @@ export interface ApplyCSIStorageCapacity extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  nodeTopology?: metaV1.ApplyLabelSelector | undefined;
+  nodeTopology?: (k.NotBuilder & metaV1.ApplyLabelSelector) | undefined;
   /**
    * storageClassName represents the name of the StorageClass that the reported capacity applies
    * to. It must meet the same requirements as the name of a StorageClass object (non-empty, DNS
@@ -1302,7 +1306,7 @@ export interface ApplyStorageClass extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  allowedTopologies?: coreV1.ApplyTopologySelectorTerm[] | undefined;
+  allowedTopologies?: readonly (k.NotBuilder & coreV1.ApplyTopologySelectorTerm)[] | undefined;
   /**
    * APIVersion defines the versioned schema of this representation of an object. Servers should
    * convert recognized schemas to the latest internal value, and may reject unrecognized values.
@@ -1321,7 +1325,9 @@ export interface ApplyStorageClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * mountOptions controls the mountOptions for dynamically provisioned PersistentVolumes of this
    * storage class. e.g. ["ro", "soft"]. Not validated - mount of the PVs will simply fail if one
@@ -1329,7 +1335,7 @@ export interface ApplyStorageClass extends k.NotWhole {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  mountOptions?: string[] | undefined;
+  mountOptions?: readonly string[] | undefined;
   /**
    * parameters holds the parameters for the provisioner that should create volumes of this storage
    * class.
@@ -1608,17 +1614,19 @@ export interface ApplyVolumeAttachment extends k.NotWhole {
    * Standard object metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * spec represents specification of the desired attach/detach volume behavior. Populated by the
    * Kubernetes system.
    */
-  spec?: (ApplyVolumeAttachmentSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyVolumeAttachmentSpec & k.NotWhole) | undefined;
   /**
    * status represents status of the VolumeAttachment request. Populated by the entity completing
    * the attach or detach operation, i.e. the external-attacher.
    */
-  status?: ApplyVolumeAttachmentStatus | undefined;
+  status?: (k.NotBuilder & ApplyVolumeAttachmentStatus) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachment}. */
@@ -1730,7 +1738,7 @@ export interface ApplyVolumeAttachmentSource {
    * contains translated fields from a pod's inline VolumeSource to a PersistentVolumeSpec. This
    * field is beta-level and is only honored by servers that enabled the CSIMigration feature.
    */
-  inlineVolumeSpec?: coreV1.ApplyPersistentVolumeSpec | undefined;
+  inlineVolumeSpec?: (k.NotBuilder & coreV1.ApplyPersistentVolumeSpec) | undefined;
   /** persistentVolumeName represents the name of the persistent volume to attach. */
   persistentVolumeName?: string | undefined;
 }
@@ -1784,7 +1792,7 @@ export interface ApplyVolumeAttachmentSpec {
   /** nodeName represents the node that the volume should be attached to. */
   nodeName?: string | undefined;
   /** source represents the volume that should be attached. */
-  source?: ApplyVolumeAttachmentSource | undefined;
+  source?: (k.NotBuilder & ApplyVolumeAttachmentSource) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachmentSpec}. */
@@ -1850,7 +1858,7 @@ export interface ApplyVolumeAttachmentStatus {
    * attachError represents the last error encountered during attach operation, if any. This field
    * must only be set by the entity completing the attach operation, i.e. the external-attacher.
    */
-  attachError?: ApplyVolumeError | undefined;
+  attachError?: (k.NotBuilder & ApplyVolumeError) | undefined;
   /**
    * attached indicates the volume is successfully attached. This field must only be set by the
    * entity completing the attach operation, i.e. the external-attacher.
@@ -1869,7 +1877,7 @@ export interface ApplyVolumeAttachmentStatus {
    * detachError represents the last error encountered during detach operation, if any. This field
    * must only be set by the entity completing the detach operation, i.e. the external-attacher.
    */
-  detachError?: ApplyVolumeError | undefined;
+  detachError?: (k.NotBuilder & ApplyVolumeError) | undefined;
 }
 
 /** Builds an {@link ApplyVolumeAttachmentStatus}. */
@@ -1986,7 +1994,9 @@ export interface ApplyVolumeAttributesClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * parameters hold volume attributes defined by the CSI driver. These values are opaque to the
    * Kubernetes and are passed directly to the CSI driver. The underlying storage provider supports

@@ -76,7 +76,9 @@ export interface ApplyVolumeAttributesClass extends k.NotWhole {
    * Standard object's metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /**
    * parameters hold volume attributes defined by the CSI driver. These values are opaque to the
    * Kubernetes and are passed directly to the CSI driver. The underlying storage provider supports

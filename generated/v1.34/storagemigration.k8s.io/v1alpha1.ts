@@ -158,11 +158,13 @@ export interface ApplyStorageVersionMigration extends k.NotWhole {
    * Standard object metadata. More info:
    * https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#metadata
    */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never }) | undefined;
+  metadata?:
+    | (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata & { namespace?: never })
+    | undefined;
   /** Specification of the migration. */
-  spec?: (ApplyStorageVersionMigrationSpec & k.NotWhole) | undefined;
+  spec?: (k.NotBuilder & ApplyStorageVersionMigrationSpec & k.NotWhole) | undefined;
   /** Status of the migration. */
-  status?: ApplyStorageVersionMigrationStatus | undefined;
+  status?: (k.NotBuilder & ApplyStorageVersionMigrationStatus) | undefined;
 }
 
 /** Builds an {@link ApplyStorageVersionMigration}. */
@@ -269,7 +271,7 @@ export interface ApplyStorageVersionMigrationSpec {
    * The resource that is being migrated. The migrator sends requests to the endpoint serving the
    * resource. Immutable.
    */
-  resource?: ApplyGroupVersionResource | undefined;
+  resource?: (k.NotBuilder & ApplyGroupVersionResource) | undefined;
 }
 
 /** Builds an {@link ApplyStorageVersionMigrationSpec}. */
@@ -325,7 +327,7 @@ export interface ApplyStorageVersionMigrationStatus {
    *
    * Merges item by item, keyed by `type`.
    */
-  conditions?: (ApplyMigrationCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyMigrationCondition & { type: string })[] | undefined;
   /**
    * ResourceVersion to compare with the GC cache for performing the migration. This is the current
    * resource version of given group, version and resource when kube-controller-manager first
