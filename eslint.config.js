@@ -6,6 +6,7 @@ import { noImportCycles } from './scripts/no-import-cycles.js';
 /** The layers of `src`, lowest first. A layer may import only from the rows above it. */
 const layers = [
   ['internal'],
+  ['network'],
   ['schema'],
   ['fieldpath'],
   ['schema/openapi'],

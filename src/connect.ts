@@ -1,3 +1,4 @@
+import { applySetMethods, type ApplySetMethods } from './applyset/methods.js';
 import { applyMethods, type ApplyMethods } from './client/apply-methods.js';
 import { discoveryMethods, type DiscoveryMethods } from './client/discovery-methods.js';
 import { objectMethods, type ObjectMethods } from './client/object-methods.js';
@@ -6,6 +7,7 @@ import { openSession } from './client/open-session.js';
 import { ownershipMethods, type OwnershipMethods } from './client/ownership-methods.js';
 import { patchMethods, type PatchMethods } from './client/patch-methods.js';
 import { type Session, sessionField } from './client/session.js';
+import { subresourceMethods, type SubresourceMethods } from './client/subresource-methods.js';
 import type { ContextLogger } from './internal/logger.js';
 import { informerMethods, type InformerMethods } from './runtime/informer.js';
 import { watchMethods, type WatchMethods } from './runtime/watch-methods.js';
@@ -17,6 +19,8 @@ export interface Client
     ApplyMethods,
     OwnershipMethods,
     PatchMethods,
+    ApplySetMethods,
+    SubresourceMethods,
     DiscoveryMethods,
     WatchMethods,
     InformerMethods {
@@ -32,6 +36,7 @@ export interface Client
 
 /** Puts every group of methods on one session. */
 export function createClient(session: Session): Client {
+  const watching = watchMethods(session);
   return {
     ...{ [sessionField]: session },
     logger: session.logger,
@@ -41,8 +46,10 @@ export function createClient(session: Session): Client {
     ...applyMethods(session),
     ...ownershipMethods(session),
     ...patchMethods(session),
+    ...subresourceMethods(session),
     ...discoveryMethods(session),
-    ...watchMethods(session),
+    ...watching,
+    ...applySetMethods(session, watching.watch),
     ...informerMethods(session),
     close: () => session.close(),
   };

@@ -67,3 +67,6 @@ export * from './public/generator.js';
 export * from './public/algorithms.js';
 export type { KindOptions } from './client/discovery/kind-reader.js';
 export type { ManifestDiffOptions } from './client/diff.js';
+export type { LogOptions } from './client/logs.js';
+export type { RawRequest, RawResponse } from './client/raw-request.js';
+export type { CertificateDecision, IssuedToken } from './client/subresources.js';

@@ -1,11 +1,10 @@
 import type { Path } from '../fieldpath/path.js';
 import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
-import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
-import { lazy } from '../internal/lazy.js';
+import { cloneJson, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import type { Configuration } from '../schema/resource.js';
 import { describeObject, type Resource } from '../schema/resource.js';
-import { serverMetadata } from '../schema/server-rules.js';
+import { controllerField, serverMetadata, whyIgnored } from '../schema/server-rules.js';
 import type { Target } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { isSecret } from '../validate/secrets.js';
@@ -17,8 +16,6 @@ export interface PreparedApply {
   readonly target: Target;
   readonly body: JsonObject;
 }
-
-const statusParts = ['apiVersion', 'kind', 'metadata', 'status'];
 
 function ignoredByStatus(path: Path): PathIssue {
   return { path, message: 'the server ignores this in a status apply; use apply' };
@@ -35,7 +32,11 @@ function ignoredParts(resource: Resource, config: JsonObject, subresource?: stri
     }));
   if (subresource) {
     for (const name of Object.keys(config)) {
-      if (!statusParts.includes(name) && config[name] !== undefined)
+      if (
+        name !== 'metadata' &&
+        config[name] !== undefined &&
+        whyIgnored(resource, subresource, [name])
+      )
         issues.push(ignoredByStatus([name]));
     }
   } else if (config.status !== undefined && resource.subresources.includes('status')) {
@@ -65,9 +66,9 @@ export function bodyOf(resource: Resource, config: JsonObject): JsonObject {
   const type = { apiVersion: resource.apiVersion, kind: resource.kind };
   const body: JsonObject = { ...type, ...cloneJson(config), ...type };
   if (isSecret(resource)) moveStringData(body);
-  // Go programs print these empty rules, which would fight the controller that aggregates them.
-  const hasNoRules = body.rules === null || (isList(body.rules) && body.rules.length === 0);
-  if (hasNoRules && body.aggregationRule && !resource.custom) delete body.rules;
+  // Go programs print an aggregated ClusterRole with empty rules, which would wipe its controller's.
+  const filled = controllerField(resource, body);
+  if (filled && Object.keys(body[filled] ?? {}).length === 0) delete body[filled];
   return body;
 }
 
@@ -113,21 +114,12 @@ export function readArguments<CallOptions>([first, second, third]: ApplyArgument
   throw new ValidationError('configuration', [issueAt([], message)]);
 }
 
-// Kept, because each `import()` resolves the module's path anew.
-const loadScope = /* @__PURE__ */ lazy(() => import('../patch/patch-scope.js'));
-
-const identity = ['name', 'namespace', 'uid', 'resourceVersion'];
-
 /** Refuses the metadata that a kind's `/status` does not store, and a status that was forgotten. */
-async function checkStatusBody(resource: Resource, body: JsonObject): Promise<void> {
+function checkStatusBody(resource: Resource, body: JsonObject): void {
   const metadata = body.metadata as JsonObject;
-  const names = Object.keys(metadata).filter((name) => !identity.includes(name));
-  if (names.length > 0) {
-    const { whyIgnored } = await loadScope();
-    const paths = names.map((name) => ['metadata', name]);
-    const ignored = paths.filter((path) => whyIgnored(resource, 'status', path));
-    refuse(resource, body, ignored.map(ignoredByStatus));
-  }
+  const paths = Object.keys(metadata).map((name) => ['metadata', name]);
+  const ignored = paths.filter((path) => whyIgnored(resource, 'status', path));
+  refuse(resource, body, ignored.map(ignoredByStatus));
   // An extraction has the uid, and rightly no status if the manager owns none.
   if (body.status !== undefined || metadata.uid) return;
   const message =
@@ -137,17 +129,17 @@ async function checkStatusBody(resource: Resource, body: JsonObject): Promise<vo
 }
 
 /** Validates a configuration and addresses it, without writing anything. */
-export async function prepareApply(
+export function prepareApply(
   session: Session,
   resource: Resource,
   config: unknown,
   subresource?: string,
-): Promise<PreparedApply> {
+): PreparedApply {
   const ignored = isObject(config) ? ignoredParts(resource, config, subresource) : [];
   const issues = [...findObjectIssues(resource, config), ...ignored];
   refuse(resource, config, explainGenerateName(config, issues));
   const body = bodyOf(resource, config as JsonObject);
   const target = session.target(resource, 'patch', body.metadata as JsonObject, subresource);
-  if (subresource) await checkStatusBody(resource, body);
+  if (subresource) checkStatusBody(resource, body);
   return { target, body };
 }

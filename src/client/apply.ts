@@ -104,7 +104,7 @@ export async function apply(
 ): Promise<KubeObject> {
   const { resource, config, options } = readArguments(args);
   checkOptions(options, applyRules);
-  const prepared = await prepareApply(session, resource, config, subresource);
+  const prepared = prepareApply(session, resource, config, subresource);
   const { object } = await applyPrepared(session, prepared, options, async () => {
     if (prepared.body.spec && hasFixedSpec(resource)) {
       await (await import('./fixed-spec.js')).checkFixedSpec(session, prepared, options);

@@ -91,7 +91,7 @@ export async function diffPrepared(
 export async function diff(session: Session, args: ApplyArguments<DiffOptions>): Promise<Diff> {
   const { resource, config, options } = readArguments(args);
   checkOptions(options, { subresource: oneOf('status'), ...applyRules });
-  const prepared = await prepareApply(session, resource, config, options.subresource);
+  const prepared = prepareApply(session, resource, config, options.subresource);
   return diffPrepared(session, prepared, options);
 }
 

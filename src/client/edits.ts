@@ -32,7 +32,7 @@ export function targetOf(
 }
 
 /** An object of the same name with another uid is another object. */
-function replacedError(target: Target): ApiError {
+export function replacedError(target: Target): ApiError {
   const message = `${describeTarget(target)} was deleted, and another object now has its name`;
   return new ApiError({
     code: 404,

@@ -2,7 +2,7 @@ import { sleep } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
 import { ValidationError } from '../internal/errors.js';
 import type { JsonObject } from '../internal/json.js';
-import type { KubeObject, Resource, Stored } from '../schema/resource.js';
+import type { CollectionScope, KubeObject, Resource, Stored } from '../schema/resource.js';
 import { ApiError, ConflictError, isMissingObject } from '../transport/errors.js';
 import {
   type ApiRequest,
@@ -10,7 +10,7 @@ import {
   collectionTarget,
   type Target,
 } from '../transport/request.js';
-import { type CollectionScope, type SelectorOptions, selectorQuery } from './selectors.js';
+import { type SelectorOptions, selectorQuery } from './selectors.js';
 import type { Session } from './session.js';
 
 /** An object as the server returned it. */
@@ -48,7 +48,7 @@ export type ListOptions<R extends Resource = Resource> = CollectionScope<R> & Pa
 
 /** The same, before a kind narrows it, and with what a caller that has its own loop needs. */
 export interface PageOptions
-  extends Paging, Pick<ApiRequest, 'timeoutMs' | 'maxRetries' | 'parse'> {
+  extends Paging, Pick<ApiRequest, 'timeoutMs' | 'maxRetries' | 'parse' | 'accept'> {
   readonly namespace?: string | undefined;
   readonly allNamespaces?: boolean | undefined;
 }
@@ -71,7 +71,7 @@ export async function* listPages<R extends Resource>(
   resource: R,
   options: PageOptions = {},
 ): AsyncIterable<ObjectList<Stored<R>>> {
-  const { signal, timeoutMs, maxRetries, parse, pageSize = 500 } = options;
+  const { signal, timeoutMs, maxRetries, parse, accept, pageSize = 500 } = options;
   if (!(pageSize === Infinity || (Number.isInteger(pageSize) && pageSize > 0))) {
     throw new ValidationError('options', [
       { path: 'pageSize', message: 'must be a whole number above 0' },
@@ -92,6 +92,7 @@ export async function* listPages<R extends Resource>(
       timeoutMs,
       maxRetries,
       parse,
+      accept,
     });
     const { items, metadata } = body as ListBody;
     token = metadata?.continue;

@@ -1,3 +1,4 @@
+import type { Activity } from '../internal/activity.js';
 import { type ContextLogger, type Logger, stderrLogger, withFields } from '../internal/logger.js';
 import {
   aFunction,
@@ -92,6 +93,8 @@ export class Session {
   readonly rest: RestClient;
   readonly writes: WriteLog = new WriteLog();
   readonly kinds: KindResolver;
+  /** What runs in the background, for a test that waits until it is idle. */
+  readonly activities: Set<Activity> = new Set();
   /** Counts for metrics. */
   readonly stats = { skippedApplies: 0 };
   /** Aborted by `close`, with the `ClientClosedError` that calls in flight reject with. */
@@ -131,7 +134,7 @@ export class Session {
     return objectTarget(resource, verb, ref, this.namespace, subresource);
   }
 
-  /** Sends a request, and records it if it is a write. */
+  /** Sends a request, and records what it shows of the cluster. */
   request(request: ApiRequest): Promise<ApiResponse> {
     if (request.method === 'GET') return this.rest.request(request);
     return this.writes.track(request, (tracked) => this.rest.request(tracked));

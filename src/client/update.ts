@@ -3,13 +3,12 @@ import { diffObjects } from '../patch/diff-merge.js';
 import { checkObjectOf } from '../patch/input.js';
 import { whyIgnored, writtenPaths } from '../patch/patch-scope.js';
 import { refusalOf } from '../patch/refusal.js';
+import { identityMetadata } from '../schema/server-rules.js';
 import { describeTarget, type Target } from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
 import { writeQuery } from './options.js';
 import { type LiveObject, readThenWrite } from './read.js';
 import type { Session, WriteOptions } from './session.js';
-
-const identity = ['name', 'namespace', 'uid', 'resourceVersion'] as const;
 
 /** What `change` returned, checked, and tied to the version that was read. */
 function nextObject(target: Target, live: LiveObject, returned: unknown): JsonObject {
@@ -19,8 +18,8 @@ function nextObject(target: Target, live: LiveObject, returned: unknown): JsonOb
   checkObjectOf(resource, returned);
   const next = cloneJson(returned);
   const metadata = isObject(next.metadata) ? next.metadata : refuse(['metadata'], 'is required');
-  for (const name of identity) {
-    const value = live.metadata[name];
+  for (const name of identityMetadata) {
+    const value = (live.metadata as JsonObject)[name];
     if (value === undefined || (metadata[name] ??= value) === value) continue;
     refuse(['metadata', name], 'differs from that of the object that the function was given');
   }

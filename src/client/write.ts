@@ -1,6 +1,7 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
 import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
 import { aBoolean, anObject, aWholeNumber, checkOptions, oneOf } from '../internal/options.js';
+import { isPartial } from '../internal/partial-objects.js';
 import type { KubeMetadata, Resource, Stored } from '../schema/resource.js';
 import { hasFixedSpec, ignoresFirstStatus } from '../schema/server-rules.js';
 import { isMissingObject } from '../transport/errors.js';
@@ -21,6 +22,11 @@ type WholeObject = JsonObject & { metadata?: KubeMetadata | null };
 
 /** Adds the kind's identity where it is left out, and validates. */
 function checkedObject(resource: Resource, given: unknown): WholeObject {
+  if (isObject(given) && isPartial(given)) {
+    const message =
+      'is from a metadata-only or transformed cache, and writing it would erase the rest';
+    throw new ValidationError(resource.kind, [{ path: '', message }]);
+  }
   let object = given;
   if (isObject(given)) {
     const { apiVersion = resource.apiVersion, kind = resource.kind } = given;

@@ -32,5 +32,9 @@ export class ValidationError extends KubeApplyError {
 
 /** What was thrown, as an `Error`. */
 export function asError(thrown: unknown): Error {
-  return thrown instanceof Error ? thrown : new Error(String(thrown), { cause: thrown });
+  if (thrown instanceof Error) return thrown;
+  // An object may have no `toString`, and its fields may hold anything.
+  const isPrimitive = Object(thrown) !== thrown;
+  const message = isPrimitive ? String(thrown) : 'An object that is not an Error was thrown.';
+  return new Error(message, { cause: thrown });
 }

@@ -56,6 +56,8 @@ export interface KubeObject {
 /** The TypeScript types that belong to a kind. */
 export interface ResourceTypes {
   full: KubeObject;
+  /** The full type with the fields that a CRD defaults required. Absent if there are none. */
+  stored?: unknown;
   apply: object;
   builder: unknown;
   scope: Scope;
@@ -74,6 +76,8 @@ export interface Resource<Types extends ResourceTypes = ResourceTypes> {
   /** Whether a CustomResourceDefinition defines the kind. */
   readonly custom: boolean;
   readonly schema: Schema;
+  /** The Kubernetes release, such as `1.34`, of a bundled kind whose rules depend on it. */
+  readonly release?: string;
   /** Only for the compiler; never present at run time. */
   readonly '~types'?: Types;
 }
@@ -148,15 +152,21 @@ interface NamespaceOption {
 }
 interface StoredIdentity {
   Namespaced: { name: string; namespace: string; uid: string };
-  Cluster: { name: string; uid: string };
+  Cluster: { name: string; namespace?: never; uid: string };
 }
 
 /** A full object that came from the server, so that its identity is known to be there. */
-export type Stored<R extends Resource> = FullOf<R> & { metadata: StoredIdentity[R['scope']] };
+export type Stored<R extends Resource> = TypesOf<R>['stored'] &
+  FullOf<R> & { metadata: StoredIdentity[R['scope']] };
 
 /** A `namespace` option, which a cluster-scoped kind does not take. */
 export type InNamespace<R extends Resource> = {
   readonly namespace?: NamespaceOption[R['scope']];
+};
+
+/** One namespace, by default the client's, or all of them. A cluster-scoped kind takes neither. */
+export type CollectionScope<R extends Resource> = InNamespace<R> & {
+  readonly allNamespaces?: { Namespaced: boolean; Cluster: never }[R['scope']];
 };
 
 /** Names one object. Without a namespace, the client's own is used. */
@@ -166,7 +176,7 @@ export type Ref<R extends Resource> = { readonly name: string } & InNamespace<R>
 export interface Configuration<R extends Resource = Resource> {
   readonly resource: R;
   /** The configuration as plain data, in a copy that is yours to change. */
-  build(): ApplyOf<R>;
+  build(): ApplyOf<R> & { metadata: { name: string } };
   /** The same data without the copy, for `JSON.stringify`. Do not change it. */
   toJSON(): unknown;
 }

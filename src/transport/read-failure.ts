@@ -1,6 +1,6 @@
 import { isObject, type JsonObject } from '../internal/json.js';
 import { ApiError, type ApiStatus, ConflictError } from './errors.js';
-import { http } from './node-http.js';
+import { http } from '../network/node-http.js';
 import { redactorFor, redactStatus } from './redact.js';
 import { type ApiRequest, describeRequest } from './request.js';
 

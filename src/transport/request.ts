@@ -22,6 +22,8 @@ export interface ApiRequest extends CallOptions {
   readonly method: TransportRequest['method'];
   /** An object or a collection, or a raw path such as `/openapi/v3`. */
   readonly target: Target | string;
+  /** The path to send, where the caller gave one and `target` was read from it. */
+  readonly path?: string;
   /** Entries that are `undefined` are left out. */
   readonly query?: Readonly<Record<string, string | undefined>>;
   /** JSON data. Bigints are written exactly, and the text is safe for apply's YAML parser. */
@@ -33,11 +35,13 @@ export interface ApiRequest extends CallOptions {
   /** The body's type, if it is not plain JSON. */
   readonly contentType?: string;
   /** The `Accept` header, if it is not plain JSON. */
-  readonly accept?: string;
+  readonly accept?: string | undefined;
   /** The write may be sent again when it is not known whether it happened. A dry run always may. */
   readonly idempotent?: boolean;
   /** Reads the body of a 2xx answer, in place of `parseJson`. */
   readonly parse?: ((text: string) => unknown) | undefined;
+  /** Picks out failures that would be retried, but that the caller should hear of at once. */
+  readonly isFinal?: (error: unknown) => boolean;
   /** Replaces the session's timeout. */
   readonly timeoutMs?: number | undefined;
   /** Replaces the session's bound on retries; 0 for a caller that has a loop of its own. */
@@ -137,13 +141,13 @@ export function targetPath({ resource, name, namespace, subresource }: Target): 
 }
 
 /** The escaped path and query of a request. */
-export function requestPath({ target, query = {} }: ApiRequest): string {
-  let path = typeof target === 'string' ? target : targetPath(target);
+export function requestPath({ target, query = {}, path: given }: ApiRequest): string {
+  let path = given ?? (typeof target === 'string' ? target : targetPath(target));
   let separator = path.includes('?') ? '&' : '?';
   for (const name in query) {
     const value = query[name];
     if (value === undefined) continue;
-    path += `${separator}${name}=${encodeURIComponent(value)}`;
+    path += `${separator}${encodeURIComponent(name)}=${encodeURIComponent(value)}`;
     separator = '&';
   }
   return path;

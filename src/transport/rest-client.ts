@@ -78,7 +78,10 @@ export class RestClient {
   /** Rejects with an `ApiError`, free of Secret values, unless the server answers 2xx. */
   async request(request: ApiRequest): Promise<ApiResponse> {
     const call = this.#begin(request);
-    const response = await this.#retry(request, call, readJson);
+    const sending = this.#retry(request, call, readJson);
+    // The Lease must not be freed with a write in flight.
+    if (request.method !== 'GET') currentScope()?.term?.holdFor(sending);
+    const response = await sending;
     call.end();
     return response;
   }
@@ -157,7 +160,7 @@ export class RestClient {
             if (!refreshed) throw error;
             continue;
           }
-          const delay = retryDelay(request, error, retries);
+          const delay = request.isFinal?.(error) ? undefined : retryDelay(request, error, retries);
           const mayRetry = retries++ < (request.maxRetries ?? this.#settings.maxRetries);
           if (delay === undefined || !mayRetry || !call.hasTimeFor(delay)) throw error;
           await call.sleep(delay);

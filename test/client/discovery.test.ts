@@ -1,18 +1,30 @@
+import { extract } from 'kube-apply';
 import { getEventListeners } from 'node:events';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { KindReader } from '../../src/client/discovery/kind-reader.js';
 import { KindResolver } from '../../src/client/discovery/kind-resolver.js';
 import type { Session } from '../../src/client/session.js';
+import { createClient } from '../../src/connect.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { UnknownKindError } from '../../src/transport/errors.js';
-import { crdOf, observedSession, refuse } from '../generator/sources/support.js';
-import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
+import { observedSession, refuse } from '../support/observed-session.js';
+import {
+  createNamespace,
+  describeCluster,
+  installCrd,
+  sharedServer,
+  uniqueName,
+} from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
+import { connected } from '../support/mock-server.js';
 import { rawRequest } from '../support/raw-request.js';
 
 const crds = '/apis/apiextensions.k8s.io/v1/customresourcedefinitions';
 const observe = (intercept?: Parameters<typeof observedSession>[1]) =>
   observedSession(sharedServer().access, intercept);
+const crdOf = (group: string, kind: string, spec?: object) =>
+  testCrd({ group, kind, ...(spec && { spec }) });
 const newGroup = () => `${uniqueName('discovery')}.example.com`;
 const specFields = ({ schema }: DynamicResource) => schema.fields!().get('spec')!.fields!();
 const withoutV3 = (path: string) => (path.startsWith('/openapi/v3') ? refuse(404) : undefined);
@@ -174,6 +186,7 @@ describeCluster('byName', () => {
     ['hpa', 'autoscaling/v2 HorizontalPodAutoscaler'],
     ['horizontalpodautoscalers.v1.autoscaling', 'autoscaling/v1 HorizontalPodAutoscaler'],
     ['events', 'v1 Event'],
+    ['role.rbac', 'rbac.authorization.k8s.io/v1 Role'],
     ['event.events.k8s.io', 'events.k8s.io/v1 Event'],
   ])('%s is %s', async (name, expected) => {
     const { session, warnings } = await observe();
@@ -191,12 +204,61 @@ describeCluster('byName', () => {
       .toContain('it also matches');
   });
 
-  test('an unknown name gets the nearest one, and the groups that could not be asked', async () => {
-    const { session } = await observe((path) =>
-      path === '/apis/batch/v1' ? refuse(503) : undefined,
-    );
+  test('asks no group where the server has aggregated discovery', async () => {
+    const { session, paths } = await observe();
+    await session.kinds.byName('sts');
+    expect(paths).toEqual(['/api', '/apis', '/openapi/v3/apis/apps/v1']);
+  });
+
+  test('without it, asks each group, and names those that are down', async () => {
+    const { session } = await observe((path) => {
+      if (path === '/api') return { status: 200, body: { kind: 'APIVersions' } };
+      return path === '/apis/batch/v1' ? refuse(503) : undefined;
+    });
+    expect((await session.kinds.byName('sts')).kind).toBe('StatefulSet');
     await expect(session.kinds.byName('deploymets')).rejects.toThrow(
       /no resource type "deploymets" \(unavailable: .*batch\/v1.*\); did you mean "deployments"\?/,
     );
+    await expect(session.kinds.byGroupKind('batch', 'Job')).rejects.toMatchObject({ code: 503 });
+    expect(await session.kinds.byGroupKind('apps', 'Job')).toBeUndefined();
+  });
+});
+
+describeCluster('client.resource', () => {
+  test('gives a kind that works with the calls and with informers', async () => {
+    const client = await connected({
+      ...sharedServer().access,
+      namespace: await createNamespace(),
+    });
+    const crd = testCrd({ group: newGroup() });
+    const type = { apiVersion: `${crd.spec.group}/v1`, kind: 'Widget' };
+    expect(await client.serves(type)).toBe(false);
+    await client.applyManifest(crd);
+    const Widget = await client.resource(type.apiVersion, type.kind);
+    await expect.poll(() => client.serves(Widget)).toBe(true);
+    expect(await client.serves({ ...type, kind: 'Gadget' })).toBe(false);
+
+    const metadata = { name: 'w' };
+    await expect(client.apply(Widget, { metadata, spec: { sise: 1 } })).rejects.toThrow(
+      'spec.sise',
+    );
+    const live = await client.apply(Widget, { metadata, spec: { size: 1 } });
+    await client.apply(extract(Widget, live, 'test').withLabels({ a: 'b' }));
+    await client.patch(Widget, metadata, { merge: { spec: { size: 2 } } });
+    const informer = client.informer(Widget, { labelSelector: 'a=b' });
+    await informer.start();
+    expect(informer.list()).toMatchObject([{ spec: { size: 2 } }]);
+  });
+
+  test('reads no OpenAPI for a manifest that is not to be validated', async () => {
+    const { session, paths } = await observe((path) =>
+      path.startsWith('/openapi') ? refuse(403) : undefined,
+    );
+    const metadata = { name: 'a', namespace: await createNamespace() };
+    const manifest = { apiVersion: 'v1', kind: 'ConfigMap', metadata, data: { a: '1' } };
+    expect(await createClient(session).applyManifest(manifest, { validate: false })).toMatchObject(
+      manifest,
+    );
+    expect(paths.filter((path) => path.startsWith('/'))).toEqual(['/api/v1']);
   });
 });

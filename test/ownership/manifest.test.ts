@@ -119,8 +119,8 @@ describeCluster('applyManifest', () => {
 
     const error = await rejection(client.applyManifest(widget({ colour: 'red' })));
     expect(error.issues[0].path).toBe('spec.colour');
-    const root = crd.spec.versions[0]!.schema.openAPIV3Schema.properties as {
-      spec: { properties: object };
+    const { properties: root } = crd.spec.versions[0]!.schema.openAPIV3Schema as {
+      properties: { spec: { properties: object } };
     };
     Object.assign(root.spec.properties, { colour: { type: 'string' } });
     await client.applyManifest(crd);

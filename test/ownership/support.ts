@@ -7,8 +7,8 @@ import { createClient } from '../../src/connect.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { ApiRequest } from '../../src/transport/request.js';
 import { createNamespace, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 import { rawRequest } from '../support/raw-request.js';
-import { widgetDefinition } from '../support/widget-definition.js';
 
 export type Spied = Client & {
   session: Session;
@@ -107,7 +107,7 @@ export function widgetCrd(conditions: object = keyed('type')) {
     conditions: { type: 'array', items: condition, ...conditions },
   });
   const scale = { specReplicasPath: '.spec.size', statusReplicasPath: '.status.size' };
-  return widgetDefinition(group, object({ spec, status }), { status: {}, scale });
+  return testCrd({ group, schema: object({ spec, status }), subresources: { status: {}, scale } });
 }
 
 export async function installWidget(conditions?: object) {

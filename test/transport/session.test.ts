@@ -126,7 +126,7 @@ describe('ending a call', () => {
 
   it('lets the process exit while idle', async () => {
     const { access, seen } = await mockServer();
-    const script = `import { openSession } from './src/client/session/open-session.ts';
+    const script = `import { openSession } from './src/client/open-session.ts';
       const session = await openSession({ ...${JSON.stringify(access)}, fieldManager: 'test' });
       await session.request({ method: 'GET', target: '/version' });
       console.log(process.getActiveResourcesInfo().join());`;

@@ -1,7 +1,7 @@
 import { nearestName } from '../../internal/nearest-name.js';
 import type { Resource } from '../../schema/resource.js';
 import { splitApiVersion } from '../../schema/resource.js';
-import { UnknownKindError } from '../../transport/errors.js';
+import { ApiError, UnknownKindError } from '../../transport/errors.js';
 import type { CallOptions, Requester } from '../../transport/request.js';
 import { discoverApis, type ServedApi, type ServedResource } from './served-apis.js';
 
@@ -38,6 +38,37 @@ function asServedApi({ apiVersion, kind, plural, scope }: Resource): ServedApi {
   return { apiVersion, kinds: [{ name: plural, kind, namespaced: scope === 'Namespaced' }] };
 }
 
+/** The kinds of the wanted API versions in the order of preference, and the versions that are down. */
+async function listKinds(
+  session: Requester,
+  isWanted: (apiVersion: string) => boolean,
+  options: CallOptions,
+  inMemory: readonly Resource[] | undefined,
+): Promise<{ kinds: NamedKind[]; down: string[] }> {
+  const apis =
+    inMemory?.map(asServedApi).filter(({ apiVersion }) => isWanted(apiVersion)) ??
+    (await discoverApis(session, isWanted, options));
+  return {
+    kinds: apis.flatMap(({ apiVersion, kinds }) => kinds.map((kind) => ({ ...kind, apiVersion }))),
+    down: apis.filter(({ failure }) => failure).map(({ apiVersion }) => apiVersion),
+  };
+}
+
+export async function findKindInGroup(
+  session: Requester,
+  group: string,
+  kind: string,
+  options: CallOptions,
+  inMemory: readonly Resource[] | undefined,
+): Promise<NamedKind | undefined> {
+  const isWanted = (apiVersion: string): boolean => splitApiVersion(apiVersion).group === group;
+  const { kinds, down } = await listKinds(session, isWanted, options, inMemory);
+  const found = kinds.find((served) => served.kind === kind);
+  if (found || down.length === 0) return found;
+  const message = `cannot tell whether ${kind} is served, since ${down.join(', ')} is unavailable`;
+  throw new ApiError({ code: 503, reason: 'ServiceUnavailable', message });
+}
+
 /** Resolves a name as kubectl does: full names before short ones, then by the cluster's order. */
 export async function findKindByName(
   session: Requester,
@@ -48,12 +79,7 @@ export async function findKindByName(
   const [name = '', ...rest] = text.toLowerCase().split('.');
   const qualifier = rest.length > 0 ? rest.join('.') : undefined;
   const isWanted = (apiVersion: string): boolean => fitsQualifier(apiVersion, qualifier, true);
-  const apis =
-    inMemory?.map(asServedApi).filter(({ apiVersion }) => isWanted(apiVersion)) ??
-    (await discoverApis(session, isWanted, options));
-  const kinds = apis.flatMap(({ apiVersion, kinds }) =>
-    kinds.map((kind) => ({ ...kind, apiVersion })),
-  );
+  const { kinds, down } = await listKinds(session, isWanted, options, inMemory);
 
   const inNamedGroup = kinds.filter(({ apiVersion }) =>
     fitsQualifier(apiVersion, qualifier, false),
@@ -76,7 +102,6 @@ export async function findKindByName(
   }
 
   const nearest = nearestName(name, kinds.flatMap(fullNames));
-  const down = apis.filter(({ failure }) => failure).map(({ apiVersion }) => apiVersion);
   throw new UnknownKindError(
     `the cluster has no resource type ${JSON.stringify(text)}` +
       (down.length ? ` (unavailable: ${down.join(', ')})` : '') +

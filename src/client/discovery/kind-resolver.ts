@@ -52,6 +52,26 @@ export class KindResolver {
     return this.byKind(apiVersion, kind, options);
   }
 
+  /**
+   * A kind at its preferred version, from discovery alone, or `undefined` if it is not served. It
+   * rejects if the group is down, which must not pass for "nothing there".
+   */
+  async byGroupKind(
+    group: string,
+    kind: string,
+    options: CallOptions = {},
+  ): Promise<DynamicResource | undefined> {
+    const { findKindInGroup } = await import('./kind-names.js');
+    const found = await findKindInGroup(
+      this.#session,
+      group,
+      kind,
+      options,
+      this.#transport.resources,
+    );
+    return found && this.byKind(found.apiVersion, kind, { ...options, schema: false });
+  }
+
   /** Whether the cluster serves a kind now. */
   async serves(type: KindName, options: CallOptions = {}): Promise<boolean> {
     options.signal?.throwIfAborted();

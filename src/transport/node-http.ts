@@ -1,1 +1,0 @@
-export { http } from '../network/node-http.js';
