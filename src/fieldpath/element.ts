@@ -1,6 +1,6 @@
-import { isList, isObject, type JsonObject } from '../internal/json.js';
+import type { JsonObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
-import { itemKey } from './list-item.js';
+import { canonicalJson, ownedSegment } from './list-item.js';
 import type { PathSegment } from './path.js';
 
 /**
@@ -9,21 +9,11 @@ import type { PathSegment } from './path.js';
  */
 export type Element = string;
 
-function sortedJson(value: unknown): string {
-  if (typeof value === 'bigint') return String(value);
-  if (isList(value)) return `[${value.map(sortedJson).join(',')}]`;
-  if (!isObject(value)) return JSON.stringify(value);
-  const entries = Object.keys(value)
-    .sort()
-    .map((name) => `${JSON.stringify(name)}:${sortedJson(value[name])}`);
-  return `{${entries.join(',')}}`;
-}
-
 /** The element of a path segment. */
 export function elementOf(segment: PathSegment): Element {
   if (typeof segment === 'string') return `f:${segment}`;
   if (typeof segment === 'number') return `i:${segment}`;
-  return 'key' in segment ? `k:${sortedJson(segment.key)}` : `v:${sortedJson(segment.value)}`;
+  return 'key' in segment ? `k:${canonicalJson(segment.key)}` : `v:${canonicalJson(segment.value)}`;
 }
 
 /** The path segment of an element. The fields of a key come in alphabetical order. */
@@ -37,7 +27,7 @@ export function segmentOf(element: Element): PathSegment {
 
 /** The element of an item of a `set` or `map` list. Items without a key all share one. */
 export function itemElement(list: Schema, item: unknown): Element {
-  return elementOf(list.keys ? { key: itemKey(list, item) ?? {} } : { value: item });
+  return elementOf(ownedSegment(list, item));
 }
 
 /** The items of a `set` or `map` list by element. A live list may hold duplicates. */
@@ -45,9 +35,7 @@ export function groupItems(list: Schema, items: readonly unknown[]): Map<Element
   const groups = new Map<Element, unknown[]>();
   for (const item of items) {
     const element = itemElement(list, item);
-    const group = groups.get(element);
-    if (group) group.push(item);
-    else groups.set(element, [item]);
+    if (!groups.get(element)?.push(item)) groups.set(element, [item]);
   }
   return groups;
 }

@@ -22,6 +22,12 @@ export class FieldSet {
     this.children = children;
   }
 
+  /** As the constructor, but the sets without children are shared. */
+  static node(member: boolean, children: ReadonlyMap<Element, FieldSet> | undefined): FieldSet {
+    if (children) return new FieldSet(member, children);
+    return member ? FieldSet.leaf : FieldSet.empty;
+  }
+
   /** The set of a few given paths. */
   static of(...paths: Path[]): FieldSet {
     const single = (path: Path): FieldSet =>
@@ -129,7 +135,6 @@ export class FieldSet {
       const mapped = map(child, element);
       if (!mapped.isEmpty) (children ??= new Map()).set(element, mapped);
     }
-    if (children) return new FieldSet(member, children);
-    return member ? FieldSet.leaf : FieldSet.empty;
+    return FieldSet.node(member, children);
   }
 }

@@ -1,4 +1,4 @@
-import { getEntry, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { getEntry, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import type { PathSegment } from './path.js';
 
@@ -28,14 +28,16 @@ export function itemSegment(list: Schema, item: unknown, index: number): PathSeg
   return key ? { key } : index;
 }
 
-const byName = ([left]: [string, unknown], [right]: [string, unknown]): number =>
-  left < right ? -1 : 1;
-
-function exactText(value: unknown): string {
-  return JSON.stringify(value, (_, entry: unknown) => {
-    if (typeof entry === 'bigint') return { bigint: String(entry) };
-    return isObject(entry) ? Object.fromEntries(Object.entries(entry).sort(byName)) : entry;
-  });
+/** JSON with sorted keys and exact integers, so that equal values have equal text. */
+export function canonicalJson(value: unknown): string {
+  if (typeof value === 'bigint') return String(value);
+  if (isList(value)) return `[${value.map(canonicalJson).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value);
+  let text = '';
+  for (const name of Object.keys(value).sort()) {
+    text += `${text && ','}${JSON.stringify(name)}:${canonicalJson(value[name])}`;
+  }
+  return `{${text}}`;
 }
 
 /**
@@ -44,9 +46,34 @@ function exactText(value: unknown): string {
  */
 export function itemIdentity(list: Schema, item: unknown): unknown {
   const { keys } = list;
-  if (!keys) return typeof item === 'object' ? exactText(item) : item;
+  if (!keys) return typeof item === 'object' ? canonicalJson(item) : item;
   if (!isObject(item)) return undefined;
   if (keys.length === 1) return keyValue(list, item, keys[0] as string);
   const values = keys.map((name) => keyValue(list, item, name));
-  return values.some((value) => value !== undefined) ? exactText(values) : undefined;
+  return values.some((value) => value !== undefined) ? canonicalJson(values) : undefined;
+}
+
+/** Where each identity first occurs in a list. */
+export function positionsIn(list: Schema, items: readonly unknown[]): Map<unknown, number> {
+  const positions = new Map<unknown, number>();
+  items.forEach((item, index) => {
+    const identity = itemIdentity(list, item);
+    if (!positions.has(identity)) positions.set(identity, index);
+  });
+  return positions;
+}
+
+/** The items of a `set` or `map` list by identity. A live list may hold duplicates. */
+export function itemsByIdentity(list: Schema, items: readonly unknown[]): Map<unknown, unknown[]> {
+  const groups = new Map<unknown, unknown[]>();
+  for (const item of items) {
+    const identity = itemIdentity(list, item);
+    if (!groups.get(identity)?.push(item)) groups.set(identity, [item]);
+  }
+  return groups;
+}
+
+/** The step to an item of a `set` or `map` list, as ownership names it: by its key or its value. */
+export function ownedSegment(list: Schema, item: unknown): PathSegment {
+  return list.keys ? { key: itemKey(list, item) ?? {} } : { value: item };
 }

@@ -48,3 +48,32 @@ export function extendPath(formatted: string, segment: PathSegment): string {
 export function issueAt(path: Path, message: string): Issue {
   return { path: formatPath(path), message };
 }
+
+/** What Go's `%q` escapes: quotes, backslashes and whatever is not printable. */
+const escapedByGo = /["\\]|[^ \p{L}\p{M}\p{N}\p{P}\p{S}]/gu;
+
+function goEscape(character: string): string {
+  const code = character.codePointAt(0) ?? 0;
+  if (code >= 7 && code <= 13) return `\\${'abtnvfr'.charAt(code - 7)}`;
+  if (character === '"' || character === '\\') return `\\${character}`;
+  const [letter, width] = code < 0x80 ? ['x', 2] : code <= 0xffff ? ['u', 4] : ['U', 8];
+  return `\\${letter}${code.toString(16).padStart(width, '0')}`;
+}
+
+/** A scalar as the server prints it, with Go's quoting. */
+export function serverValue(value: unknown): string {
+  return typeof value === 'string' ? `"${value.replace(escapedByGo, goEscape)}"` : String(value);
+}
+
+function serverSegment(segment: PathSegment): string {
+  if (typeof segment === 'string') return `.${segment}`;
+  if (typeof segment === 'number') return `[${segment}]`;
+  if ('value' in segment) return `[=${serverValue(segment.value)}]`;
+  const names = Object.keys(segment.key).sort();
+  return `[${names.map((name) => `${name}=${serverValue(segment.key[name])}`).join(',')}]`;
+}
+
+/** A path as the server prints it in a conflict: `.spec.ports[port=53,protocol="TCP"].name`. */
+export function serverPath(path: Path): string {
+  return path.map(serverSegment).join('');
+}

@@ -139,3 +139,13 @@ function unwrapList(document: ManifestDocument): ManifestDocument[] {
 export function parseDocuments(text: string, source: string): ManifestDocument[] {
   return parseValues(text, source).flatMap(unwrapList);
 }
+
+/** UTF-8, or UTF-16 after its byte order mark, which is what Windows PowerShell's `>` writes. */
+export function decodeText(bytes: Buffer, source: string): string {
+  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
+  } catch {
+    throw new ManifestError(source, `not valid ${encoding.toUpperCase()}; save it as UTF-8 text`);
+  }
+}

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { getSystemErrorMap } from 'node:util';
 import { maxBytes, tooLarge } from './limits.js';
 import { ManifestError } from './manifest-error.js';
-import { type ManifestDocument, parseDocuments } from './parse-documents.js';
+import { decodeText, type ManifestDocument, parseDocuments } from './parse-documents.js';
 
 /** How inputs are found and read. */
 export interface ReadOptions {
@@ -67,16 +67,6 @@ async function open(input: string, signal?: AbortSignal): Promise<AsyncIterable<
   throw new Error(`the server answered ${response.status}`);
 }
 
-/** UTF-8, or UTF-16 after its byte order mark, which is what Windows PowerShell's `>` writes. */
-function decode(bytes: Buffer, source: string): string {
-  const encoding = { fffe: 'utf-16le', feff: 'utf-16be' }[bytes.toString('hex', 0, 2)] ?? 'utf-8';
-  try {
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-  } catch {
-    throw new ManifestError(source, `not valid ${encoding.toUpperCase()}; save it as UTF-8 text`);
-  }
-}
-
 /** The text of a file, a URL or, for `-`, standard input. Throws a `ManifestError`. */
 export async function readText(input: string, { signal }: ReadOptions = {}): Promise<string> {
   const chunks: Uint8Array[] = [];
@@ -91,7 +81,7 @@ export async function readText(input: string, { signal }: ReadOptions = {}): Pro
     signal?.throwIfAborted();
     throw unreadable(input, error);
   }
-  return decode(Buffer.concat(chunks), sourceName(input));
+  return decodeText(Buffer.concat(chunks), sourceName(input));
 }
 
 /** Reads the objects in files, folders, URLs and `-`, in order. Throws a `ManifestError`. */

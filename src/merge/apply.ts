@@ -1,12 +1,12 @@
 import { elementOf, itemElement } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { equalJson, type JsonObject, setEntry } from '../internal/json.js';
+import { equalJson, isList, type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { fieldSetOf, isGranularList, isGranularObject } from './field-set-of.js';
 import { isSameManager, type Manager } from './managers.js';
 import { mergeValues } from './merge.js';
 import { ignoredFields, neverOwned } from './untracked.js';
-import { changesOf, dispossess, type Managed, type Write, writerId } from './write.js';
+import { changesOf, withoutChangedFields, type Managed, type Write, writerId } from './write.js';
 
 /** Adds each declared field that has a member below it, so that it goes when its contents go. */
 function withParents(schema: Schema, set: FieldSet, isDeclared = false): FieldSet {
@@ -66,6 +66,21 @@ export function prune(
   return removePaths(schema, merged, lostBy(abandoned).intersection(candidates)) as JsonObject;
 }
 
+function holdsEmptyList(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return isList(value)
+    ? value.length === 0 || value.some(holdsEmptyList)
+    : Object.values(value).some(holdsEmptyList);
+}
+
+/**
+ * False spares the costly `prune`. A manager that still applies all that it did loses nothing,
+ * unless an empty list, which has no path, is all that would be left of a field that it owns.
+ */
+function mayPrune(previous: FieldSet, applied: FieldSet, merged: JsonObject): boolean {
+  return !previous.difference(applied).isEmpty || holdsEmptyList(merged);
+}
+
 /** The outcome of a forced apply. Without force, the server refuses one that has conflicts. */
 export interface ApplyResult extends Managed {
   /** The other managers whose fields the apply changes, each with just those fields. */
@@ -89,7 +104,7 @@ export function applyConfiguration(live: Managed, config: JsonObject, write: Wri
   );
 
   let object = mergeValues(schema, live.object, config) as JsonObject;
-  if (previous) {
+  if (previous && mayPrune(previous.fields, applied, object)) {
     const owned = FieldSet.unionOf([applied, ...others.map(({ fields }) => fields)]);
     object = prune(schema, object, previous.fields, owned);
   }
@@ -99,7 +114,7 @@ export function applyConfiguration(live: Managed, config: JsonObject, write: Wri
     .map((manager) => ({ ...manager, fields: manager.fields.intersection(changes.written) }))
     .filter(({ fields }) => !fields.isEmpty);
   const changed = !equalJson(live.object, object);
-  const managers = dispossess(others, changes);
+  const managers = withoutChangedFields(others, changes);
   const fields = applied.difference(neverOwned);
   if (!fields.isEmpty)
     managers.push({ ...id, fields, time: changed ? write.time : previous?.time });

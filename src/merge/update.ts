@@ -2,7 +2,7 @@ import { FieldSet } from '../fieldpath/field-set.js';
 import type { JsonObject } from '../internal/json.js';
 import { compareManagers, isSameManager, type Manager } from './managers.js';
 import { neverOwned } from './untracked.js';
-import { changesOf, dispossess, type Managed, type Write, writerId } from './write.js';
+import { changesOf, withoutChangedFields, type Managed, type Write, writerId } from './write.js';
 
 const maxUpdaters = 10;
 
@@ -12,7 +12,7 @@ const maxUpdaters = 10;
  */
 export function trackUpdate(live: Managed, next: JsonObject, write: Write): Manager[] {
   const changes = changesOf(write, live.object, next);
-  const managers = dispossess(live.managers, changes);
+  const managers = withoutChangedFields(live.managers, changes);
   const taken = changes.written.difference(neverOwned);
   if (taken.isEmpty) return foldOldUpdaters(managers);
   const id = writerId(write, 'Update');

@@ -40,7 +40,7 @@ export function changesOf(write: Write, before: JsonObject, after: JsonObject): 
 }
 
 /** Takes changed and removed paths from their owners. A manager left with nothing is dropped. */
-export function dispossess(managers: readonly Manager[], changes: Changes): Manager[] {
+export function withoutChangedFields(managers: readonly Manager[], changes: Changes): Manager[] {
   const lost = changes.written.union(changes.removed);
   return managers
     .map((manager) => ({ ...manager, fields: manager.fields.difference(lost) }))

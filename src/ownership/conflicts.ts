@@ -1,52 +1,21 @@
-import { itemKey } from '../fieldpath/list-item.js';
-import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
+import { formatPath, type Path, serverPath } from '../fieldpath/path.js';
 import { isList, isObject } from '../internal/json.js';
+import { visitChildren } from '../merge/compare.js';
 import type { Resource } from '../schema/resource.js';
-import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import type { Schema } from '../schema/schema.js';
 import type { PathIssue } from '../validate/find-issues.js';
 
-/** What Go's `%q` escapes: quotes, backslashes and whatever is not printable. */
-const escapedByGo = /["\\]|[^ \p{L}\p{M}\p{N}\p{P}\p{S}]/gu;
-
-function goEscape(character: string): string {
-  const code = character.codePointAt(0) ?? 0;
-  if (code >= 7 && code <= 13) return `\\${'abtnvfr'.charAt(code - 7)}`;
-  if (character === '"' || character === '\\') return `\\${character}`;
-  const [letter, width] = code < 0x80 ? ['x', 2] : code <= 0xffff ? ['u', 4] : ['U', 8];
-  return `\\${letter}${code.toString(16).padStart(width, '0')}`;
-}
-
-function serverValue(value: unknown): string {
-  return typeof value === 'string' ? `"${value.replace(escapedByGo, goEscape)}"` : String(value);
-}
-
-/** A step as the server spells it: `.name`, `[port=53,protocol="TCP"]` or `[="member"]`. */
-function serverSegment(segment: Exclude<PathSegment, number>): string {
-  if (typeof segment === 'string') return `.${segment}`;
-  if ('value' in segment) return `[=${serverValue(segment.value)}]`;
-  const names = Object.keys(segment.key).sort();
-  return `[${names.map((name) => `${name}=${serverValue(segment.key[name])}`).join(',')}]`;
-}
-
 /** Every path of a configuration by the server's text for it. A text that two paths share has none. */
-function pathsByText(schema: Schema, config: unknown): Map<string, Path | undefined> {
+function pathsByText(root: Schema, config: unknown): Map<string, Path | undefined> {
   const paths = new Map<string, Path | undefined>();
-  const visit = (schema: Schema, value: unknown, path: Path, text: string): void => {
+  const visit = (schema: Schema, value: unknown, path: Path): void => {
+    const text = serverPath(path);
     paths.set(text, paths.has(text) ? undefined : path);
-    const step = (segment: Exclude<PathSegment, number>, below: Schema, child: unknown): void =>
-      visit(below, child, [...path, segment], text + serverSegment(segment));
-    if (isList(value) && schema.listType) {
-      for (const item of value) {
-        const key = itemKey(schema, item);
-        step(key ? { key } : { value: item }, itemSchema(schema), item);
-      }
-    } else if (isObject(value) && !schema.atomic) {
-      for (const name of Object.keys(value)) {
-        step(name, entrySchema(schema, name) ?? anySchema, value[name]);
-      }
-    }
+    visitChildren(schema, undefined, value, (step, below, _, child) => {
+      visit(below, child, [...path, step]);
+    });
   };
-  visit(schema, config, [], '');
+  visit(root, config, []);
   return paths;
 }
 

@@ -1,7 +1,8 @@
 import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
-import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import { equalJson, isList, isObject } from '../internal/json.js';
+import { visitEntries } from '../merge/compare.js';
+import { itemSchema, type Schema } from '../schema/schema.js';
 
 /** A place where an object does not hold, letter for letter, what a configuration sets. */
 export interface Difference {
@@ -27,28 +28,18 @@ function compare(found: Difference[], schema: Schema, sent: unknown, stored: unk
   const isKeyed = isList(stored) && schema.listType !== undefined;
   // Null leaves the contents of a granular container alone.
   if (sent === null && (isMap || isKeyed) && Object.keys(stored).length > 0) return;
-  if (isMap && isObject(sent)) compareEntries(found, schema, sent, stored);
-  else if (isKeyed && isList(sent)) compareItems(found, schema, sent, stored);
+  if (isMap && isObject(sent)) {
+    visitEntries(schema, sent, stored, (name, below, sentEntry, storedEntry) => {
+      const start = found.length;
+      compare(found, below, sentEntry, storedEntry);
+      prefix(found, start, name);
+    });
+  } else if (isKeyed && isList(sent)) compareItems(found, schema, sent, stored);
   else if (!equalJson(sent, stored)) found.push({ path: [], schema, sent, stored });
 }
 
 function prefix(found: Difference[], start: number, segment: PathSegment): void {
   for (let index = start; index < found.length; index++) found[index]?.path.unshift(segment);
-}
-
-function compareEntries(
-  found: Difference[],
-  schema: Schema,
-  sent: JsonObject,
-  stored: JsonObject,
-): void {
-  for (const name of Object.keys(sent)) {
-    const storedEntry = getEntry(stored, name);
-    if (sent[name] === storedEntry) continue;
-    const start = found.length;
-    compare(found, entrySchema(schema, name) ?? anySchema, sent[name], storedEntry);
-    prefix(found, start, name);
-  }
 }
 
 function compareItems(

@@ -1,11 +1,11 @@
-import { elementOf, segmentOf } from '../fieldpath/element.js';
+import { elementOf, itemElement, segmentOf } from '../fieldpath/element.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
-import { getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
+import { isList, isObject } from '../internal/json.js';
+import { hideSecrets } from '../internal/secrets.js';
 import { formatYaml } from '../manifest/format-yaml.js';
 import { type Manager, readManagers } from '../merge/managers.js';
 import type { KubeObject } from '../schema/resource.js';
-import { isSecret } from '../validate/secrets.js';
-import { hidden, isConfidential } from './secret-paths.js';
+import type { Schema } from '../schema/schema.js';
 
 /** Styles a manager's label. The number tells managers apart. */
 export type Paint = (label: string, index: number) => string;
@@ -32,20 +32,22 @@ function inline(value: unknown): string {
 
 /** Finds an item among each manager's fields. The keys there say which fields identify it. */
 function itemFinder(cursors: Cursors): (item: unknown) => Cursors {
-  const keyShapes = new Map<string, string[]>();
+  const lists = new Map<string, Schema & { keys: string[] }>();
   for (const element of cursors.flatMap((set) => [...set.children.keys()])) {
     const segment = segmentOf(element);
-    const names = typeof segment === 'object' && 'key' in segment && Object.keys(segment.key);
-    if (names) keyShapes.set(JSON.stringify(names), names);
+    if (typeof segment !== 'object' || !('key' in segment)) continue;
+    const keys = Object.keys(segment.key);
+    // Go leaves out an empty string, but records it in a key.
+    const keyDefaults = Object.fromEntries(keys.map((name) => [name, '']));
+    lists.set(JSON.stringify(keys), { type: 'list', keys, keyDefaults });
   }
-  const shapes = [...keyShapes.values()].sort((left, right) => right.length - left.length);
+  const longestFirst = [...lists.values()].sort(
+    (left, right) => right.keys.length - left.keys.length,
+  );
   return (item) => {
-    const keyOf = (object: JsonObject, names: string[]): JsonObject =>
-      Object.fromEntries(names.map((name) => [name, getEntry(object, name) ?? '']));
-    const keys = isObject(item)
-      ? shapes.map((names) => elementOf({ key: keyOf(item, names) }))
-      : [];
-    const element = keys.find((key) => cursors.some((set) => set.children.has(key)));
+    const element = longestFirst
+      .map((list) => itemElement(list, item))
+      .find((key) => cursors.some((set) => set.children.has(key)));
     return cursors.map((set) => set.child(element ?? elementOf({ value: item })));
   };
 }
@@ -110,12 +112,6 @@ function labelOf(
   return label.replace(/\p{C}/gu, '?');
 }
 
-function hideValues(value: unknown, path: string[]): unknown {
-  if (!isObject(value)) return isConfidential(path) ? hidden : value;
-  const entries = Object.entries(value);
-  return Object.fromEntries(entries.map(([name, one]) => [name, hideValues(one, [...path, name])]));
-}
-
 /** An object as YAML with the managers of each field in a comment. It needs no schema. */
 export function drawOwners(live: KubeObject, paint: Paint = (label) => label): string {
   const { managedFields, ...metadata } = live.metadata;
@@ -124,7 +120,7 @@ export function drawOwners(live: KubeObject, paint: Paint = (label) => label): s
   const labels = managers.map((one) => paint(labelOf(one, live), names.indexOf(one.manager)));
   const { apiVersion, kind } = live;
   const object = { ...{ apiVersion, kind, metadata }, ...live, metadata };
-  const shown = isSecret(live) ? (hideValues(object, []) as object) : object;
+  const shown = hideSecrets(object) as object;
   const lines: Line[] = [];
   draw(
     lines,

@@ -1,9 +1,7 @@
 import { equalJson, type JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, fieldsOf, otherEntries } from './applier.js';
-import { changesBetween } from './changes.js';
 import { differences } from './differences.js';
-import { digestOf } from './receipt.js';
 
 /**
  * Whether an apply left an object and its ownership as they were. The resourceVersion cannot tell:
@@ -18,14 +16,21 @@ export function isSameOutcome(
 ): boolean {
   if (!fieldsOf(before, applier).equals(fieldsOf(after, applier))) return false;
   if (before.metadata.resourceVersion === after.metadata.resourceVersion) {
-    return (
-      changesBetween(resource, before, after).length === 0 &&
-      equalJson(otherEntries(before, applier), otherEntries(after, applier))
-    );
+    const rest = (object: KubeObject): unknown => ({
+      ...object,
+      metadata: {
+        ...object.metadata,
+        generation: undefined,
+        managedFields: otherEntries(object, applier),
+      },
+    });
+    return equalJson(rest(before), rest(after));
   }
-  const { metadata, ...rest } = body;
-  const sent = { ...rest, metadata: { ...(metadata as JsonObject), resourceVersion: undefined } };
-  const digest = (object: KubeObject): string =>
-    digestOf(differences(resource.schema, sent, object));
-  return digest(before) === digest(after);
+  const sent = {
+    ...body,
+    metadata: { ...(body.metadata as JsonObject), resourceVersion: undefined },
+  };
+  const found = (object: KubeObject): unknown =>
+    differences(resource.schema, sent, object).map(({ path, stored }) => [path, stored]);
+  return equalJson(found(before), found(after));
 }

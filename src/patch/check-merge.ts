@@ -1,9 +1,9 @@
-import { itemIdentity, itemSegment } from '../fieldpath/list-item.js';
+import { itemIdentity, itemSegment, positionsIn } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
 import { getEntry, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
 import { isCrd } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { isSecret } from '../validate/secrets.js';
+import { isSecret } from '../internal/secrets.js';
 import {
   type CheckContext,
   checkUnknownField,
@@ -20,7 +20,6 @@ import {
   isDirective,
   type KeyedSchema,
   mergeRule,
-  positionsIn,
 } from './strategic/lists.js';
 
 /** Checks one directive of an object in a strategic merge patch. */

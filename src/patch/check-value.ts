@@ -4,7 +4,7 @@ import type { Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { findIssues } from '../validate/find-issues.js';
 import { stepTo } from '../validate/list-keys.js';
-import { isSecret } from '../validate/secrets.js';
+import { isSecret } from '../internal/secrets.js';
 import { unknownField } from '../validate/unknown-field.js';
 import type { PatchForm } from './patch-form.js';
 import { isDirective } from './strategic/lists.js';

@@ -1,4 +1,4 @@
-import { itemIdentity, itemKey, itemSegment } from '../fieldpath/list-item.js';
+import { itemIdentity, itemKey, itemSegment, positionsIn } from '../fieldpath/list-item.js';
 import type { Path } from '../fieldpath/path.js';
 import {
   equalJson,
@@ -16,7 +16,6 @@ import {
   isDirective,
   mergeRule,
   orderPrefix,
-  positionsIn,
 } from './strategic/lists.js';
 
 export interface DiffContext {

@@ -1,6 +1,5 @@
-export type { FieldChange } from '../ownership/changes.js';
 export { conditionFor } from '../ownership/conditions.js';
-export type { Diff } from '../ownership/diff.js';
+export type { Diff, FieldChange } from '../ownership/diff.js';
 export { extract, type ExtractOptions } from '../ownership/extract.js';
 export { type FieldOwner, type OwnedField, owners } from '../ownership/owners.js';
 export { OwnershipError } from '../ownership/applier.js';

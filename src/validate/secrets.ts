@@ -1,44 +1,32 @@
-import type { Path } from '../fieldpath/path.js';
+import { formatPath, type Path } from '../fieldpath/path.js';
 import { isObject } from '../internal/json.js';
-import type { Resource } from '../schema/resource.js';
-import type { Show } from './run.js';
+import { isConfidential, mentionsCredential } from '../internal/secrets.js';
 import { describeType, describeValue } from './wording.js';
 
-const credential =
-  /passw|passphrase|(?<![a-z])(pass|pwd)(?![a-z])|secret|token|credential|(private|api|access).?key|-----BEGIN|:\/\/[^/@]{1,200}@/i;
-
-/** Whether a kind's values must stay out of messages and logs. */
-export function isSecret({ apiVersion, kind }: Pick<Resource, 'apiVersion' | 'kind'>): boolean {
-  return kind === 'Secret' && apiVersion === 'v1';
-}
+export { isSecret } from '../internal/secrets.js';
 
 /** A Secret given for another kind, or embedded in one. */
 function looksLikeSecret(value: unknown): boolean {
   return isObject(value) && (value.kind === 'Secret' || 'stringData' in value);
 }
 
-/** The field's name, and for a `value` also its item's key, as in `env[name=DB_PASSWORD].value`. */
-function labelOf(path: Path): string {
-  const steps = path.slice(path.at(-1) === 'value' || typeof path.at(-1) === 'number' ? -2 : -1);
-  return steps
-    .flatMap((step) =>
-      typeof step === 'object' && 'key' in step ? Object.values(step.key) : [step],
-    )
-    .filter((part) => typeof part === 'string')
-    .join(' ');
-}
-
 /**
- * How a fault may show its value: by type alone in a Secret, and also wherever the field's name or
- * the text itself suggests a credential.
+ * How an issue may show its value. Unlike a diff, it has little need to: so it gives only the type
+ * anywhere in a Secret, and also where the field or the text merely mentions a credential.
  */
-export function showAt(path: Path, parents: readonly unknown[], secret: boolean): Show {
+export function showAt(
+  path: Path,
+  parents: readonly unknown[],
+  secret: boolean,
+): (value: unknown) => string {
   const isIdentity = path.length === 1 && (path[0] === 'kind' || path[0] === 'apiVersion');
   if (isIdentity) return describeValue;
   if (secret || parents.some(looksLikeSecret)) return describeType;
   return (value) => {
     const shown = describeValue(value);
-    const isFlag = typeof value === 'boolean' || value === 'true' || value === 'false';
-    return !isFlag && credential.test(`${labelOf(path)} ${shown}`) ? describeType(value) : shown;
+    if (typeof value === 'boolean' || value === 'true' || value === 'false') return shown;
+    const label = formatPath(path.slice(path.at(-1) === 'value' ? -2 : -1));
+    const hides = mentionsCredential(`${label} ${shown}`) || isConfidential(value, path, parents);
+    return hides ? describeType(value) : shown;
   };
 }

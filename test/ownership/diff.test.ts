@@ -1,8 +1,27 @@
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ApplyConfigMap, ApplySecret, ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, expect, it } from 'vitest';
+import { writeFieldsV1 } from '../../src/fieldpath/fields-v1.js';
+import { fieldSetOf } from '../../src/merge/field-set-of.js';
+import { compareResult } from '../../src/ownership/diff.js';
+import type { Schema } from '../../src/schema/schema.js';
 import { describeCluster } from '../support/cluster.js';
 import { deployment, type Spied, useCluster } from './support.js';
+
+it('hides a member of a set in the paths that name it', () => {
+  const args: Schema = { type: 'list', listType: 'set' };
+  const resource = { ...ConfigMap, schema: { type: 'object', values: args } as Schema };
+  const object = (...args: string[]) => {
+    const fieldsV1 = writeFieldsV1(fieldSetOf(resource.schema, { args }));
+    const managedFields = [{ manager: 'a', operation: 'Apply', fieldsV1 }];
+    return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { managedFields }, args };
+  };
+  const [before, after] = [object('--token', 'hunter1'), object('--token', 'hunter2', '-v')];
+  const result = compareResult(resource, { manager: 'a' }, before, after);
+  expect(result.claimed).toEqual(['args[=-v]', 'args[=(hidden)]']);
+  expect(result.changes).toHaveLength(3);
+  expect(JSON.stringify(result)).not.toContain('hunter');
+});
 
 describeCluster('diff', () => {
   const cluster = useCluster();
@@ -104,6 +123,31 @@ describeCluster('diff', () => {
     expect(JSON.stringify(diff)).not.toContain('hunter');
     expect(diff.text).toContain('env[name=MODE].value: "fast"');
     expect(diff.text).toContain('args: ["(hidden)","--quiet"]');
+  });
+
+  it('hides a password late in a value or after its flag, and shows images and Secret names', async () => {
+    const config = (version: number) =>
+      deployment('late').withSpec({
+        template: {
+          spec: {
+            containers: [
+              {
+                name: 'app',
+                image: `external-secrets:v${version}`,
+                args: ['--password', `hunter${version}`],
+                env: [{ name: 'DSN', value: `${'a=b;'.repeat(30)}password=hunter${version}` }],
+              },
+            ],
+            volumes: [{ name: 'tls', secret: { secretName: `my-secret-${version}` } }],
+          },
+        },
+      });
+    await client.apply(config(1));
+    const diff = await client.diff(config(2));
+    expect(JSON.stringify(diff)).not.toContain('hunter');
+    expect(diff.text).toContain('image: "external-secrets:v1" -> "external-secrets:v2"');
+    expect(diff.text).toContain('secretName: "my-secret-1" -> "my-secret-2"');
+    expect(diff.text).toContain('args: ["--password","(hidden)"] -> ["--password","(hidden)"]');
   });
 
   it('cuts long values in the text to where they differ', async () => {

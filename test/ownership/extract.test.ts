@@ -1,4 +1,5 @@
 import { extract, OwnershipError } from 'kube-apply';
+import { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { HorizontalPodAutoscaler as HpaV1 } from 'kube-apply/v1.34/autoscaling/v1';
 import { HorizontalPodAutoscaler as HpaV2 } from 'kube-apply/v1.34/autoscaling/v2';
@@ -10,8 +11,10 @@ import {
   Secret,
 } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, expect, it } from 'vitest';
-import { describeCluster } from '../support/cluster.js';
-import { deployment, installWidget, type Spied, useCluster } from './support.js';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { describeCluster, installCrd, uniqueName } from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
+import { deployment, installWidget, rejection, type Spied, useCluster } from './support.js';
 
 describeCluster('extract', () => {
   const cluster = useCluster();
@@ -186,5 +189,48 @@ describeCluster('extract', () => {
     const builder = extract(Deployment, live, 'operator');
     live.spec!.selector.matchLabels!.app = 'changed';
     expect(builder.build().spec?.selector).toEqual({ matchLabels: { app: 'copy' } });
+  });
+
+  it('gives advice that works when the entries name a version that is gone', async () => {
+    const crd = testCrd({ group: `${uniqueName('gone')}.example.com`, versions: ['v2', 'v1'] });
+    await installCrd(crd);
+    const kindAt = (version: string) =>
+      readCrd(crd).find((one) => one.apiVersion.endsWith(version))!;
+    const [Old, New] = [kindAt('v1'), kindAt('v2')];
+    for (const name of ['patched', 'applied']) {
+      await client.apply(Old, { metadata: { name }, spec: { size: 1 } });
+      await other.apply(Old, { metadata: { name, labels: { a: 'b' } } });
+    }
+    await client.patch(CustomResourceDefinition, crd.metadata, {
+      json: [{ op: 'remove', path: '/spec/versions/1' }],
+    });
+    await expect
+      .poll(
+        () =>
+          client.list(Old).then(
+            () => 200,
+            ({ code }) => code,
+          ),
+        { timeout: 20_000 },
+      )
+      .toBe(404);
+
+    const live = await client.get(New, { name: 'patched' });
+    const { message } = await rejection((async () => extract(New, live, 'operator'))());
+    const json = JSON.parse(message.split('send this JSON Patch: ')[1]);
+    const repaired = [
+      await client.patch(New, { name: 'patched' }, { json }),
+      await client.apply(New, { metadata: { name: 'applied' }, spec: { size: 1 } }),
+    ];
+    for (const object of repaired) {
+      const config = extract(New, object, 'operator');
+      expect(config.build().spec).toEqual({ size: 1 });
+      expect((await client.apply(config)).metadata.labels).toEqual({ a: 'b' });
+    }
+  });
+
+  it('refuses a copy that lacks what the manager owns', async () => {
+    const { data, ...cut } = await client.apply(ApplyConfigMap('cut').withData({ a: 'b' }));
+    expect(() => extract(ConfigMap, cut, 'operator')).toThrow(/lacks some of its fields/);
   });
 });

@@ -1,4 +1,4 @@
-import { itemIdentity, itemKey, itemSegment } from '../../fieldpath/list-item.js';
+import { itemIdentity, itemKey, itemSegment, positionsIn } from '../../fieldpath/list-item.js';
 import { formatPath, type Path } from '../../fieldpath/path.js';
 import { getEntry, isObject } from '../../internal/json.js';
 import type { Schema } from '../../schema/schema.js';
@@ -51,16 +51,6 @@ export function mergeRule(list: KeyedSchema, custom: boolean): Schema | undefine
 export function ignoredKeys(list: KeyedSchema, rule: Schema): string[] {
   if (list.mergeKeys) return [];
   return list.keys?.filter((name) => !rule.keys?.includes(name)) ?? [];
-}
-
-/** Where each identity first occurs in a list. */
-export function positionsIn(rule: Schema, items: readonly unknown[]): Map<unknown, number> {
-  const positions = new Map<unknown, number>();
-  items.forEach((item, index) => {
-    const identity = itemIdentity(rule, item);
-    if (!positions.has(identity)) positions.set(identity, index);
-  });
-  return positions;
 }
 
 /** What to do about items that a strategic merge cannot tell apart. */

@@ -1,4 +1,4 @@
-import { itemIdentity, itemSegment } from '../../fieldpath/list-item.js';
+import { itemIdentity, itemSegment, positionsIn } from '../../fieldpath/list-item.js';
 import type { Path } from '../../fieldpath/path.js';
 import { getEntry, isList, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
@@ -9,7 +9,6 @@ import {
   hasDirective,
   mergeRule,
   orderPrefix,
-  positionsIn,
   refuseConfusion,
 } from './lists.js';
 
