@@ -160,7 +160,7 @@ async function memberOf(
     const body = isBuilder(input)
       ? (await prepareApply(session, resource, input.toJSON())).body
       : bodyOf(resource, withoutLeftovers(resource, input) as JsonObject);
-    const metadata = isObject(body.metadata) ? body.metadata : {};
+    const metadata = body.metadata as JsonObject;
     const { name, namespace = resource.scope === 'Cluster' ? undefined : options.namespace } =
       metadata;
     const target = session.target(resource, 'patch', { name, namespace });
@@ -171,7 +171,7 @@ async function memberOf(
       return [{ path: ['metadata', 'namespace'], message }];
     }
     if (target.namespace) metadata.namespace = target.namespace;
-    const member = { target, body: Object.assign(body, { metadata }) as LiveObject, index, input };
+    const member = { target, body: body as LiveObject, index, input };
     const issues = options.enrol?.(member) ?? [];
     return issues.length > 0 ? issues : member;
   } catch (error) {
