@@ -10,7 +10,7 @@ export interface ClusterFlags {
   readonly context?: string | undefined;
   readonly namespace?: string | undefined;
   readonly fieldManager?: string | undefined;
-  readonly as?: string | undefined;
+  readonly asUser?: string | undefined;
   readonly asUid?: string | undefined;
   readonly asGroup?: readonly string[] | undefined;
   /** In milliseconds; 0 for no limit. */
@@ -35,6 +35,13 @@ export function parseDuration(text: string): number {
   );
 }
 
+/** `--as`, or `--as-user` on a command whose `--as` means something else. */
+function impersonateOption({ options }: Command): Option {
+  const flag = options.some(({ long }) => long === '--as') ? '--as-user' : '--as';
+  const option = new Option(`${flag} <user>`, 'the user or service account to impersonate');
+  return Object.assign(option, { attributeName: () => 'asUser' });
+}
+
 /** Declares the flags that choose a cluster and an identity, and `-n` unless it is turned off. */
 export function addClusterFlags(
   command: Command,
@@ -43,7 +50,7 @@ export function addClusterFlags(
   command
     .option('--kubeconfig <file>', 'the kubeconfig file to use')
     .option('--context <name>', 'the kubeconfig context to use')
-    .option('--as <user>', 'the user or service account to impersonate')
+    .addOption(impersonateOption(command))
     .option(
       '--as-group <group>',
       'a group to impersonate; may be repeated',
@@ -77,7 +84,7 @@ export function isDryRun({ dryRun }: DryRunFlag): boolean {
 
 /** The options of `connect` that the flags stand for, without the field manager. */
 export function connectOptionsFrom(flags: ClusterFlags): Omit<ConnectOptions, 'fieldManager'> {
-  const { as: user, asUid: uid, asGroup: groups, requestTimeout } = flags;
+  const { asUser: user, asUid: uid, asGroup: groups, requestTimeout } = flags;
   return {
     kubeconfigPath: flags.kubeconfig,
     context: flags.context,
