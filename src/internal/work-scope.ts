@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Logger } from './logger.js';
 
 /** One term as leader, as the work under it sees it. */
 export interface LeaderTerm {
@@ -21,6 +22,8 @@ export interface WorkScope {
   readonly beforeWrite?: (() => void) | undefined;
   /** The calls never wait behind others for a connection. */
   readonly urgent?: boolean | undefined;
+  /** Where code that has no client, such as `extract`, sends its warnings. */
+  readonly logger?: Logger | undefined;
   /** The term that the work runs under, if it runs under a Lease. */
   readonly term?: LeaderTerm | undefined;
 }

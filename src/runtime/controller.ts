@@ -1,146 +1,281 @@
-import { once } from 'node:events';
-import { linkedAbort, pause, startTimer } from '../internal/abort.js';
+import type { ChildCache } from '../applyset/children.js';
+import { abortable, linkedAbort, onAbort, startTimer } from '../internal/abort.js';
+import type { Activity } from '../internal/activity.js';
 import { asError } from '../internal/errors.js';
-import type { Resource, Stored } from '../schema/resource.js';
-import { describeTarget } from '../transport/request.js';
-import {
-  checkControllerOptions,
-  type ControllerOptions,
-  requeueDelayOf,
-} from './controller-options.js';
-import type { Informer } from './informer-types.js';
+import { type ContextLogger, withFields } from '../internal/logger.js';
+import { currentScope, type WorkScope } from '../internal/work-scope.js';
+import type { KubeObject, Resource, Stored } from '../schema/resource.js';
+import type { ControllerPlan } from './controller-options.js';
+import { EventRecorder } from './events.js';
+import type { ChangeFilter } from './filters.js';
+import { type Informer, type InformerChange, internalsOf, scopeOf } from './informer-types.js';
 import { LeadershipLostError, type LeaderSignal } from './leader-election.js';
-import { objectKey } from './store.js';
-import { connectTrigger, ownedBy, type Trigger } from './triggers.js';
-import { type Outcome, WorkQueue } from './work-queue.js';
+import {
+  Reconcile,
+  type ReconcileObserver,
+  ReconcileScope,
+  type ReconcileSetting,
+} from './reconcile.js';
+import { objectKey, type WatchEvent } from './store.js';
+import {
+  borrowInformers,
+  listenersField,
+  type ReconcileRef,
+  type Trigger,
+  withFilter,
+} from './triggers.js';
+import {
+  type AddReason,
+  type QueueObserver,
+  type QueueStats,
+  type TurnResult,
+  WorkQueue,
+} from './work-queue.js';
 
-/** For each informer that a controller started, how many controllers use it. */
-const users = new WeakMap<Informer, number>();
+/** Hears what controller-runtime's metrics count. Its methods must not throw. */
+export type ControllerObserver = QueueObserver & ReconcileObserver;
 
-/**
- * Counts a controller among the users of an informer that it is about to start. The function that
- * it returns stops the informer after its last user, unless the program had started it itself.
- */
-export function borrowInformer(informer: Informer): () => Promise<void> {
-  if (informer.running && !users.has(informer)) return () => Promise.resolve();
-  users.set(informer, (users.get(informer) ?? 0) + 1);
-  return async () => {
-    const remaining = (users.get(informer) ?? 1) - 1;
-    if (remaining > 0) users.set(informer, remaining);
-    else {
-      users.delete(informer);
-      await informer.stop();
-    }
+/** Enough to notice controllers that set each other off in a circle. */
+const maxCauses = 16;
+
+/** How long a shutdown waits for the last Events to be sent. */
+const flushMs = 2000;
+
+let controllerCount = 0;
+
+function childCache(informer: Informer): ChildCache {
+  const internals = internalsOf(informer);
+  return {
+    resource: informer.resource,
+    whole: internals.whole,
+    covers: (object) => internals.covers(object),
+    get: (ref) => internals.peek(objectKey(ref)),
+    controlledBy: (uid) =>
+      informer
+        .list()
+        .filter(({ metadata }) =>
+          metadata.ownerReferences?.some((owner) => owner.controller && owner.uid === uid),
+        ),
   };
 }
 
-type Options = ControllerOptions<Resource>;
+/** A controller whose informers can start before it runs, as on a standby. It runs only once. */
+export class Controller {
+  readonly name: string;
+  readonly informers: readonly Informer[];
+  readonly #plan: ControllerPlan;
+  readonly #observer: ControllerObserver;
+  readonly #logger: ContextLogger;
+  readonly #queue: WorkQueue;
+  readonly #idPrefix = `${++controllerCount}:`;
+  readonly #reconciles = new Set<Reconcile>();
+  /** For each key that is due, the other reconciles whose writes led to that. */
+  readonly #causes = new Map<string, readonly string[]>();
+  readonly #activity: Activity;
+  #releaseInformers: (() => Promise<void>) | undefined;
+  #starts = 0;
+  /** Set once it runs. */
+  #setting: ReconcileSetting | undefined;
 
-function refOf(key: string): { name: string; namespace: string } {
-  const slash = key.indexOf('/');
-  return { name: key.slice(slash + 1), namespace: key.slice(0, Math.max(slash, 0)) };
-}
-
-function reportFailure(options: Options, error: Error, object: Stored<Resource>): void {
-  let unhandled: Error | undefined = error;
-  try {
-    options.onError?.(error, object);
-    if (options.onError) unhandled = undefined;
-  } catch (thrown) {
-    unhandled = asError(thrown);
+  /** @param plan From `planController(options)`. Its `signal` is not read: give that to `run`. */
+  constructor(plan: ControllerPlan, observer: ControllerObserver = {}) {
+    const { concurrency = 4, backoff: { initialMs = 100, maxMs = 300_000 } = {} } = plan.options;
+    this.name = plan.name;
+    this.informers = plan.informers;
+    this.#plan = plan;
+    this.#observer = observer;
+    this.#logger = withFields(plan.session.logger, { controller: plan.name });
+    const work = this.#takeTurn.bind(this);
+    const queue = new WorkQueue(work, concurrency, { initialMs, maxMs }, observer);
+    this.#queue = queue;
+    this.#activity = {
+      busyWith: () => this.#busyWith(),
+      delays: {
+        nextInMs: () => queue.delays.nextInMs(),
+        skip: (ms) => queue.delays.skip(ms),
+        hurry: () => queue.hurry(),
+      },
+    };
   }
-  const subject = describeTarget({ ...object.metadata, resource: options.for.resource });
-  if (unhandled) console.error(`Reconciling ${subject} failed: ${unhandled.message}`);
-}
 
-async function reconcileKey(options: Options, key: string, aborted: AbortSignal): Promise<Outcome> {
-  const object = options.for.get(refOf(key));
-  if (!object || aborted.aborted) return {};
-  try {
-    const result = await options.reconcile(object, { signal: aborted });
-    return { requeueAfterMs: requeueDelayOf(result) };
-  } catch (error) {
-    // eslint-disable-next-line @typescript-eslint/no-unnecessary-condition -- it changes meanwhile
-    if (!aborted.aborted) reportFailure(options, asError(error), object);
-    return { failed: true };
+  get stats(): QueueStats {
+    return this.#queue.stats;
   }
-}
 
-/** Fills the queue from synced informers until the signal aborts. */
-async function feed(
-  options: Options,
-  triggers: readonly Trigger[],
-  queue: WorkQueue,
-  stopping: AbortSignal,
-): Promise<void> {
-  const disconnects = triggers.map((trigger) =>
-    connectTrigger(trigger, options.for, (key) => queue.add(key)),
-  );
-  while (!stopping.aborted) {
-    for (const { metadata } of options.for.list()) queue.addUnlessFailing(objectKey(metadata));
-    await (options.resyncMs ? pause(options.resyncMs, stopping) : once(stopping, 'abort'));
+  /** Starts the informers, and resolves once they are synced. `close` stops them, also after a failure. */
+  async start(signal?: AbortSignal): Promise<void> {
+    this.#releaseInformers ??= borrowInformers(this.informers);
+    this.#plan.session.activities.add(this.#activity);
+    this.#starts++;
+    try {
+      await Promise.all(this.informers.map((informer) => informer.start({ signal })));
+    } finally {
+      this.#starts--;
+    }
   }
-  for (const disconnect of disconnects) disconnect();
-}
 
-async function run(options: Options): Promise<void> {
-  checkControllerOptions(options);
-  const { signal, concurrency = 4, shutdownMs = 20_000 } = options;
-  const { initialMs = 100, maxMs = 300_000 } = options.backoff ?? {};
-  const triggers: Trigger[] = [
-    { informer: options.for, refsOf: ({ metadata }) => [{ name: metadata.name ?? '' }] },
-    ...(options.owns ?? []).map((informer) => ownedBy(options.for.resource, informer)),
-    ...(options.watches ?? []),
-  ];
-  const informers: Informer[] = [...new Set(triggers.map(({ informer }) => informer))];
-  const releases = informers.map(borrowInformer);
-  const aborting = linkedAbort((signal as Partial<LeaderSignal> | undefined)?.lost);
-  const stopping = linkedAbort(signal, aborting.signal);
-  const work = (key: string): Promise<Outcome> => reconcileKey(options, key, aborting.signal);
-  const queue = new WorkQueue(work, concurrency, { initialMs, maxMs });
-  // With a cache that no longer follows the server, reconciling would do harm.
-  const unsubscribes = informers.map((informer) =>
-    informer.on('stop', (reason) => aborting.abort(reason)),
-  );
-
-  try {
-    await Promise.all(informers.map((informer) => informer.start({ signal: stopping.signal })));
-    await feed(options, triggers, queue, stopping.signal);
-    stopping.signal.throwIfAborted();
-  } catch (error) {
-    if (!signal?.aborted) throw error;
-  } finally {
-    // A signal made from a leader's, as by `AbortSignal.any`, has no `lost` but keeps the reason.
-    if (stopping.signal.reason instanceof LeadershipLostError)
-      aborting.abort(stopping.signal.reason);
-    stopping.abort();
-    const grace = startTimer(shutdownMs, () => aborting.abort(stopping.signal.reason));
-    await queue.close();
-    clearTimeout(grace);
-    aborting.abort(stopping.signal.reason);
-    for (const unsubscribe of unsubscribes) unsubscribe();
-    await Promise.all(releases.map((release) => release()));
+  /**
+   * Starts the informers if need be, and reconciles until the signal aborts or the leader's term
+   * ends. Then it waits, for a bounded time, for the reconciles in progress.
+   */
+  run(signal?: AbortSignal): Promise<void> {
+    const outer = currentScope();
+    const running = this.#run(signal, outer);
+    outer?.term?.holdFor(running);
+    return running;
   }
-}
 
-/**
- * Starts the informers, waits until they are synced, then reconciles every object and every change.
- * One object is never reconciled twice at a time. Once the signal aborts, it lets the reconciles in
- * progress finish, stops the informers that it started, and resolves. It rejects if an informer
- * cannot start, as on a 403, or is stopped, as by closing the client.
- *
- * @example
- * ```ts
- * await runController({
- *   for: client.informer(Database),
- *   owns: [client.informer(StatefulSet)],
- *   signal,
- *   async reconcile(database, { signal }) {
- *     await client.apply(statefulSetFor(database), { signal });
- *   },
- * });
- * ```
- */
-export function runController<R extends Resource>(options: ControllerOptions<R>): Promise<void> {
-  return run(options as unknown as Options);
+  /** Stops the informers that it started, unless another controller uses them. */
+  async close(): Promise<void> {
+    await this.#releaseInformers?.();
+    this.#plan.session.activities.delete(this.#activity);
+  }
+
+  async #run(signal: AbortSignal | undefined, outer: WorkScope | undefined): Promise<void> {
+    const { term } = outer ?? {};
+    const aborting = linkedAbort(term?.lost, (signal as Partial<LeaderSignal> | undefined)?.lost);
+    const stopping = linkedAbort(signal, term?.stopping, aborting.signal);
+    const events = new EventRecorder(this.#plan.session, this.#logger);
+    const caches = (this.#plan.options.owns ?? []).map((each) =>
+      childCache(withFilter(each).informer),
+    );
+    this.#setting = { plan: this.#plan, observer: this.#observer, outer, caches, events };
+    onAbort(aborting.signal, (reason) => this.#reconciles.forEach((each) => each.abort(reason)));
+    // With a cache that no longer follows the server, reconciling would do harm.
+    const disconnects = this.informers.map((informer) =>
+      informer.on('stop', (reason) => aborting.abort(reason)),
+    );
+    try {
+      await this.start(stopping.signal);
+      disconnects.push(...this.#connect());
+      this.#resync();
+      await abortable(new Promise(() => undefined), stopping.signal);
+    } catch (error) {
+      if (!signal?.aborted && !term?.stopping.aborted) throw error;
+    } finally {
+      stopping.abort();
+      const reason: unknown = stopping.signal.reason;
+      // A signal made from a leader's, as by `AbortSignal.any`, has no `lost` but keeps the reason.
+      if (reason instanceof LeadershipLostError) aborting.abort(reason);
+      const { shutdownMs = 20_000 } = this.#plan.options;
+      const grace = startTimer(shutdownMs, () => aborting.abort(reason));
+      await this.#queue.close();
+      clearTimeout(grace);
+      for (const reconcile of this.#reconciles) reconcile.abandon();
+      const flush = startTimer(flushMs, () => aborting.abort(reason));
+      onAbort(aborting.signal, () => events.close());
+      await events.sending;
+      clearTimeout(flush);
+      aborting.abort(reason);
+      for (const disconnect of disconnects) disconnect();
+    }
+  }
+
+  /** Listens to every source, and gives the functions that stop that. */
+  #connect(): (() => void)[] {
+    const { triggers, options } = this.#plan;
+    const enqueue = (ref: ReconcileRef): void => this.#add(this.#keyOf(ref), currentScope());
+    const external = (options.watches ?? []).filter((trigger) => listenersField in trigger);
+    return [
+      ...triggers.map((trigger) =>
+        trigger.informer.on('change', (change) => this.#onChange(trigger, change)),
+      ),
+      ...external.map(({ [listenersField]: listeners }) => {
+        listeners.add(enqueue);
+        return () => listeners.delete(enqueue);
+      }),
+    ];
+  }
+
+  #resync(): void {
+    const { for: informer, filter, resyncMs } = this.#plan.options;
+    for (const object of informer.list()) {
+      if (!this.#passes(filter as ChangeFilter | undefined, { type: 'ADDED', object })) continue;
+      this.#queue.add(objectKey(object.metadata), 'resync');
+    }
+    if (resyncMs) this.#queue.delays.start(resyncMs, () => this.#resync());
+  }
+
+  #onChange(trigger: Trigger, change: InformerChange): void {
+    const { type, object, previous } = change;
+    if (type === 'DELETED' && trigger === this.#plan.triggers[0]) {
+      const key = objectKey(object.metadata);
+      // A reconcile that deletes its object and makes it again must not escape its backoff.
+      if (this.#reasonFor(key, scopeOf(change)) === 'own') return;
+      this.#causes.delete(key);
+      this.#queue.forget(key);
+    } else if (this.#passes(trigger.filter, change)) {
+      // An owner must also hear that it has lost an object.
+      for (const changed of previous ? [object, previous] : [object]) {
+        for (const { name, namespace = changed.metadata.namespace } of trigger.refsOf(changed)) {
+          this.#add(this.#keyOf({ name, namespace }), scopeOf(change));
+        }
+      }
+    }
+  }
+
+  /** A filter that throws lets the change pass, since a reconcile too many does no harm. */
+  #passes(filter: ChangeFilter | undefined, change: WatchEvent): boolean {
+    try {
+      return !filter || Boolean(filter(change));
+    } catch (thrown) {
+      const err = asError(thrown);
+      this.#logger.error({ err }, `A filter failed: ${err.message}`);
+      return true;
+    }
+  }
+
+  #keyOf({ name, namespace }: ReconcileRef): string {
+    const informer = this.#plan.options.for;
+    if (informer.resource.scope === 'Cluster') return name;
+    // With no namespace on either side, the informer's own is meant.
+    return objectKey({ name, namespace: namespace ?? informer.get({ name })?.metadata.namespace });
+  }
+
+  #peek(key: string): KubeObject | undefined {
+    return internalsOf(this.#plan.options.for).peek(key);
+  }
+
+  /** Whose doing a change is, from the scope of the write that caused it. */
+  #reasonFor(key: string, scope: WorkScope | undefined): AddReason {
+    if (!(scope instanceof ReconcileScope) || scope.isOutlived) return 'change';
+    const id = this.#idPrefix + key;
+    if (scope.id === id) return 'own';
+    return scope.causes.includes(id) ? 'echo' : 'change';
+  }
+
+  #add(key: string, scope: WorkScope | undefined): void {
+    if (!this.#peek(key)) return;
+    if (scope instanceof ReconcileScope && !scope.isOutlived) {
+      const causes = new Set([...(this.#causes.get(key) ?? []), ...scope.causes, scope.id]);
+      causes.delete(this.#idPrefix + key);
+      if (causes.size > 0) this.#causes.set(key, [...causes].slice(-maxCauses));
+    }
+    this.#queue.add(key, this.#reasonFor(key, scope));
+  }
+
+  async #takeTurn(key: string, freeWorker: () => void): Promise<TurnResult> {
+    const object = this.#peek(key) as Stored<Resource> | undefined;
+    const causes = this.#causes.get(key) ?? [];
+    this.#causes.delete(key);
+    const setting = this.#setting;
+    if (!object || !setting) return { status: 'gone' };
+    const { kind } = this.#plan.options.for.resource;
+    const { name, namespace } = object.metadata;
+    const logger = withFields(this.#logger, { kind, ...(namespace && { namespace }), name });
+    const scope = new ReconcileScope(this.#idPrefix + key, causes, logger, setting.outer);
+    const reconcile = new Reconcile(setting, object, scope, freeWorker);
+    this.#reconciles.add(reconcile);
+    const result = await reconcile.result;
+    this.#reconciles.delete(reconcile);
+    return this.#peek(key) ? result : { status: 'gone' };
+  }
+
+  #busyWith(): string | undefined {
+    const subject = `the controller ${this.name}`;
+    if (this.#starts > 0) return `${subject} is waiting for its informers`;
+    const key = this.#queue.busyKey();
+    if (key !== undefined) return `${subject} is reconciling ${key}`;
+    return this.#setting?.events.sending && `${subject} is sending Events`;
+  }
 }

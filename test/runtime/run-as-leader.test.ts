@@ -1,8 +1,9 @@
+import { AsyncResource } from 'node:async_hooks';
 import { once } from 'node:events';
 import { type LeaderOptions, LeadershipLostError, runAsLeader, runController } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
-import { ConfigMap } from 'kube-apply/v1.34/core/v1';
+import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { eventually } from './eventually.js';
 
@@ -21,9 +22,10 @@ async function elapse(seconds: number) {
 }
 
 function scene() {
-  const cluster = fakeCluster([Lease, ConfigMap]);
+  const cluster = fakeCluster([Lease, ConfigMap, Secret]);
   const log: string[] = [];
-  const clientOf = (fieldManager: string) => cluster.client({ fieldManager });
+  const logger = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
+  const clientOf = (fieldManager: string) => cluster.client({ fieldManager, logger });
   function replica(
     name: string,
     options: Partial<LeaderOptions> = {},
@@ -47,7 +49,7 @@ function scene() {
   const cutOff = (name: string) =>
     cluster.fail(({ query }) => query.fieldManager === name, { code: 'reset', times: Infinity });
   const spec = () => cluster.objects(Lease)[0]?.spec;
-  return { cluster, admin: clientOf('admin'), log, replica, cutOff, spec };
+  return { cluster, admin: clientOf('admin'), log, logger, replica, cutOff, spec };
 }
 
 test.for([undefined, 'same'])('one of many leads, with the identity %s', async (identity) => {
@@ -159,4 +161,133 @@ test('a standby ends with its signal; a 403 or a bad option rejects', async () =
   await elapse(5);
   b.shutdown.abort();
   expect([await b.ended, log]).toEqual([undefined, ['a leads']]);
+});
+
+/** A promise that a test lets go. */
+function gate() {
+  let open!: () => void;
+  return { passed: new Promise<void>((resolve) => (open = resolve)), open };
+}
+
+test('an onError that rejects is logged, and the renewals go on', async () => {
+  const { cluster, log, logger, replica } = scene();
+  replica('a', { onError: () => Promise.reject(new Error('faulty')) });
+  await elapse(1);
+  cluster.fail({ verb: 'update' }, { code: 500 });
+  await elapse(30);
+  expect(log).toEqual(['a leads']);
+  expect(logger.error.mock.calls.map(([, message]) => message)).toEqual([
+    expect.stringMatching(/^Leader election failed: /),
+    'onError failed: faulty',
+  ]);
+});
+
+test.for([true, false])(
+  'when one of two controllers rejects, the other ends first (given the signal: %s)',
+  async (isGiven) => {
+    const { cluster, admin, replica, spec } = scene();
+    await admin.apply(ConfigMap, { metadata: { name: 'work' } });
+    const [started, finishing] = [gate(), gate()];
+    const secrets = admin.informer(Secret);
+    const a = replica('a', {}, (signal) =>
+      Promise.all([
+        runController({ for: secrets, reconcile: () => undefined, signal }),
+        runController({
+          for: admin.informer(ConfigMap),
+          signal: isGiven ? signal : undefined,
+          async reconcile() {
+            started.open();
+            await finishing.passed;
+            await admin.apply(Secret, { metadata: { name: 'last-write' } });
+          },
+        }),
+      ]),
+    );
+    await started.passed;
+    await secrets.stop();
+    await elapse(18);
+    expect(spec()?.holderIdentity).toBe('a');
+    finishing.open();
+    expect(await a.ended).toMatchObject({ message: expect.stringContaining('was stopped') });
+    expect(cluster.objects(Secret)).toHaveLength(1);
+    expect(cluster.requests.at(-1)).toMatchObject({ body: { spec: { holderIdentity: '' } } });
+  },
+);
+
+test('a write in flight holds the Lease, and work that is left behind writes no more', async () => {
+  const { cluster, replica, spec } = scene();
+  const [sent, answer] = [gate(), gate()];
+  const slow = cluster.client({
+    fieldManager: 'slow',
+    middleware: [
+      async (request, next) => {
+        const response = await next(request);
+        sent.open();
+        await answer.passed;
+        return response;
+      },
+    ],
+  });
+  let loop!: Promise<unknown>;
+  async function writeForEver() {
+    while (true) await slow.create(Secret, { metadata: { generateName: 's-' } });
+  }
+  const a = replica('a', {}, async () => {
+    loop = writeForEver().catch((error: unknown) => error);
+    await sent.passed;
+  });
+  await elapse(5);
+  expect(spec()?.holderIdentity).toBe('a');
+  answer.open();
+  await a.ended;
+  expect(await loop).toBeInstanceOf(LeadershipLostError);
+  expect(cluster.requests.at(-1)).toMatchObject({ body: { spec: { holderIdentity: '' } } });
+});
+
+test('a stuck reconcile does not hold up a shutdown, and its Lease is left to expire', async () => {
+  const { admin, log, replica, spec } = scene();
+  await admin.apply(ConfigMap, { metadata: { name: 'work' } });
+  const started = gate();
+  const reconcile = () => new Promise<void>(() => started.open());
+  const a = replica('a', {}, (signal) =>
+    runController({ for: admin.informer(ConfigMap), reconcile, signal }),
+  );
+  await started.passed;
+  replica('b');
+  a.shutdown.abort();
+  await elapse(24);
+  expect([await a.ended, spec()?.holderIdentity]).toEqual([undefined, 'a']);
+  await elapse(20);
+  expect(log).toEqual(['a leads', 'a stops', 'b leads']);
+});
+
+/** A leader that writes when told to, with no signal. */
+async function writingLeader() {
+  const setting = scene();
+  let write!: () => Promise<unknown>;
+  const a = setting.replica('a', {}, async (signal) => {
+    write = AsyncResource.bind(() =>
+      setting.admin.apply(Secret, { metadata: { name: 's' } }).catch((error: unknown) => error),
+    );
+    await once(signal, 'abort');
+  });
+  await elapse(3);
+  return { ...setting, ...a, write };
+}
+
+test('a leader that was frozen sends no write, though its timers have not fired', async () => {
+  const { cluster, ended, write } = await writingLeader();
+  const frozen = vi.spyOn(performance, 'now').mockReturnValue(performance.now() + 11_000);
+  expect(await write()).toBeInstanceOf(LeadershipLostError);
+  frozen.mockRestore();
+  expect([await ended, cluster.objects(Secret)]).toEqual([expect.any(LeadershipLostError), []]);
+});
+
+test('after a suspension, writes wait for a renewal to show that the Lease is still held', async () => {
+  const { cluster, log, write } = await writingLeader();
+  vi.setSystemTime(Date.now() + 60_000);
+  expect(await write()).toBeInstanceOf(LeadershipLostError);
+  expect(cluster.objects(Secret)).toEqual([]);
+  await elapse(3);
+  expect([await write(), log]).toMatchObject([{ kind: 'Secret' }, ['a leads']]);
 });
