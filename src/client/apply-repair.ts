@@ -7,9 +7,9 @@ import { readManagers, writeManagers } from '../merge/managers.js';
 import { type Applier, entryOf } from '../ownership/applier.js';
 import { migrateEntries } from '../ownership/migrate.js';
 import { diffObjects } from '../patch/diff-merge.js';
-import type { KubeMetadata, ManagedFieldsEntry } from '../schema/resource.js';
+import type { KubeMetadata, ManagedFieldsEntry, Resource } from '../schema/resource.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
-import type { ApiResponse } from '../transport/request.js';
+import type { ApiResponse, CallOptions } from '../transport/request.js';
 import type { PreparedApply } from './apply-body.js';
 import { type ApplyOptions, sendApply } from './apply-request.js';
 import { patchAsRead } from './edits.js';
@@ -20,7 +20,8 @@ import type { Session } from './session.js';
 // the object still changes in one step, and a crash in between loses nothing.
 
 /** Gives the `managedFields` under which the apply would work, or `undefined` if it cannot help. */
-type Repair = (live: LiveObject) => ManagedFieldsEntry[] | undefined;
+type Repair<Entries = ManagedFieldsEntry[] | undefined> = (live: LiveObject) => Entries;
+type AnyRepair = Repair | Repair<Promise<ManagedFieldsEntry[] | undefined>>;
 
 /** Each round mends one thing, or meets another writer. */
 const maxRounds = 10;
@@ -98,30 +99,43 @@ function adoptingDefaults(
   };
 }
 
-/** The server fails on entries that name a version which the CRD no longer has. */
-function replacingVersion(refusal: ApiError, apiVersion: string): Repair | undefined {
-  const removed = /invalid group\/version: (\S+)/.exec(refusal.status.message)?.[1];
-  if (!removed) return undefined;
-  return ({ metadata: { managedFields = [] } }) => {
-    if (!managedFields.some((entry) => entry.apiVersion === removed)) return undefined;
-    return managedFields.map((entry) =>
-      entry.apiVersion === removed ? { ...entry, apiVersion } : entry,
-    );
-  };
+/**
+ * The server fails on entries that name a version which the CRD no longer has. It names one, but
+ * all must be mended at once: if a patch leaves any, the server discards every entry.
+ */
+async function replacingVersions(
+  session: Session,
+  { apiVersion, kind }: Resource,
+  { metadata: { managedFields = [] } }: LiveObject,
+  { signal }: CallOptions,
+): Promise<ManagedFieldsEntry[] | undefined> {
+  const removed = new Set<string | undefined>();
+  for (const version of new Set(managedFields.map((entry) => entry.apiVersion ?? apiVersion))) {
+    if (!(await session.kinds.serves({ apiVersion: version, kind }, { signal })))
+      removed.add(version);
+  }
+  if (removed.size === 0) return undefined;
+  return managedFields.map((entry) =>
+    removed.has(entry.apiVersion) ? { ...entry, apiVersion } : entry,
+  );
 }
 
 function repairFor(
+  session: Session,
   prepared: PreparedApply,
   applier: Applier,
-  { takeOver = [], force, dryRun }: ApplyOptions,
+  options: ApplyOptions,
   result: ApiResponse | ApiError,
-): Repair | undefined {
+): AnyRepair | undefined {
+  const { takeOver = [], force, dryRun } = options;
   if (!(result instanceof ApiError)) return takingOver(takeOver, applier, !dryRun);
   if (result instanceof ConflictError) {
     const isCovered = result.conflicts.every(({ manager }) => takeOver.includes(manager));
     return isCovered ? takingOver(takeOver, applier, false) : undefined;
   }
-  if (result.code === 500) return replacingVersion(result, prepared.target.resource.apiVersion);
+  if (result.code === 500 && result.message.includes('invalid group/version')) {
+    return (live) => replacingVersions(session, prepared.target.resource, live, options);
+  }
   const adopting = result.code === 422 && adoptingDefaults(prepared, result, applier, force);
   if (!adopting) return undefined;
   return (live) => takingOver(takeOver, applier, false)(live) ?? adopting(live);
@@ -165,13 +179,13 @@ export async function repairAndResend(
   let metadata = prepared.body.metadata as JsonObject;
   let result = first;
   for (let round = 1; ; round++) {
-    const repair = repairFor(prepared, applier, options, result);
+    const repair = repairFor(session, prepared, applier, options, result);
     if (!repair) break;
     // The answer to a real apply shows whether anything is left to take over.
     const applied = result instanceof ApiError || options.dryRun ? undefined : result;
-    if (applied && !repair(applied.body as LiveObject)) break;
+    if (applied && !(await repair(applied.body as LiveObject))) break;
     const live = await findObject(session, main, options);
-    const managedFields = live && repair(live);
+    const managedFields = live && (await repair(live));
     if (!managedFields) break;
     // The caller's precondition must not be met by our own repair.
     const required = metadata.resourceVersion;

@@ -1,3 +1,5 @@
+import { originOf } from '../builder/origin.js';
+import { lazy } from '../internal/lazy.js';
 import { checkOptions } from '../internal/options.js';
 import { OwnershipError } from '../ownership/applier.js';
 import { type KubeObject, type OwnerReference, splitApiVersion } from '../schema/resource.js';
@@ -96,20 +98,26 @@ export async function applyPrepared(
   return { object: object as LiveObject, created: status === 201, skipped: status === undefined };
 }
 
+// Kept, because each `import()` resolves the module's path anew.
+const loadGuard = /* @__PURE__ */ lazy(() => import('./apply-extraction.js'));
+
 /** `client.apply` and `client.applyStatus`. */
 export async function apply(
   session: Session,
   args: ApplyArguments<ApplyOptions>,
   subresource?: string,
 ): Promise<KubeObject> {
-  const { resource, config, options } = readArguments(args);
+  const { resource, config, given, options } = readArguments(args);
   checkOptions(options, applyRules);
   const prepared = prepareApply(session, resource, config, subresource);
   const { object } = await applyPrepared(session, prepared, options, async () => {
     if (prepared.body.spec && hasFixedSpec(resource)) {
       await (await import('./fixed-spec.js')).checkFixedSpec(session, prepared, options);
     }
-    return sendAndRepair(session, prepared, options);
+    const send = (guarded: PreparedApply): Promise<ApiResponse> =>
+      sendAndRepair(session, guarded, options);
+    if (!originOf(given)) return send(prepared);
+    return (await loadGuard()).sendExtraction(session, prepared, given as object, options, send);
   });
   return object;
 }

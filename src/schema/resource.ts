@@ -76,8 +76,6 @@ export interface Resource<Types extends ResourceTypes = ResourceTypes> {
   /** Whether a CustomResourceDefinition defines the kind. */
   readonly custom: boolean;
   readonly schema: Schema;
-  /** The Kubernetes release, such as `1.34`, of a bundled kind whose rules depend on it. */
-  readonly release?: string;
   /** Only for the compiler; never present at run time. */
   readonly '~types'?: Types;
 }

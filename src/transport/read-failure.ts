@@ -1,7 +1,7 @@
 import { isObject, type JsonObject } from '../internal/json.js';
-import { ApiError, type ApiStatus, ConflictError } from './errors.js';
+import { redactorFor, redactStatus } from '../internal/redact.js';
 import { http } from '../network/node-http.js';
-import { redactorFor, redactStatus } from './redact.js';
+import { ApiError, type ApiStatus, ConflictError } from './errors.js';
 import { type ApiRequest, describeRequest } from './request.js';
 
 /** A proxy's error page is of no use past its first lines. */

@@ -1,10 +1,10 @@
 import { parseJson, stringifyExact } from '../internal/exact-json.js';
+import { redactorFor } from '../internal/redact.js';
 import { currentScope } from '../internal/work-scope.js';
 import { Call } from './call.js';
 import { ApiError, ClientClosedError, ConnectionError } from './errors.js';
 import { type Middleware, runMiddleware } from './middleware.js';
 import { readFailure } from './read-failure.js';
-import { redactorFor } from './redact.js';
 import { type ApiRequest, type ApiResponse, describeRequest, requestPath } from './request.js';
 import { isRepeatable, parseRetryAfter, retryDelay } from './retry.js';
 import type { Transport, TransportRequest, TransportResponse } from './transport.js';

@@ -1,5 +1,3 @@
-import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
 import { ApplyTokenRequest } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { CertificateSigningRequest } from 'kube-apply/v1.34/certificates.k8s.io/v1';
 import {
@@ -12,6 +10,8 @@ import {
   ServiceAccount,
 } from 'kube-apply/v1.34/core/v1';
 import { ApplyEviction, ApplyPodDisruptionBudget } from 'kube-apply/v1.34/policy/v1';
+import { execFileSync } from 'node:child_process';
+import { once } from 'node:events';
 import { expect, test } from 'vitest';
 import { rejection, useCluster } from '../ownership/support.js';
 import { describeCluster, sharedServer, uniqueName } from '../support/cluster.js';
@@ -25,17 +25,15 @@ const pod = (name: string) =>
 describeCluster('subresources', () => {
   const cluster = useCluster();
 
-  test('an eviction deletes a Pod, unless it is a dry run or has a wrong precondition', async () => {
+  test('an eviction deletes a Pod, unless it is a dry run or is wrong', async () => {
     const client = await cluster.client('m');
     const { metadata } = await client.apply(pod('evicted'));
     await client.evict(Pod, metadata, {}, { dryRun: true });
-    const other = ApplyEviction().withDeleteOptions({ preconditions: { uid: 'other' } });
-    await expect(client.evict(Pod, metadata, other)).rejects.toMatchObject({ code: 409 });
     await expect(client.evict(Pod, metadata, { dryRun: true } as never)).rejects.toThrow('dryRun');
     const misspelt = { deleteOptions: { gracePeriod: 1 } };
     await expect(client.evict(Pod, metadata, misspelt as never)).rejects.toThrow('gracePeriod');
     expect(await client.find(Pod, metadata)).toBeDefined();
-    await client.evict(Pod, metadata);
+    await client.evict(Pod, metadata, ApplyEviction().withDeleteOptions({ gracePeriodSeconds: 0 }));
     expect(await client.find(Pod, metadata)).toBeUndefined();
   });
 

@@ -9,7 +9,9 @@ interface NamedKind extends ServedResource {
   readonly apiVersion: string;
 }
 
-function fullNames({ name, kind, singularName }: NamedKind): string[] {
+type KindNames = Omit<NamedKind, 'namespaced'>;
+
+function fullNames({ name, kind, singularName }: KindNames): string[] {
   return [name, kind.toLowerCase(), ...(singularName ? [singularName] : [])];
 }
 
@@ -32,6 +34,26 @@ function fitsQualifier(
   return [group, `${version}.${group}`].some((whole) =>
     byPrefix ? whole.startsWith(qualifier) : whole === qualifier,
   );
+}
+
+function splitName(text: string): { name: string; qualifier: string | undefined } {
+  const [name = '', ...rest] = text.toLowerCase().split('.');
+  return { name, qualifier: rest.length > 0 ? rest.join('.') : undefined };
+}
+
+/** The kinds that a name can mean for kubectl: a whole group before a prefix, full names before short. */
+export function matchKinds<Kind extends KindNames>(text: string, kinds: readonly Kind[]): Kind[] {
+  const { name, qualifier } = splitName(text);
+  const tiers = [false, true].flatMap((byPrefix) => {
+    const inGroup = kinds.filter(({ apiVersion }) =>
+      fitsQualifier(apiVersion, qualifier, byPrefix),
+    );
+    return [
+      inGroup.filter((kind) => fullNames(kind).includes(name)),
+      inGroup.filter(({ shortNames }) => shortNames?.includes(name)),
+    ];
+  });
+  return tiers.find((found) => found.length > 0) ?? [];
 }
 
 function asServedApi({ apiVersion, kind, plural, scope }: Resource): ServedApi {
@@ -69,28 +91,18 @@ export async function findKindInGroup(
   throw new ApiError({ code: 503, reason: 'ServiceUnavailable', message });
 }
 
-/** Resolves a name as kubectl does: full names before short ones, then by the cluster's order. */
+/** Resolves a name as kubectl does. Among equal matches, the cluster's order decides. */
 export async function findKindByName(
   session: Requester,
   text: string,
   options: CallOptions,
   inMemory: readonly Resource[] | undefined,
 ): Promise<NamedKind> {
-  const [name = '', ...rest] = text.toLowerCase().split('.');
-  const qualifier = rest.length > 0 ? rest.join('.') : undefined;
+  const { name, qualifier } = splitName(text);
   const isWanted = (apiVersion: string): boolean => fitsQualifier(apiVersion, qualifier, true);
   const { kinds, down } = await listKinds(session, isWanted, options, inMemory);
 
-  const inNamedGroup = kinds.filter(({ apiVersion }) =>
-    fitsQualifier(apiVersion, qualifier, false),
-  );
-  const matches =
-    [inNamedGroup, kinds]
-      .flatMap((candidates) => [
-        candidates.filter((kind) => fullNames(kind).includes(name)),
-        candidates.filter(({ shortNames }) => shortNames?.includes(name)),
-      ])
-      .find((found) => found.length > 0) ?? [];
+  const matches = matchKinds(text, kinds);
   const [chosen] = matches;
   if (chosen) {
     const [first, ...others] = new Set(matches.map(qualifiedName));
