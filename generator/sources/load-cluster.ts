@@ -21,7 +21,12 @@ import { assertGroupsMatch, inGroups, type KindFilter } from './filter.js';
 import { type LoadOptions, withCustomKinds } from './load-sources.js';
 
 /** `groups` spares the reading of other groups; `filterModel` does the exact narrowing. */
-export type ClusterLoadOptions = LoadOptions & CallOptions & Pick<KindFilter, 'groups'>;
+export type ClusterLoadOptions = LoadOptions &
+  CallOptions &
+  Pick<KindFilter, 'groups'> & {
+    /** A group that the cluster lacks is then no error. */
+    readonly mayLackGroups?: boolean;
+  };
 
 export interface ClusterModel extends ApiModel {
   /** The API versions that the cluster lists but did not describe. Each was warned about. */
@@ -67,7 +72,9 @@ async function readCluster(
 ): Promise<ClusterModel> {
   const listed = await listApiVersions(session, options);
   const custom = await readCustomKinds(session, options, warn);
-  assertGroupsMatch([...listed, ...custom.map(({ apiVersion }) => apiVersion)], options);
+  if (!options.mayLackGroups) {
+    assertGroupsMatch([...listed, ...custom.map(({ apiVersion }) => apiVersion)], options);
+  }
 
   const defined = new Set(custom.map(({ apiVersion, kind }) => `${apiVersion} ${kind}`));
   const selected = listed.filter((apiVersion) => inGroups(apiVersion, options));

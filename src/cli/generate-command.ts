@@ -7,11 +7,9 @@ import { progressLine } from './progress.js';
 
 const importExtensions = { '.js': '.js', '.ts': '.ts', none: '' } as const;
 
-interface GenerateFlags extends ClusterFlags {
+interface GenerateFlags extends ClusterFlags, FilterFlags {
   readonly out: string;
   readonly check?: boolean;
-  readonly group?: string[];
-  readonly kind?: string[];
   readonly importExtension: keyof typeof importExtensions;
 }
 
@@ -26,6 +24,18 @@ function commaSeparated(value: string, earlier: string[] = []): string[] {
   return [...earlier, ...value.split(',').map((entry) => entry.trim())];
 }
 
+/** The flags that narrow an API to some kinds. */
+export interface FilterFlags {
+  readonly group?: string[];
+  readonly kind?: string[];
+}
+
+export function addFilterFlags(command: Command): Command {
+  return command
+    .option('--group <names>', 'only these groups: apps, core, batch/v1', commaSeparated)
+    .option('--kind <names>', 'only these kinds: Deployment, Event.events.k8s.io', commaSeparated);
+}
+
 export function addGenerateCommand(program: Command): void {
   const command = program
     .command('generate')
@@ -33,14 +43,14 @@ export function addGenerateCommand(program: Command): void {
     .argument('[SOURCE...]', 'a file, folder, URL or - for stdin; without one, the cluster')
     .requiredOption('--out <dir>', 'the folder to write <group>/<version>.ts into')
     .option('--check', 'write nothing, and exit 1 if the folder is out of date')
-    .option('--group <names>', 'only these groups: apps, core, batch/v1', commaSeparated)
-    .option('--kind <names>', 'only these kinds: Deployment, Event.events.k8s.io', commaSeparated)
     .addOption(
       new Option('--import-extension <extension>', 'how the modules import each other')
         .choices(Object.keys(importExtensions))
         .default('.js'),
     );
-  addClusterFlags(command, { namespace: false }).addHelpText('after', examples).action(run);
+  addClusterFlags(addFilterFlags(command), { namespace: false })
+    .addHelpText('after', examples)
+    .action(run);
 }
 
 function describeProgress({ phase, subject, done, total }: GenerateProgress): string {
@@ -59,7 +69,7 @@ async function run(sources: string[], flags: GenerateFlags): Promise<void> {
     progress.clear();
     printWarning(message);
   };
-  const { generate } = await import('../../generator/index.js');
+  const { generate } = await import('../../generator/generate.js');
   const result = await generate({
     ...(sources.length > 0
       ? { sources }

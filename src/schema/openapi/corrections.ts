@@ -12,6 +12,8 @@ export interface Correction {
    * An object: the defaults of its list's keys, which OpenAPI v2 does not publish.
    */
   readonly truth: 'nullable' | 'nullable-values' | 'optional' | Readonly<Record<string, unknown>>;
+  /** It holds only in releases whose type also has this field. */
+  readonly beside?: string;
 }
 
 const each = (truth: Correction['truth'], ...fields: string[]): Correction[] =>
@@ -48,6 +50,11 @@ export const corrections: readonly Correction[] = [
     'storage.v1.CSINodeSpec.drivers',
     'storage.v1.VolumeError.time',
   ),
+  // A request has either the new field or the two old ones.
+  ...each(
+    'nullable',
+    'certificates.v1*.PodCertificateRequestSpec.(pkixPublicKey|proofOfPossession|stubPKCS10Request)',
+  ).map((correction) => ({ ...correction, beside: 'stubPKCS10Request' })),
   ...each('nullable-values', 'policy.v1*.PodDisruptionBudgetStatus.disruptedPods'),
   ...each(
     'optional',
@@ -60,6 +67,7 @@ export const corrections: readonly Correction[] = [
     'core.v1.PreferredSchedulingTerm.preference',
     'core.v1.SleepAction.seconds',
     'discovery.v1.ForZone.name',
+    'meta.v1.GroupResource.group',
     'rbac.v1.RoleRef.apiGroup',
     'resource.v1*.(DeviceClass|ResourceClaim|ResourceClaimTemplate|ResourceClaimTemplateSpec).spec',
     'resource.v1*.ResourcePool.generation',
@@ -74,10 +82,12 @@ export const corrections: readonly Correction[] = [
 // Most definitions need no correction, and one expression tells that quickly.
 const anyCorrection = new RegExp(corrections.map(({ field }) => field.source).join('|'));
 
-function truthsOf(id: string, name: string): Correction['truth'][] {
+function truthsOf(id: string, name: string, siblings: object): Correction['truth'][] {
   const path = `${id}.${name}`;
   if (!anyCorrection.test(path)) return [];
-  return corrections.filter(({ field }) => field.test(path)).map(({ truth }) => truth);
+  return corrections
+    .filter(({ field, beside }) => field.test(path) && (!beside || beside in siblings))
+    .map(({ truth }) => truth);
 }
 
 function correctField(field: Schema, truth: Correction['truth']): Schema {
@@ -90,14 +100,18 @@ function correctField(field: Schema, truth: Correction['truth']): Schema {
 }
 
 /** A built-in definition as the server really treats it. */
-export function correctDefinition(id: string, schema: Schema): Schema {
+export function correctDefinition(id: string, schema: Schema, properties: object = {}): Schema {
   const { fields, required = [], ...rest } = schema;
   if (!fields) return schema;
   const stillRequired = required.filter(
-    (name) => !truthsOf(id, name).some((truth) => truth === 'nullable' || truth === 'optional'),
+    (name) =>
+      !truthsOf(id, name, properties).some((truth) => truth === 'nullable' || truth === 'optional'),
   );
   const corrected = (): [string, Schema][] =>
-    [...fields()].map(([name, field]) => [name, truthsOf(id, name).reduce(correctField, field)]);
+    [...fields()].map(([name, field]) => [
+      name,
+      truthsOf(id, name, properties).reduce(correctField, field),
+    ]);
   return {
     ...rest,
     ...(stillRequired.length > 0 && { required: stillRequired }),

@@ -65,7 +65,11 @@ export function definitionResolver(
   const apis = lazy(() => packageApis(sources));
 
   function read(id: string, source: SourceSchema): Schema {
-    const shape = correctDefinition(id, readSchema(source, id, { custom: false, resolve, warn }));
+    const shape = correctDefinition(
+      id,
+      readSchema(source, id, { custom: false, resolve, warn }),
+      source.properties,
+    );
     const isMap = shape.values && !shape.fields;
     if (shape.type !== 'object' || isMap || shape.definition) return shape;
     const schema: Schema = {
