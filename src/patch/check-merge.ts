@@ -103,7 +103,13 @@ function checkListDirective(
 }
 
 /** The merged lists with one key in which the server lets that key repeat. */
-const listsWithRepeats = new Set<unknown>(['env', 'hostAliases', 'imagePullSecrets']);
+const listsWithRepeats = new Set<unknown>([
+  'addresses',
+  'env',
+  'hostAliases',
+  'imagePullSecrets',
+  'secrets',
+]);
 
 /** Checks the body of a merge or strategic patch. */
 export function checkMergeBody(schema: Schema, patch: JsonObject, context: CheckContext): void {

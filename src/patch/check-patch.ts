@@ -3,13 +3,14 @@ import { formatIssue, type Issue, ValidationError } from '../internal/errors.js'
 import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
+import { isPatchable, whyIgnored } from '../schema/server-rules.js';
 import { maxFaults, toIssue } from '../validate/find-issues.js';
 import { checkMergeBody } from './check-merge.js';
 import type { CheckContext, UnknownFields } from './check-value.js';
 import { checkOperations } from './json/check.js';
 import type { Step } from './json/operation.js';
 import { checkMergeKeysUse, readForm } from './patch-form.js';
-import { isPatchable, whyIgnored, writtenPaths } from './patch-scope.js';
+import { writtenPaths } from './patch-scope.js';
 import type { MergeKeys } from './patch-types.js';
 import { refusalOf } from './refusal.js';
 import { scaleSchema } from './scale.js';
@@ -50,7 +51,7 @@ function pathsWrittenBy(patch: PatchBody): readonly Path[] {
   });
 }
 
-/** Reads a patch from `snapshotOf`. Throws a `ValidationError` with every fault. */
+/** Reads a patch from `snapshotOf`. Throws a `ValidationError` with every issue. */
 export function checkPatch(
   resource: Resource,
   patch: unknown,

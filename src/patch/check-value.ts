@@ -83,11 +83,11 @@ export function checkValue(
   extent: 'whole' | 'part',
 ): void {
   const { resource } = context;
-  const faults = findIssues(schema, plainData(schema, value, path, context), {
+  const issues = findIssues(schema, plainData(schema, value, path, context), {
     mode: extent === 'whole' ? 'full' : 'partial',
     custom: resource.custom && path[0] !== 'metadata',
     secret: isSecret(resource),
     path,
   });
-  for (const fault of faults) context.report(fault.path, fault.message);
+  for (const issue of issues) context.report(issue.path, issue.message);
 }

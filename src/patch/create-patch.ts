@@ -1,4 +1,7 @@
-import { cloneJson, getEntry, isObject, type JsonObject } from '../internal/json.js';
+import { itemSegment } from '../fieldpath/list-item.js';
+import type { Path } from '../fieldpath/path.js';
+import { ValidationError } from '../internal/errors.js';
+import { cloneJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import {
   type ApplyOf,
@@ -7,8 +10,11 @@ import {
   isCrd,
   type Resource,
 } from '../schema/resource.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import { findIssues, type PathIssue, toIssue } from '../validate/find-issues.js';
+import { isData } from '../validate/wording.js';
 import { diffObjects } from './diff-merge.js';
-import { checkObjectOf } from './input.js';
+import { checkObjectOf, patchRules } from './input.js';
 import { diffJson } from './json/diff.js';
 import type { JsonPatchOperation } from './json/operation.js';
 import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
@@ -30,8 +36,34 @@ function markVersionsReplaced({ spec }: JsonObject): void {
 }
 
 /**
+ * What is not JSON in a value, such as a Date or a Map, which no comparison can see into. A Date
+ * that the other object has too passes, since client-node's objects hold some.
+ */
+function notJson(schema: Schema, value: unknown, other: unknown, path: Path = []): PathIssue[] {
+  if (isList(value)) {
+    return Array.from(value).flatMap((item, index) =>
+      notJson(itemSchema(schema), item, isList(other) && other[index], [
+        ...path,
+        itemSegment(schema, item, index),
+      ]),
+    );
+  }
+  if (isData(value)) {
+    return Object.entries(value).flatMap(([name, entry]) => {
+      if (entry === undefined || typeof entry === 'string') return [];
+      const below = entrySchema(schema, name) ?? anySchema;
+      return notJson(below, entry, isObject(other) && getEntry(other, name), [...path, name]);
+    });
+  }
+  if (value instanceof Date && other instanceof Date && +value === +other) return [];
+  const isJson =
+    value === null || /^(?:string|boolean|bigint)$/.test(typeof value) || Number.isFinite(value);
+  return isJson ? [] : findIssues(schema, value, { path });
+}
+
+/**
  * The patch that turns one object into another, ready for `patchObject` or `client.patch`. Throws a
- * `ValidationError` if the form cannot express a difference.
+ * `ValidationError` if the form cannot express a difference, or for what is not JSON, such as a Date.
  *
  * @example
  * createPatch(Deployment, before, after, 'merge'); // { merge: { spec: { replicas: 3 } } }
@@ -43,13 +75,22 @@ export function createPatch<R extends Resource, Form extends PatchForm>(
   form: Form,
   options: { readonly mergeKeys?: MergeKeys | undefined } = {},
 ): CreatedPatch<R>[Form] {
-  checkOptions(options, ['mergeKeys', 'allowUnknownFields']);
+  checkOptions(options, patchRules);
   const { mergeKeys } = options;
   checkObjectOf(resource, before);
   checkObjectOf(resource, after);
-  const refuse = refusalOf(`patch for ${describeObject(resource, before)}`);
+  const subject = `patch for ${describeObject(resource, before)}`;
+  const refuse = refusalOf(subject);
   if (!Object.hasOwn(formNames, form)) refuse([], 'the form must be merge, strategic or json');
   checkMergeKeysUse(form, mergeKeys, refuse);
+  const issues = [
+    ...notJson(resource.schema, after, before),
+    ...notJson(resource.schema, before, after),
+  ];
+  if (issues.length > 0) {
+    const byPath = new Map(issues.map(toIssue).map((issue) => [issue.path, issue]));
+    throw new ValidationError(subject, [...byPath.values()].slice(0, 100));
+  }
   if (form === 'json') return { json: cloneJson(diffJson(before, after)) } as CreatedPatch<R>[Form];
 
   const schema = withMergeKeys(resource.schema, mergeKeys);

@@ -9,7 +9,7 @@ import {
   setEntry,
 } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import type { Refuse } from './refusal.js';
+import type { ThrowIssue } from './refusal.js';
 import {
   deletePrefix,
   ignoredKeys,
@@ -23,7 +23,7 @@ export interface DiffContext {
   /** Whether the object is a custom resource. */
   readonly custom: boolean;
   /** Without it, a difference that the form cannot express is approximated. */
-  readonly refuse?: Refuse;
+  readonly refuse?: ThrowIssue;
 }
 
 /** The merge or strategic patch from one object to another. It shares parts with the second. */

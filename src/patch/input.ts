@@ -1,11 +1,15 @@
 import { cloneJson, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
+import { aBoolean, anObject, type OptionRules } from '../internal/options.js';
 import type { Resource } from '../schema/resource.js';
 import { maxContainers, maxDepth } from '../validate/run.js';
 import { jsonPatchBuilder } from './json/builder.js';
-import { refusalOf, type Refuse } from './refusal.js';
+import { refusalOf, type ThrowIssue } from './refusal.js';
+
+/** The options of `patchObject`, which `createPatch` takes too. */
+export const patchRules: OptionRules = { mergeKeys: anObject, allowUnknownFields: aBoolean };
 
 /** Refuses a value that the recursive steps after it could not get through. */
-export function refuseDeepNesting(root: unknown, refuse: Refuse): void {
+export function refuseDeepNesting(root: unknown, refuse: ThrowIssue): void {
   let containers = 0;
   const visit = (value: unknown, depth: number): void => {
     if (typeof value !== 'object' || value === null) return;
@@ -33,7 +37,7 @@ export function snapshotOf(patch: unknown, subject: string): unknown {
 
 /** Refuses what is not plain data, or is an object of another kind. */
 export function checkObjectOf(resource: Resource, object: unknown): asserts object is JsonObject {
-  const refuse: Refuse = refusalOf(resource.kind);
+  const refuse: ThrowIssue = refusalOf(resource.kind);
   if (!isPlainObject(object)) refuse([], 'expected a plain object; for a builder, call build()');
   for (const name of ['apiVersion', 'kind'] as const) {
     if ((object[name] ?? resource[name]) !== resource[name]) {

@@ -1,7 +1,7 @@
 import { isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
 import { looksLikeOperation } from './json/operation.js';
-import type { Refuse } from './refusal.js';
+import type { ThrowIssue } from './refusal.js';
 import { isDirective } from './strategic/lists.js';
 
 /** The three forms of a patch: RFC 7386, Kubernetes' strategic merge, and RFC 6902. */
@@ -45,7 +45,7 @@ function resemblance(body: unknown): string {
 export function readForm(
   schema: Schema,
   patch: unknown,
-  refuse: Refuse,
+  refuse: ThrowIssue,
 ): { form: PatchForm; body: unknown } {
   const entries = isObject(patch) ? Object.entries(patch) : [];
   const [first, ...others] = entries.filter(([, body]) => body !== undefined);
@@ -70,7 +70,7 @@ export function readForm(
 export function checkMergeKeysUse(
   form: PatchForm,
   mergeKeys: object | undefined,
-  refuse: Refuse,
+  refuse: ThrowIssue,
 ): void {
   if (form !== 'strategic' && Object.keys(mergeKeys ?? {}).length > 0) {
     refuse([], `merge keys are for strategic patches, and a ${formNames[form]} would ignore them`);

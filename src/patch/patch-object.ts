@@ -2,7 +2,7 @@ import { cloneJson, isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { type ApplyOf, describeObject, type FullOf, type Resource } from '../schema/resource.js';
 import { type CheckedPatch, checkPatch } from './check-patch.js';
-import { checkObjectOf, snapshotOf } from './input.js';
+import { checkObjectOf, patchRules, snapshotOf } from './input.js';
 import { applySteps } from './json/apply.js';
 import { mergePlain } from './merge-patch.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';
@@ -47,7 +47,7 @@ export function patchObject<R extends Resource, Given extends FullOf<R> | ApplyO
   patch: NoInfer<OfflinePatch<R>>,
   options: PatchObjectOptions = {},
 ): Given extends FullOf<R> ? FullOf<R> : ApplyOf<R> {
-  checkOptions(options, ['mergeKeys', 'allowUnknownFields']);
+  checkOptions(options, patchRules);
   checkObjectOf(resource, object);
   const subject = `patch for ${describeObject(resource, object)}`;
   const checked = checkPatch(resource, snapshotOf(patch, subject), {

@@ -1,7 +1,7 @@
 import { isList, isObject } from '../internal/json.js';
 import { fieldOf } from './strategic/lists.js';
 
-export { isPatchable, whyIgnored } from '../schema/server-rules.js';
+export { whyIgnored } from '../schema/server-rules.js';
 
 /** No rule looks deeper than this. */
 const ruleDepth = 3;

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { createPatch, patchObject } from 'kube-apply';
 import { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
-import { Service } from 'kube-apply/v1.34/core/v1';
+import { ConfigMap, Service } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, test } from 'vitest';
 import { deployments } from './arbitraries.js';
 import {
@@ -19,6 +19,22 @@ import {
 const Widget = widgetKind();
 
 describe.each(['merge', 'strategic', 'json'] as const)('a created %s patch', (form) => {
+  test('refuses what is not JSON, with its path', () => {
+    const at = (value: unknown) =>
+      ({ metadata: { name: 'a', annotations: { at: value } } }) as never;
+    const create = (before: unknown, after: unknown) => () =>
+      createPatch(ConfigMap, at(before), at(after), form);
+    for (const [before, after, given] of [
+      [new Date(0), new Date(1), 'a Date'],
+      [undefined, new Date(1), 'a Date'],
+      [new Map([['a', 1]]), {}, 'a Map'],
+      ['a', NaN, 'NaN'],
+    ]) {
+      expect(create(before, after)).toThrow(new RegExp(`metadata.annotations.at: .* got ${given}`));
+    }
+    expect(create(new Date(1), new Date(1))()).toEqual({ [form]: form === 'json' ? [] : {} });
+  });
+
   test('turns any Deployment into any other', () => {
     const frozen = deployments.map(deepFreeze);
     const property = fc.property(frozen, frozen, (before, after) => {

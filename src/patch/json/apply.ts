@@ -1,4 +1,3 @@
-import jsonPatch from 'fast-json-patch';
 import { itemIdentity } from '../../fieldpath/list-item.js';
 import type { Path, PathSegment } from '../../fieldpath/path.js';
 import {
@@ -11,7 +10,7 @@ import {
   setEntry,
 } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
-import type { Refuse } from '../refusal.js';
+import type { ThrowIssue } from '../refusal.js';
 import {
   describeStep,
   formatPointer,
@@ -85,7 +84,7 @@ export interface Location {
 export interface Locator {
   readonly schema: Schema;
   readonly finder: ItemFinder;
-  readonly refuse: Refuse;
+  readonly refuse: ThrowIssue;
 }
 
 /** Follows a path. Everything on it must exist, except the last step if a value is to be added. */
@@ -177,15 +176,12 @@ function countValues(value: unknown): number {
   return Object.values(value).reduce<number>((sum, entry) => sum + countValues(entry), 1);
 }
 
-/**
- * Applies a JSON Patch to a copy of a document. The library makes the edits, but paths are followed
- * here: its own checks know no keys, fail on bigints and quote the whole document in their errors.
- */
+/** Applies a JSON Patch to a copy of a document. */
 export function applySteps(
   schema: Schema,
   original: unknown,
   steps: readonly Step[],
-  refuse: Refuse,
+  refuse: ThrowIssue,
 ): JsonPatchResult {
   let document = cloneJson(original);
   let copied = 0;
@@ -194,15 +190,19 @@ export function applySteps(
   const operations: JsonPatchOperation[] = [];
 
   const edit = (op: 'add' | 'replace' | 'remove', at: Location, value?: unknown): void => {
-    // An assignment reaches an entry named `__proto__` only if it exists.
-    if (op === 'add' && isObject(at.parent)) setEntry(at.parent, String(at.tokens.at(-1)), null);
-    const operation = { op, path: formatPointer(at.tokens), value };
-    document = jsonPatch.applyOperation(document, operation, false, true, false).newDocument;
+    const { parent } = at;
+    const name = String(at.tokens.at(-1));
+    if (isList(parent)) {
+      const index = name === '-' ? parent.length : Number(name);
+      parent.splice(index, op === 'add' ? 0 : 1, ...(op === 'remove' ? [] : [value]));
+    } else if (!isObject(parent)) document = value ?? null;
+    else if (op === 'remove') delete parent[name];
+    else setEntry(parent, name, value);
     for (const [list, position] of at.lists) finder.notice(list, position);
   };
 
   steps.forEach((step, index) => {
-    const fail: Refuse = (path, message) =>
+    const fail: ThrowIssue = (path, message) =>
       refuse(path, `${describeStep(step, index)}: ${message}`);
     const locator: Locator = { schema, finder, refuse: fail };
     const { op } = step;

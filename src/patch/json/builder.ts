@@ -4,7 +4,7 @@ import { isObject } from '../../internal/json.js';
 declare const valueType: unique symbol;
 
 /** A place in an object that holds a `Value`. It stands for the path and has no value itself. */
-export interface Place<Value> {
+export interface PathTo<Value> {
   readonly [valueType]: Value;
 }
 
@@ -15,12 +15,12 @@ export interface ListAccessor<Item> {
   /** The one item that has these fields, wherever it is in the list. */
   byKey(key: Item extends object ? Readonly<Partial<Item>> : never): Accessor<Item>;
   /** The one item of a list of scalars that has this value. */
-  byValue(value: Item extends object ? never : Item): Place<Item>;
+  byValue(value: Item extends object ? never : Item): PathTo<Item>;
   readonly [index: number]: Accessor<Item>;
 }
 
 /** Anything below a value of unknown type. */
-export interface UnknownAccessor extends Place<unknown> {
+export interface UnknownAccessor extends PathTo<unknown> {
   readonly [name: string]: UnknownAccessor & ListAccessor<unknown>;
 }
 
@@ -33,10 +33,10 @@ type Members<T> = T extends readonly (infer Item)[]
 /** Mirrors a type with every field present, so that reading fields spells out a path. */
 export type Accessor<T> = unknown extends T
   ? UnknownAccessor
-  : Place<T> & ([Members<T>] extends [never] ? unknown : Members<T>);
+  : PathTo<T> & ([Members<T>] extends [never] ? unknown : Members<T>);
 
 /** Spells out a path: `(d) => d.spec.containers.byKey({ name: 'db' }).image`. */
-export type Select<T, Value> = (object: Accessor<T>) => Place<Value> | undefined;
+export type Select<T, Value> = (object: Accessor<T>) => PathTo<Value> | undefined;
 
 /** An operation that a `JsonPatchBuilder` made. */
 export interface TypedOperation {

@@ -1,8 +1,6 @@
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
 import { formatPointer, type JsonPatchOperation } from './operation.js';
 
-// The libraries that compare documents either fail on bigints or take quadratic time on lists.
-
 /** Past this many operations a value is replaced whole, since a server takes only so many. */
 const maxOperationsPerValue = 1000;
 

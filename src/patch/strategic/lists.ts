@@ -2,7 +2,7 @@ import { itemIdentity, itemKey, itemSegment, positionsIn } from '../../fieldpath
 import { formatPath, type Path } from '../../fieldpath/path.js';
 import { getEntry, isObject } from '../../internal/json.js';
 import type { Schema } from '../../schema/schema.js';
-import type { Refuse } from '../refusal.js';
+import type { ThrowIssue } from '../refusal.js';
 
 /** Followed by a list's name: the order that its items are to take. */
 export const orderPrefix = '$setElementOrder/';
@@ -65,7 +65,7 @@ export function refuseConfusion(
   live: readonly unknown[],
   patch: readonly unknown[],
   path: Path,
-  refuse: Refuse,
+  refuse: ThrowIssue,
 ): void {
   const patchPositions = positionsIn(rule, patch);
   const ignored = ignoredKeys(list, rule);

@@ -2,13 +2,13 @@ import { isList } from '../../internal/json.js';
 import { lazy } from '../../internal/lazy.js';
 import { entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
 import type { MergeKeys } from '../patch-types.js';
-import { refusalOf, type Refuse } from '../refusal.js';
+import { refusalOf, type ThrowIssue } from '../refusal.js';
 import type { KeyedSchema } from './lists.js';
 
 /** A field's name, bare or in the quoted form of messages: `spec.groups["a.b"].rules`. */
 const nameInPath = /\["((?:[^"\\]|\\["\\])*)"\]|([^.[\]]+)/g;
 
-function keyed(schema: Schema, keys: readonly string[], refuse: Refuse): KeyedSchema {
+function keyed(schema: Schema, keys: readonly string[], refuse: ThrowIssue): KeyedSchema {
   if (schema.type !== 'list' && schema.type !== 'any') refuse([], 'this is not a list');
   const missing = keys.find((key) => !entrySchema(itemSchema(schema), key));
   if (missing !== undefined) refuse([], `the items of this list have no field "${missing}"`);
@@ -23,7 +23,7 @@ function withKeys(
   schema: Schema,
   names: readonly string[],
   keys: readonly string[],
-  refuse: Refuse,
+  refuse: ThrowIssue,
 ): Schema {
   const [name, ...rest] = names;
   if (name === undefined) return keyed(schema, keys, refuse);

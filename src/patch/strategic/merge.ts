@@ -2,7 +2,7 @@ import { itemIdentity, itemSegment, positionsIn } from '../../fieldpath/list-ite
 import type { Path } from '../../fieldpath/path.js';
 import { getEntry, isList, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
-import type { Refuse } from '../refusal.js';
+import type { ThrowIssue } from '../refusal.js';
 import {
   deletePrefix,
   fieldOf,
@@ -12,7 +12,7 @@ import {
   refuseConfusion,
 } from './lists.js';
 
-interface Placed {
+interface RankedItem {
   readonly item: unknown;
   /** The position in the list that decides the order within the item's group. */
   readonly rank: number;
@@ -21,24 +21,45 @@ interface Placed {
 }
 
 /**
+ * Gives the position of each identity in a list. The server finds the first every time, which draws
+ * repeated keys together. Otherwise each call for a repeated key gives the next of its positions.
+ */
+function positionFinder(
+  rule: Schema,
+  items: readonly unknown[],
+  asServer: boolean,
+): (identity: unknown) => number | undefined {
+  const lastFirst = new Map<unknown, number[]>();
+  for (let index = items.length - 1; index >= 0; index--) {
+    const identity = itemIdentity(rule, items[index]);
+    if (!lastFirst.get(identity)?.push(index)) lastFirst.set(identity, [index]);
+  }
+  return (identity) => {
+    const positions = lastFirst.get(identity) ?? [];
+    return asServer || positions.length < 2 ? positions.at(-1) : positions.pop();
+  };
+}
+
+/**
  * Orders a merged list as the server does. The items that `wanted` names take its order and the
  * others keep the one they had `before`. An unnamed item goes ahead of a named one only if it was
  * ahead of it before, so new items tend to come first.
  */
-export function orderItems(
+function orderItems(
   rule: Schema,
   items: readonly unknown[],
   wanted: readonly unknown[],
   before: readonly unknown[],
+  { refuse }: MergeContext,
 ): unknown[] {
-  const wantedPositions = positionsIn(rule, wanted);
-  const oldPositions = positionsIn(rule, before);
-  const named: Placed[] = [];
-  const others: Placed[] = [];
+  const wantedPosition = positionFinder(rule, wanted, !refuse);
+  const oldPosition = positionFinder(rule, before, !refuse);
+  const named: RankedItem[] = [];
+  const others: RankedItem[] = [];
   for (const item of items) {
     const identity = itemIdentity(rule, item);
-    const rank = wantedPositions.get(identity);
-    const was = oldPositions.get(identity) ?? -1;
+    const rank = wantedPosition(identity);
+    const was = oldPosition(identity) ?? -1;
     (rank === undefined ? others : named).push({ item, rank: rank ?? was, was });
   }
   for (const group of [named, others]) group.sort((left, right) => left.rank - right.rank);
@@ -57,8 +78,8 @@ export function orderItems(
 export interface MergeContext {
   /** Whether the object is a custom resource. */
   readonly custom: boolean;
-  /** Without it, items that share a merge key are confused, as they are on the server. */
-  readonly refuse?: Refuse;
+  /** Without it, items that share a merge key are confused and drawn together, as they are on the server. */
+  readonly refuse?: ThrowIssue;
 }
 
 /** What a patch says about one field: its entry and the directives that name it. */
@@ -138,13 +159,13 @@ function mergeField(
     if (before.length === 0) items = changes.map((item, at) => mergeItem(undefined, item, at));
     else {
       const merged = upsert(rule, kept, changes, mergeItem);
-      items = orderItems(rule, merged, changes, kept);
+      items = orderItems(rule, merged, changes, kept, context);
       // The server edits its list in place, so new items that fill the room of deleted ones count
       // as old ones, at the end, when it comes to `$setElementOrder`.
       oldOrder = merged.slice(0, before.length);
     }
   }
-  if (isList(field.order)) items = orderItems(rule, items, field.order, oldOrder);
+  if (isList(field.order)) items = orderItems(rule, items, field.order, oldOrder, context);
   return isList(field.deletions) ? without(rule, items, field.deletions) : items;
 }
 
