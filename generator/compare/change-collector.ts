@@ -3,7 +3,7 @@ import { lazy } from '../../src/internal/lazy.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { anySchema, itemSchema, type Schema } from '../../src/schema/schema.js';
 import { isDeprecated } from '../emit/docs.js';
-import { fieldsOf, isDefaulted } from '../emit/struct.js';
+import { fieldsOf, identityFields, isDefaulted } from '../emit/struct.js';
 import { type ApiChange, type ChangeLocation, type Difference, missingFrom } from './api-change.js';
 import { holderChanges, type Pair, typeChange, unmatched, valueChanges } from './value-changes.js';
 
@@ -145,7 +145,10 @@ export class ChangeCollector {
     const [before, after] = pair;
     const [old, current] = [before.fields?.(), after.fields?.()];
     if (!old && !current && !before.required && !after.required) return;
-    const demanded = new Set(missingFrom(after.required ?? [], before.required ?? []));
+    const implied = position.path === '' ? identityFields : [];
+    const demanded = new Set(
+      missingFrom(after.required ?? [], [...implied, ...(before.required ?? [])]),
+    );
     const released = new Set(missingFrom(before.required ?? [], after.required ?? []));
     for (const name of new Set([
       ...(old?.keys() ?? []),

@@ -7,7 +7,7 @@ import type { Schema } from '../../src/schema/schema.js';
 import type { Scope } from './descriptor.js';
 import { isDeprecated, typeDocs } from './docs.js';
 import { propertyName, quote } from './literal.js';
-import { holdsDefaults, isDefaulted, type Struct } from './struct.js';
+import { holdsDefaults, identityFields, isDefaulted, type Struct } from './struct.js';
 import { type Flavour, grouped, inLiteral, orElse, restType, valueText } from './type-text.js';
 
 /** A struct's field with its TSDoc, which the two types and the builder share. */
@@ -21,8 +21,6 @@ export interface Field {
 export type Interface = OptionalKind<InterfaceDeclarationStructure>;
 
 type Property = OptionalKind<PropertySignatureStructure>;
-
-const identity = ['apiVersion', 'kind', 'metadata'];
 
 const marker = { full: 'k.Whole', stored: 'k.Whole', apply: 'k.NotWhole' };
 
@@ -50,7 +48,7 @@ function property(struct: Struct, field: Field, flavour: Flavour, scope: Scope):
   const isCertain =
     flavour !== 'apply' &&
     ((returned ?? required)?.includes(name) === true ||
-      (struct.resource !== undefined && identity.includes(name)) ||
+      (struct.resource !== undefined && identityFields.includes(name)) ||
       (flavour === 'stored' && isDefaulted(schema)));
   const value = inLiteral(schema, fieldText(struct, field, flavour, scope), flavour, scope);
   const text = orElse(value, schema.nullable && 'null');

@@ -56,3 +56,6 @@ export function holdsDefaults(schema: Schema | undefined): boolean {
     fieldsOf(schema).some(([, field]) => isDefaulted(field) || holdsDefaults(field))
   );
 }
+
+/** What every object of every kind has, whatever its schema requires. */
+export const identityFields: readonly string[] = ['apiVersion', 'kind', 'metadata'];

@@ -68,8 +68,7 @@ export async function bundledKinds(
 ): Promise<DynamicResource[]> {
   return (await exportsOf(kubernetesVersion, apiVersion))
     .map(([, value]) => value)
-    .filter(isResource)
-    .map((resource) => ({ ...resource, release: kubernetesVersion }));
+    .filter(isResource);
 }
 
 /** The names of a bundled version's nested types, which descriptors do not hold, by their `fields`. */

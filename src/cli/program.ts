@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
 import { addApplyCommand } from './apply-command.js';
+import { addCompareCommand } from './compare-command.js';
 import { addGenerateCommand } from './generate-command.js';
 import { normalizeArguments } from './kubectl-arguments.js';
 import { addOwnersCommand } from './owners-command.js';
@@ -27,6 +28,7 @@ function createProgram(): Command {
     .version(manifest.version)
     .exitOverride();
   addGenerateCommand(program);
+  addCompareCommand(program);
   addValidateCommand(program);
   addApplyCommand(program);
   addPatchCommand(program);

@@ -15,6 +15,11 @@ export interface Cache extends k.Whole {
   status?: CacheStatus;
 }
 
+/** A {@link Cache} as the server returns it, with its defaults filled in. */
+export interface StoredCache extends Cache {
+  spec: StoredCacheSpec & k.Whole;
+}
+
 /**
  * A set of Valkey servers. Scale its StatefulSet to choose how many.
  *
@@ -26,9 +31,9 @@ export interface ApplyCache extends k.NotWhole {
   /** The kind of the object. */
   kind?: 'Cache' | undefined;
   /** The metadata that every object has. */
-  metadata?: (metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
-  spec?: (ApplyCacheSpec & k.NotWhole) | undefined;
-  status?: ApplyCacheStatus | undefined;
+  metadata?: (k.NotBuilder & metaV1.ApplyObjectMeta & k.NoServerMetadata) | undefined;
+  spec?: (k.NotBuilder & ApplyCacheSpec & k.NotWhole) | undefined;
+  status?: (k.NotBuilder & ApplyCacheStatus) | undefined;
 }
 
 /** Builds an {@link ApplyCache}. */
@@ -48,6 +53,7 @@ export interface CacheBuilder extends k.KindBuilder<typeof Cache, ApplyCache> {
  */
 export const Cache: k.Resource<{
   full: Cache;
+  stored: StoredCache;
   apply: ApplyCache;
   builder: CacheBuilder;
   scope: 'Namespaced';
@@ -93,6 +99,12 @@ export interface CacheSpec {
   image: string;
   /** How much each server may store, in megabytes. */
   memoryMb?: number;
+}
+
+/** A {@link CacheSpec} as the server returns it, with its defaults filled in. */
+export interface StoredCacheSpec extends CacheSpec {
+  eviction: 'allkeys-lru' | 'allkeys-lfu' | 'noeviction';
+  memoryMb: number;
 }
 
 /** As an apply configuration: only the fields that you set. */
@@ -141,7 +153,7 @@ export interface ApplyCacheStatus {
   /** The host and port at which clients find the servers. */
   address?: string | undefined;
   /** Merges item by item, keyed by `type`. */
-  conditions?: (ApplyCondition & { type: string })[] | undefined;
+  conditions?: readonly (k.NotBuilder & ApplyCondition & { type: string })[] | undefined;
 }
 
 /** Builds an {@link ApplyCacheStatus}. */

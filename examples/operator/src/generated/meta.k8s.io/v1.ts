@@ -155,7 +155,7 @@ export interface ApplyObjectMeta {
    *
    * Merges as a set: each member has its own owners.
    */
-  finalizers?: string[] | undefined;
+  finalizers?: readonly string[] | undefined;
   /** A prefix from which the server makes a name, if `name` is absent. */
   generateName?: string | undefined;
   /** Rises with each change to the desired state. */
@@ -171,7 +171,7 @@ export interface ApplyObjectMeta {
    *
    * Atomic: replaced whole, and owned as one.
    */
-  managedFields?: ApplyManagedFieldsEntry[] | undefined;
+  managedFields?: readonly (k.NotBuilder & ApplyManagedFieldsEntry)[] | undefined;
   /** Unique among the objects of one kind in one namespace. */
   name?: string | undefined;
   /** Absent for a cluster-scoped kind. */
@@ -181,7 +181,7 @@ export interface ApplyObjectMeta {
    *
    * Merges item by item, keyed by `uid`.
    */
-  ownerReferences?: (ApplyOwnerReference & { uid: string })[] | undefined;
+  ownerReferences?: readonly (k.NotBuilder & ApplyOwnerReference & { uid: string })[] | undefined;
   /** Changes with every write. In a write, it is a precondition. */
   resourceVersion?: string | undefined;
   /**
@@ -274,7 +274,7 @@ export const ApplyObjectMeta: k.Start<ObjectMetaBuilder> = /* @__PURE__ */ k.str
     patchStrategy: 'merge',
   }),
   resourceVersion: k.string,
-  selfLink: k.string,
+  selfLink: k.refine(k.string, { deprecated: true }),
   uid: k.string,
 }));
 
