@@ -1,15 +1,21 @@
 import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import { decode } from './decode.js';
+import { setDefaults } from './defaults.js';
+import type { ServedKinds } from './kinds.js';
+import type { ServiceAddresses } from './service-addresses.js';
 import { notFound } from './status.js';
 import type { AnyObject, Location, Store } from './store.js';
 
 /** What every handler of a request works on. */
 export interface ClusterState {
   readonly store: Store;
+  readonly kinds: ServedKinds;
+  readonly addresses: ServiceAddresses;
+  readonly collectsGarbage: boolean;
   /** The present, as a Time. */
   now(): string;
-  /** Fills in what the server's Go code would, in place. */
+  /** Fills in the test's own defaults, in place. */
   defaults(object: AnyObject): void;
 }
 
@@ -28,6 +34,7 @@ export function readObject(
 ): AnyObject {
   const object = decode(resource, given, isApplied);
   state.defaults(object);
+  setDefaults(resource, object);
   return object;
 }
 

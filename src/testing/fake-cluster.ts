@@ -1,18 +1,29 @@
-import { type ClientOptions, Session } from '../client/session.js';
+import { type ClientOptions, Session, sessionOf } from '../client/session.js';
 import { type Client, createClient } from '../connect.js';
+import { ValidationError } from '../internal/errors.js';
 import { cloneJson, type JsonObject } from '../internal/json.js';
-import { aFunction, anObject, checkOptions, expecting, listOf } from '../internal/options.js';
+import {
+  aBoolean,
+  aFunction,
+  anObject,
+  checkOptions,
+  expecting,
+  listOf,
+} from '../internal/options.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
-import { toTime } from '../schema/time.js';
-import { atVersion, type ClusterState } from './cluster-state.js';
+import { atVersion } from './cluster-state.js';
 import type { Failure, RequestFilter } from './failures.js';
-import { withStandardKinds } from './kinds.js';
+import {
+  type Permission,
+  type PolicyRule,
+  type ScopedRules,
+  toRules,
+  toScopedRules,
+} from './rbac.js';
 import type { RecordedRequest } from './route.js';
-import { seedObject } from './seed.js';
 import { FakeServer } from './server.js';
-import { Store } from './store.js';
-import type { WatchDelay, WatchHold } from './watch.js';
 import { FakeTransport } from './transport.js';
+import type { WatchDelay, WatchHold } from './watch.js';
 
 /** How an in-memory cluster starts and behaves. */
 export interface FakeClusterOptions {
@@ -21,10 +32,12 @@ export interface FakeClusterOptions {
   /** The clock for `creationTimestamp`, `deletionTimestamp` and the times in `managedFields`. */
   readonly now?: () => Date;
   /**
-   * Stands in for the defaults that Go code gives built-in kinds. It changes each written object in
-   * place, at the point where the server would.
+   * Stands in for defaults that the fake lacks, such as a webhook's. It changes each written object in
+   * place, before Go's defaults are filled in.
    */
   readonly defaults?: (object: KubeObject & JsonObject) => void;
+  /** With `false`, dependents outlive their owners and `propagationPolicy` has no effect. */
+  readonly garbageCollection?: boolean;
   /** See {@link FakeCluster.delayWatches}. */
   readonly watchDelayMs?: WatchDelay;
 }
@@ -43,6 +56,16 @@ export interface FakeCluster {
   /** Every request so far, oldest first. */
   readonly requests: readonly RecordedRequest[];
   clearRequests(): void;
+  /**
+   * The RBAC rules that the requests of one client, or of all, would need, as one ClusterRole's
+   * `rules`. `clearRequests` does not forget them.
+   *
+   * @example
+   * cluster.rbacRules(client); // [{ apiGroups: ['apps'], resources: ['deployments'], verbs: [...] }]
+   */
+  rbacRules(client?: Client): PolicyRule[];
+  /** Like `rbacRules`, split into those for a ClusterRole and those for each namespace's Role. */
+  rbacRulesByScope(client?: Client): ScopedRules;
   /**
    * Makes the next request that a filter picks fail. Returns a function that withdraws the failure.
    *
@@ -83,6 +106,7 @@ const optionRules = {
   objects: listOf(anObject),
   now: aFunction,
   defaults: aFunction,
+  garbageCollection: aBoolean,
   watchDelayMs: aDelay,
 };
 
@@ -100,18 +124,26 @@ export function fakeCluster(
   options: FakeClusterOptions = {},
 ): FakeCluster {
   checkOptions(options, optionRules);
-  const { objects = [], now = () => new Date(), defaults = () => undefined } = options;
-  const store = new Store();
-  const state: ClusterState = { store, now: () => toTime(now()), defaults };
-  const server = new FakeServer(withStandardKinds(resources), state);
+  const server = new FakeServer(resources, options);
+  const { store } = server.state;
   server.watches.delay = options.watchDelayMs ?? 0;
-  const seed = (object: object): void => seedObject(state, server.resources, object);
-  // Each collection exists from the start, so that `compact` reaches it.
-  for (const resource of server.resources) store.collection(resource);
-  objects.forEach(seed);
+  server.seed(options.objects ?? []);
+  const transports = new Map<Session, FakeTransport>();
+  const permissionsOf = (client: Client | undefined): Permission[] => {
+    if (!client) return [...transports.values()].flatMap(({ permissions }) => permissions.all);
+    const session = sessionOf(client);
+    const transport = session && transports.get(session);
+    if (transport) return transport.permissions.all;
+    throw new ValidationError('client', [{ path: '', message: 'it is not of this cluster' }]);
+  };
   return {
-    client: (options) => createClient(new Session(new FakeTransport(server), options)),
-    seed: (...seeds) => seeds.forEach(seed),
+    client(clientOptions) {
+      const transport = new FakeTransport(server);
+      const session = new Session(transport, clientOptions);
+      transports.set(session, transport);
+      return createClient(session);
+    },
+    seed: (...objects) => server.seed(objects),
     objects: <R extends Resource>(resource: R) =>
       store
         .collection(resource)
@@ -119,6 +151,8 @@ export function fakeCluster(
         .map((object) => cloneJson(atVersion(resource, object)) as unknown as Stored<R>),
     requests: server.requests,
     clearRequests: () => void server.requests.splice(0),
+    rbacRules: (client) => toRules(permissionsOf(client)),
+    rbacRulesByScope: (client) => toScopedRules(permissionsOf(client)),
     fail: (filter, failure) => server.failures.add(filter, failure),
     delayWatches(delayMs) {
       checkOptions({ delayMs }, { delayMs: aDelay });

@@ -1,13 +1,31 @@
+import { selectorMatcher } from '../client/selectors.js';
+import { ValidationError } from '../internal/errors.js';
 import { type Answer, atVersion, type ClusterState, requireObject } from './cluster-state.js';
 import type { Route } from './route.js';
-import { selectionOf } from './selectors.js';
 import { badRequest } from './status.js';
 import type { AnyObject } from './store.js';
 
+/** Tests an object against the namespace and both selectors of a request to a collection. */
+export function selectionOf({ resource, query, namespace }: Route): (object: AnyObject) => boolean {
+  try {
+    const matches = selectorMatcher(resource, query);
+    return (object) =>
+      (namespace === undefined || object.metadata.namespace === namespace) && matches(object);
+  } catch (error) {
+    throw error instanceof ValidationError ? badRequest(error.issues[0]?.message ?? '') : error;
+  }
+}
+
 /** The objects that a request to a collection selects, as they were at a revision. */
 export function selectObjects(state: ClusterState, route: Route, revision?: number): AnyObject[] {
-  const { resource } = route;
-  const objects = state.store.collection(resource).list(revision);
+  const { resource, namespace, query } = route;
+  const collection = state.store.collection(resource);
+  // A wait lists one object by its name, which must not cost a sort of all the others.
+  const [, name] = /^metadata\.name=([^,=\\]+)$/.exec(query.fieldSelector ?? '') ?? [];
+  const isOne = name !== undefined && (namespace !== undefined || resource.scope === 'Cluster');
+  const objects = isOne
+    ? [collection.get({ namespace, name }) ?? []].flat()
+    : collection.list(route, revision);
   return objects.map((object) => atVersion(resource, object)).filter(selectionOf(route));
 }
 

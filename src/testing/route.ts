@@ -1,7 +1,7 @@
 import { parseJson } from '../internal/exact-json.js';
 import type { Resource, Verb } from '../schema/resource.js';
 import type { TransportRequest } from '../transport/transport.js';
-import { refusal } from './status.js';
+import { badRequest } from './status.js';
 
 /** What a request does. Unlike in RBAC, an apply is told apart from the other patches. */
 export type RequestVerb = Verb | 'apply';
@@ -25,11 +25,17 @@ export interface RecordedRequest {
   readonly status: number;
 }
 
-/** A request, taken apart. */
-export interface Route extends Omit<RecordedRequest, 'status'> {
-  readonly resource: Resource;
+/** What a request says by itself, whether or not its kind is served. */
+export interface RequestInfo extends Omit<RecordedRequest, 'kind' | 'status'> {
+  readonly plural: string;
   /** The client asks for PartialObjectMetadata. */
   readonly metadataOnly: boolean;
+}
+
+/** A request to a kind that is served. */
+export interface Route extends RequestInfo {
+  readonly resource: Resource;
+  readonly kind: string;
 }
 
 const applyType = 'application/apply-patch+yaml';
@@ -50,32 +56,35 @@ function verbOf(request: TransportRequest, isOne: boolean, watch: string | null)
   }
 }
 
-/** Finds the kind and the object that a request addresses. Throws a 404 for an unknown kind. */
-export function routeOf(request: TransportRequest, resources: readonly Resource[]): Route {
+function parseBody({ body }: TransportRequest): unknown {
+  try {
+    return body === undefined ? undefined : parseJson(body);
+  } catch {
+    throw badRequest('fakeCluster reads only JSON bodies');
+  }
+}
+
+/** Takes a request apart. Gives `undefined` if its path names no kind, as `/version` does. */
+export function parseRequest(request: TransportRequest): RequestInfo | undefined {
   const { pathname, searchParams } = new URL(request.path, 'fake://cluster');
   const [root, ...segments] = pathname.slice(1).split('/').map(decodeURIComponent);
   const apiVersion = segments.splice(0, root === 'api' ? 1 : 2).join('/');
-  const find = (plural: string | undefined): Resource | undefined =>
-    resources.find((known) => known.apiVersion === apiVersion && known.plural === plural);
   // `namespaces/prod/status` is a subresource of a Namespace.
-  const isNamespaced = segments[0] === 'namespaces' && find(segments[2])?.scope === 'Namespaced';
+  const isNamespaced =
+    segments[0] === 'namespaces' && !['status', 'finalize', undefined].includes(segments[2]);
   const namespace = isNamespaced ? segments.splice(0, 2)[1] : undefined;
   const [plural, name, subresource] = segments;
-  const resource = find(plural);
-  if (!resource || (subresource && !resource.subresources.includes(subresource))) {
-    throw refusal(404, 'NotFound', `fakeCluster was not given the kind that serves ${pathname}`);
-  }
+  if (!plural || (root !== 'api' && root !== 'apis')) return undefined;
   return {
-    resource,
-    metadataOnly: request.headers.accept?.includes(';as=PartialObjectMetadata') === true,
     verb: verbOf(request, name !== undefined, searchParams.get('watch')),
     apiVersion,
-    kind: resource.kind,
+    plural,
     namespace,
     name,
     subresource,
     query: Object.fromEntries(searchParams),
     contentType: request.headers['content-type'],
-    body: request.body === undefined ? undefined : parseJson(request.body),
+    metadataOnly: request.headers.accept?.includes(';as=PartialObjectMetadata') === true,
+    body: parseBody(request),
   };
 }

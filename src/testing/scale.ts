@@ -46,8 +46,7 @@ function scaleOf(resource: Resource, object: AnyObject & Scalable): JsonObject {
   return {
     ...scaleType,
     metadata: { name, namespace, uid, resourceVersion, creationTimestamp },
-    // Go would have given a built-in kind one replica by default.
-    spec: specOf(object.spec?.replicas ?? (resource.custom ? 0 : 1)),
+    spec: specOf(object.spec?.replicas ?? 0),
     status: { replicas: object.status?.replicas ?? 0, selector },
   };
 }

@@ -2,13 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import { isObject } from '../internal/json.js';
-import { readManagers } from '../merge/managers.js';
+import { type Manager, readManagers } from '../merge/managers.js';
 import { trackUpdate } from '../merge/update.js';
 import type { Resource } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
 import { type ClusterState, readObject } from './cluster-state.js';
+import { blankObject, decode } from './decode.js';
+import { checkDefinition } from './kinds.js';
 import { type AnyObject, withMetadata } from './store.js';
-import { blankObject, firstGeneration } from './strategy.js';
+import { firstGeneration } from './strategy.js';
 import { withManagers } from './write.js';
 
 function resourceOf(resources: readonly Resource[], object: unknown): Resource {
@@ -25,7 +27,7 @@ function resourceOf(resources: readonly Resource[], object: unknown): Resource {
 }
 
 /** The owners of an object that names none: an updater, with an entry of its own for the status. */
-function seedManagers(resource: Resource, object: AnyObject, time: string): AnyObject {
+function seedManagers(resource: Resource, object: AnyObject, time: string): Manager[] {
   const write = { resource, manager: 'seed', time };
   const blank = blankObject(resource);
   let managers = trackUpdate({ object: blank, managers: [] }, object, write);
@@ -33,33 +35,32 @@ function seedManagers(resource: Resource, object: AnyObject, time: string): AnyO
     const before = { object: { ...object, status: blank.status }, managers };
     managers = trackUpdate(before, object, { ...write, subresource: 'status' });
   }
-  return withManagers(object, managers);
+  return managers;
 }
 
 /** Stores an object as it is given, with its status and any metadata that a server would set. */
-export function seedObject(
-  state: ClusterState,
-  resources: readonly Resource[],
-  seed: object,
-): void {
+export function seedObject(state: ClusterState, seed: object): void {
   const given = ('toJSON' in seed ? (seed as { toJSON(): unknown }).toJSON() : seed) as AnyObject;
-  const resource = resourceOf(resources, given);
+  const resource = resourceOf(state.kinds.all, given);
   const collection = state.store.collection(resource);
   // As with writes, only a custom resource has to be complete.
   assertValid(resource, given, { as: resource.custom ? 'full' : 'partial' });
 
   const decoded = readObject(state, resource, given);
+  checkDefinition(resource, decoded);
   const { metadata } = decoded;
   const namespace = resource.scope === 'Cluster' ? undefined : (metadata.namespace ?? 'default');
   const previous = collection.get({ name: metadata.name, namespace })?.metadata;
-  let object = withMetadata(decoded, {
+  const identified = withMetadata(decoded, {
     namespace,
     uid: metadata.uid ?? previous?.uid ?? randomUUID(),
     generation: metadata.generation ?? firstGeneration(resource),
     creationTimestamp: metadata.creationTimestamp ?? previous?.creationTimestamp ?? state.now(),
   });
-  object = given.metadata.managedFields
-    ? withManagers(object, readManagers(metadata.managedFields))
-    : seedManagers(resource, object, state.now());
+  // Nobody owns the defaults, so that the code under test can set those fields without a conflict.
+  const managers = given.metadata.managedFields
+    ? readManagers(metadata.managedFields)
+    : seedManagers(resource, decode(resource, given), state.now());
+  const object = withManagers(identified, managers);
   collection.put(object, object);
 }

@@ -45,16 +45,25 @@ export function alreadyExists(subject: Subject): ApiError {
   return failure(subject, 409, 'AlreadyExists', `${describe(subject)} already exists`);
 }
 
+export function forbidden(subject: Subject, why: string, causes?: StatusCause[]): ApiError {
+  const message = `${describe(subject)} is forbidden: ${why}`;
+  const details = { ...detailsOf(subject), ...(causes && { causes }) };
+  return new ApiError({ code: 403, reason: 'Forbidden', message, details });
+}
+
 /** A precondition on the uid or the resource version does not hold. */
 export function preconditionFailed(subject: Subject, why: string): ApiError {
   const message = `Operation cannot be fulfilled on ${describe(subject)}: ${why}`;
   return failure(subject, 409, 'Conflict', message);
 }
 
-export function invalid(subject: Subject, issues: readonly Issue[]): ApiError {
+export function invalid(
+  subject: Subject,
+  issues: readonly (Issue & { readonly reason?: string | undefined })[],
+): ApiError {
   const { kind } = subject.resource;
-  const causes = issues.map(({ path, message }) => ({
-    reason: 'FieldValueInvalid',
+  const causes = issues.map(({ path, message, reason = 'FieldValueInvalid' }) => ({
+    reason,
     message,
     field: path,
   }));
@@ -109,7 +118,12 @@ export function applyConflict(conflicts: readonly Manager[]): ApiError {
   return new ApiError({ code: 409, reason: 'Conflict', message, details: { causes } });
 }
 
+const statusType = { kind: 'Status', apiVersion: 'v1', metadata: {} };
+
+/** The answer to a request that has no object to give. */
+export const successBody: object = { ...statusType, status: 'Success' };
+
 /** The Status object that carries a failure over the wire. */
 export function statusBody({ status }: ApiError): object {
-  return { kind: 'Status', apiVersion: 'v1', metadata: {}, status: 'Failure', ...status };
+  return { ...statusType, status: 'Failure', ...status };
 }

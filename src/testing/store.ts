@@ -1,5 +1,6 @@
 import { equalJson, type JsonObject } from '../internal/json.js';
-import { type KubeObject, type Resource, splitApiVersion } from '../schema/resource.js';
+import type { KubeObject, Resource } from '../schema/resource.js';
+import { groupResource } from './kinds.js';
 import { refusal } from './status.js';
 
 /** An object of any kind. Once stored it is never changed, so versions share their parts. */
@@ -23,6 +24,11 @@ const historyLength = 10_000;
 
 const keyOf = ({ namespace = '', name = '' }: Location): string => `${namespace}/${name}`;
 
+interface Entry {
+  readonly object: AnyObject;
+  readonly written: AnyObject;
+}
+
 /** An object with some of its metadata replaced. */
 export function withMetadata(object: AnyObject, metadata: JsonObject): AnyObject {
   return { ...object, metadata: { ...object.metadata, ...metadata } };
@@ -37,25 +43,37 @@ export class Collection {
   /** Called with each change as it happens. */
   readonly listeners: Set<(change: Change) => void> = new Set();
   readonly #store: Store;
-  readonly #entries = new Map<string, { object: AnyObject; written: AnyObject }>();
+  /** By namespace, then by key. */
+  readonly #entries = new Map<string | undefined, Map<string, Entry>>();
   #history: Change[] = [];
   /** The history is complete from this revision on. */
-  #oldest = 0;
+  #oldest: number;
 
   constructor(store: Store) {
     this.#store = store;
+    this.#oldest = store.compacted;
   }
 
   get(location: Location): AnyObject | undefined {
-    return this.#entries.get(keyOf(location))?.object;
+    return this.#entries.get(location.namespace)?.get(keyOf(location))?.object;
   }
 
-  /** The objects as they were at a revision, in the server's order. */
-  list(revision: number = this.#store.revision): AnyObject[] {
+  /** Whether there is an object in a namespace, or anywhere. */
+  hasAny(namespace?: string): boolean {
+    return namespace === undefined ? this.#entries.size > 0 : this.#entries.has(namespace);
+  }
+
+  /** The objects of a namespace or of all, as they were at a revision, in the server's order. */
+  list({ namespace }: Location = {}, revision: number = this.#store.revision): AnyObject[] {
     const objects = new Map<string, AnyObject | undefined>();
-    for (const [key, { object }] of this.#entries) objects.set(key, object);
+    for (const name of namespace === undefined ? this.#entries.keys() : [namespace]) {
+      for (const [key, { object }] of this.#entries.get(name) ?? []) objects.set(key, object);
+    }
     for (const { before, after } of this.changesSince(revision).reverse()) {
-      objects.set(keyOf((before ?? after)?.metadata ?? {}), before);
+      const { metadata } = (before ?? after) as AnyObject;
+      if (namespace === undefined || namespace === metadata.namespace) {
+        objects.set(keyOf(metadata), before);
+      }
     }
     return [...objects.keys()].sort().flatMap((key) => objects.get(key) ?? []);
   }
@@ -78,20 +96,24 @@ export class Collection {
    */
   put(written: AnyObject, object: AnyObject): AnyObject {
     const key = keyOf(object.metadata);
-    const previous = this.#entries.get(key);
+    const { namespace } = object.metadata;
+    const entries = this.#entries.get(namespace) ?? new Map<string, Entry>();
+    const previous = entries.get(key);
     const isSame = (other: AnyObject): boolean =>
       equalJson(unversioned(other), unversioned(written));
     if (previous && isSame(previous.object) && isSame(previous.written)) return object;
     const revision = ++this.#store.revision;
     const after = withMetadata(object, { resourceVersion: String(revision) });
-    this.#entries.set(key, { object: after, written });
+    this.#entries.set(namespace, entries.set(key, { object: after, written }));
     this.#announce({ revision, before: previous?.object, after });
     return after;
   }
 
   remove(location: Location): void {
     const before = this.get(location);
-    this.#entries.delete(keyOf(location));
+    const entries = this.#entries.get(location.namespace);
+    entries?.delete(keyOf(location));
+    if (entries?.size === 0) this.#entries.delete(location.namespace);
     this.#announce({ revision: ++this.#store.revision, before, after: undefined });
   }
 
@@ -106,6 +128,7 @@ export class Collection {
     if (this.#history.length > 2 * historyLength) {
       this.compact((this.#history[historyLength] as Change).revision);
     }
+    for (const listener of this.#store.listeners) listener(change);
     for (const listener of this.listeners) listener(change);
   }
 }
@@ -114,10 +137,14 @@ export class Collection {
 export class Store {
   /** Starts above 0, which as a resource version means "any". */
   revision = 1;
+  /** Called with each change of any kind as it happens. */
+  readonly listeners: Set<(change: Change) => void> = new Set();
+  /** A kind that is first used later has no history before this either. */
+  compacted = 0;
   readonly #collections = new Map<string, Collection>();
 
-  collection({ apiVersion, plural }: Resource): Collection {
-    const key = `${plural}.${splitApiVersion(apiVersion).group}`;
+  collection(resource: Resource): Collection {
+    const key = groupResource(resource);
     let collection = this.#collections.get(key);
     if (!collection) this.#collections.set(key, (collection = new Collection(this)));
     return collection;
@@ -125,7 +152,7 @@ export class Store {
 
   /** Makes every resource version handed out so far too old to watch or page from. */
   compact(): void {
-    this.revision++;
+    this.compacted = ++this.revision;
     for (const collection of this.#collections.values()) collection.compact(this.revision);
   }
 }

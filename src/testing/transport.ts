@@ -9,6 +9,7 @@ import type {
   TransportRequest,
   TransportResponse,
 } from '../transport/transport.js';
+import { Permissions } from './rbac.js';
 import { type FakeServer, type ServerResponse, statusOf } from './server.js';
 import { statusBody } from './status.js';
 import { WatchStream } from './watch.js';
@@ -34,13 +35,14 @@ function toTransportResponse(response: ServerResponse): TransportResponse {
 /** Carries one client's requests to an in-memory server as JSON text, so they share no objects. */
 export class FakeTransport implements Transport {
   readonly server: FakeServer;
+  readonly permissions: Permissions = new Permissions();
 
   constructor(server: FakeServer) {
     this.server = server;
   }
 
   get resources(): readonly Resource[] {
-    return this.server.resources;
+    return this.server.state.kinds.all;
   }
 
   send(request: TransportRequest): Exchange {
@@ -55,7 +57,7 @@ export class FakeTransport implements Transport {
       if (aborted) throw aborted.reason;
       request.beforeSend?.();
       exchange.sent = true;
-      const response = server.handle(request);
+      const response = server.handle(request, this.permissions);
       if (response instanceof WatchStream) watch = response;
       return toTransportResponse(response);
     };

@@ -3,9 +3,8 @@ import { ApiError } from '../transport/errors.js';
 import { formatBody } from '../transport/rest-client.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
 import { matchesRequest, type RequestFilter } from './failures.js';
-import { inRequestedForm, selectObjects } from './read.js';
+import { inRequestedForm, selectionOf, selectObjects } from './read.js';
 import type { Route } from './route.js';
-import { selectionOf } from './selectors.js';
 import { badRequest, statusBody } from './status.js';
 import { type AnyObject, type Change, withMetadata } from './store.js';
 
@@ -30,6 +29,7 @@ export class WatchStream implements AsyncIterable<string> {
   #queue: { readonly line: string; timer?: NodeJS.Timeout | undefined }[] = [];
   /** How many events may pass a hold. */
   #allowance = 0;
+  #isFinishing = false;
   #unread = '';
   #failure: { readonly reason: unknown } | undefined;
   #wake: (() => void) | undefined;
@@ -65,7 +65,14 @@ export class WatchStream implements AsyncIterable<string> {
     while (count < pending && !this.#queue[count]?.timer) count++;
     for (const { line } of this.#queue.splice(0, count)) this.#unread += line;
     this.#allowance = Math.max(this.#allowance - count, 0);
+    if (this.#isFinishing && this.#queue.length === 0) this.end();
     this.#wake?.();
+  }
+
+  /** Ends the response once the events so far have arrived. */
+  finish(): void {
+    this.#isFinishing = true;
+    this.deliver();
   }
 
   /** Ends the response. Events that have not arrived are lost, so the client asks for them again. */

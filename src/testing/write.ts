@@ -18,18 +18,22 @@ import {
   readObject,
   requireObject,
 } from './cluster-state.js';
+import { blankObject } from './decode.js';
+import { crdType, groupResource, isNamespace, namespaceType, type TypeMeta } from './kinds.js';
+import { partOf } from './object-parts.js';
 import type { Route } from './route.js';
 import {
   alreadyExists,
   applyConflict,
   badRequest,
+  forbidden,
   invalid,
   notFound,
   preconditionFailed,
   refusal,
 } from './status.js';
 import { type AnyObject, withMetadata } from './store.js';
-import { blankObject, prepareCreate, prepareUpdate } from './strategy.js';
+import { prepareCreate, prepareUpdate } from './strategy.js';
 
 /** Who makes a request, for the merge engine. */
 export function writeOf(state: ClusterState, { resource, subresource, query }: Route): Write {
@@ -75,20 +79,48 @@ export function withManagers(object: AnyObject, managers: readonly Manager[]): A
   return withMetadata(object, { managedFields: entries.length > 0 ? entries : undefined });
 }
 
-/** A built-in kind is encoded from its Go type, so it reads back as it was written. */
+/** Stores an object, or removes one that is being deleted and that nothing holds any more. */
 function store(
   state: ClusterState,
   resource: Resource,
   written: AnyObject,
   object: AnyObject,
 ): AnyObject {
-  return state.store.collection(resource).put(resource.custom ? written : object, object);
+  const collection = state.store.collection(resource);
+  const { deletionTimestamp, finalizers } = object.metadata;
+  const isHeld = finalizers ?? (isNamespace(resource) && partOf(object, 'spec').finalizers);
+  // A built-in kind is encoded from its Go type, so it reads back as it was written.
+  if (!deletionTimestamp || isHeld)
+    return collection.put(resource.custom ? written : object, object);
+  collection.remove(object.metadata);
+  return object;
+}
+
+/** Throws a 403 if a new object's namespace or CRD is being deleted. */
+function checkNotTerminating(state: ClusterState, route: Route, object: AnyObject): void {
+  const { resource, namespace } = route;
+  const subject = { resource, name: object.metadata.name ?? '' };
+  const isTerminating = (type: TypeMeta, name: string): boolean => {
+    const holder = state.kinds.find(type);
+    return !!holder && !!findObject(state, { resource: holder, name })?.metadata.deletionTimestamp;
+  };
+  if (namespace !== undefined && isTerminating(namespaceType, namespace)) {
+    const why = `unable to create new content in namespace ${namespace} because it is being terminated`;
+    const message = `namespace ${namespace} is being terminated`;
+    throw forbidden(subject, why, [
+      { reason: 'NamespaceTerminating', message, field: 'metadata.namespace' },
+    ]);
+  }
+  if (resource.custom && isTerminating(crdType, groupResource(resource))) {
+    throw forbidden(subject, 'create not allowed while custom resource definition is terminating');
+  }
 }
 
 /** Stores a new object whose owners are already worked out. */
 export function commitCreate(state: ClusterState, route: Route, next: AnyObject): Answer {
   const { resource } = route;
-  const written = prepareCreate(resource, next, state.now());
+  checkNotTerminating(state, route, next);
+  const written = prepareCreate(state, resource, next);
   checkObject(route, written);
   if (state.store.collection(resource).get(written.metadata)) {
     throw alreadyExists({ resource, name: written.metadata.name ?? '' });
@@ -116,21 +148,45 @@ export function commitUpdate(
   live: AnyObject,
   next: AnyObject,
 ): Answer {
-  const { resource, subresource, name = '' } = route;
+  const { resource, name = '' } = route;
   const { resourceVersion } = next.metadata;
   if (resourceVersion && resourceVersion !== live.metadata.resourceVersion) {
     const why =
       'the object has been modified; please apply your changes to the latest version and try again';
     throw preconditionFailed({ resource, name }, why);
   }
-  const written = withoutIdleTimes(live, prepareUpdate(resource, subresource, live, next));
+  const written = withoutIdleTimes(live, prepareUpdate(state, route, live, next));
   checkObject(route, written, live);
   const object = readObject(state, resource, written);
   if (route.query.dryRun) return { status: 200, body: object };
-  const isReleased = live.metadata.deletionTimestamp && !object.metadata.finalizers;
-  if (!isReleased) return { status: 200, body: store(state, resource, written, object) };
-  state.store.collection(resource).remove(route);
-  return { status: 200, body: object };
+  return { status: 200, body: store(state, resource, written, object) };
+}
+
+/** A write by one of the cluster's own controllers, which is not checked. */
+export function writeAsController(
+  state: ClusterState,
+  resource: Resource,
+  live: AnyObject,
+  next: AnyObject,
+  subresource?: string,
+  manager = 'kube-controller-manager',
+): void {
+  const before = { object: live, managers: readManagers(live.metadata.managedFields) };
+  const write = { resource, subresource, manager, time: state.now() };
+  const managers = before.managers.length > 0 ? trackUpdate(before, next, write) : [];
+  const object = withManagers(next, managers);
+  store(state, resource, object, object);
+}
+
+export function removeFinalizer(
+  state: ClusterState,
+  resource: Resource,
+  object: AnyObject,
+  finalizer: string,
+): void {
+  const others = object.metadata.finalizers?.filter((other) => other !== finalizer);
+  const finalizers = others?.length ? others : undefined;
+  writeAsController(state, resource, object, withMetadata(object, { finalizers }));
 }
 
 /** A document with the merge, strategic or JSON patch of a request applied to it. */

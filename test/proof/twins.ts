@@ -3,12 +3,10 @@ import { type Client, createClient } from '../../src/connect.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { toTime } from '../../src/schema/time.js';
 import { FakeServer } from '../../src/testing/server.js';
-import { Store } from '../../src/testing/store.js';
 import { FakeTransport } from '../../src/testing/transport.js';
 import type { Transport, TransportRequest } from '../../src/transport/transport.js';
 import type { ServerAccess } from '../support/api-server.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
-import { goDefaults } from './go-defaults.js';
 
 export type Reply = Pick<RawResponse, 'status' | 'json'>;
 
@@ -34,12 +32,9 @@ export class Twins {
 
   constructor(access: ServerAccess, resource: Resource) {
     this.#access = access;
-    const state = {
-      store: new Store(),
-      now: () => (this.#times.length > 1 ? this.#times.shift()! : this.#times[0]!),
-      defaults: goDefaults,
-    };
-    this.#fake = new FakeTransport(new FakeServer([resource], state));
+    const now = () => new Date(this.#times.length > 1 ? this.#times.shift()! : this.#times[0]!);
+    // No controller manager runs beside the real server.
+    this.#fake = new FakeTransport(new FakeServer([resource], { now, garbageCollection: false }));
     const respond = async (request: TransportRequest) => {
       const { status, json } = (this.lastSent = await this.toReal(request)).reply;
       const text = async () => JSON.stringify(json);
