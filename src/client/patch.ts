@@ -60,7 +60,8 @@ export async function patchTarget(
   });
   const { signal } = options;
   const query = writeQuery(session, options);
-  const contentType = patchContentTypes[patch.form];
+  const isResolved = patch.form === 'strategic' && patch.needsObject;
+  const contentType = patchContentTypes[isResolved ? 'merge' : patch.form];
   const send: SendPatch = async (body) =>
     (await session.request({ method: 'PATCH', target, query, contentType, body, signal })).body;
 
@@ -86,7 +87,10 @@ export async function patchTarget(
 type StrategicPatch = Extract<CheckedPatch, { body: object }>;
 type JsonPatch = Extract<CheckedPatch, { steps: object }>;
 
-/** Sends what a strategic patch comes to, in a spelling that the server gets right. */
+/**
+ * Sends what a strategic patch comes to, as a merge patch. In any strategic spelling, the server
+ * would draw the repeated keys of a list together.
+ */
 export function sendStrategic(
   session: Session,
   target: Target,
@@ -99,7 +103,7 @@ export function sendStrategic(
     const refuse = refusalOf(patch.subject);
     const merged = mergeStrategic(patch.schema, live, patch.body, { custom: false, refuse });
     const schema = endpointSchema(target.resource, target.subresource);
-    const body = diffObjects(schema, live, merged, { form: 'strategic', custom: false });
+    const body = diffObjects(schema, live, merged, { form: 'merge', custom: false });
     const resourceVersion = given ?? live.metadata.resourceVersion;
     return () => send({ ...body, metadata: { ...(body.metadata as object), resourceVersion } });
   };
