@@ -70,3 +70,5 @@ export type { ManifestDiffOptions } from './client/diff.js';
 export type { LogOptions } from './client/logs.js';
 export type { RawRequest, RawResponse } from './client/raw-request.js';
 export type { CertificateDecision, IssuedToken } from './client/subresources.js';
+export type { MetricsRegistry } from './runtime/metrics.js';
+export { type OperatorOptions, runOperator } from './runtime/run-operator.js';
