@@ -5,8 +5,7 @@ import type { LiveObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { formatIssue, type Issue, ValidationError } from '../internal/errors.js';
 import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
-import { listItems } from '../manifest/list-items.js';
-import { typeIssues } from '../manifest/read-manifests.js';
+import { listItems, typeIssues } from '../manifest/list-items.js';
 import {
   type Configuration,
   describeObject,

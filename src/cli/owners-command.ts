@@ -3,7 +3,7 @@ import { styleText } from 'node:util';
 import type { Command } from 'commander';
 import { isList, isObject } from '../internal/json.js';
 import type { KubeObject } from '../schema/resource.js';
-import { addClusterFlags, type ClusterFlags, withSession } from './cluster-flags.js';
+import { addClusterFlags, type ClusterFlags, withClient } from './cluster-flags.js';
 import { printData, printError, printWarning, UsageError } from './output.js';
 
 interface OwnersFlags extends ClusterFlags {
@@ -18,11 +18,9 @@ function paint(label: string, index: number): string {
 }
 
 async function readCluster(kind: string, name: string, flags: OwnersFlags): Promise<KubeObject> {
-  const { getObject } = await import('../client/read.js');
-  const object = await withSession(flags, async (session) => {
-    const target = session.target(await session.kinds.byName(kind), 'get', { name });
-    return getObject(session, target);
-  });
+  const object = await withClient(flags, async (client) =>
+    client.get(await client.resource(kind, { schema: false }), { name }),
+  );
   if (!object.metadata.managedFields) printWarning(`nobody owns a field of ${kind}/${name}`);
   return object;
 }

@@ -1,33 +1,9 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import type { PatchForm } from '../patch/patch-form.js';
 import type { MergeKeys } from '../patch/patch-types.js';
-import {
-  addClusterFlags,
-  type ClusterFlags,
-  defaultFieldManager,
-  type DryRunFlag,
-  dryRunOption,
-} from './cluster-flags.js';
+import { addClusterFlags, defaultFieldManager, dryRunOption } from './cluster-flags.js';
 import { UsageError } from './output.js';
-import { addSchemaFlags, type SchemaFlags } from './schema-flags.js';
-
-export interface PatchFlags extends ClusterFlags, DryRunFlag, SchemaFlags {
-  readonly patch?: string;
-  readonly patchFile?: string;
-  readonly type?: PatchForm;
-  readonly mergeKey?: MergeKeys;
-  readonly filename?: string;
-  readonly local?: boolean;
-  readonly allowUnknownFields?: boolean;
-  readonly subresource?: string;
-  readonly output?: 'yaml' | 'json';
-}
-
-/** `KIND/NAME`, taken apart. */
-export interface ObjectName {
-  readonly kind: string;
-  readonly name: string;
-}
+import type { ObjectName, PatchFlags } from './patch-input.js';
+import { addSchemaFlags } from './schema-flags.js';
 
 function parseMergeKey(text: string, earlier: MergeKeys = {}): MergeKeys {
   const [, path, keys] = /^(.+)=([^=]+)$/.exec(text) ?? [];

@@ -2,9 +2,29 @@ import { isList, isObject } from '../internal/json.js';
 import { parseValues } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { apparentForm, type PatchForm } from '../patch/patch-form.js';
+import type { MergeKeys } from '../patch/patch-types.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
+import type { ClusterFlags, DryRunFlag } from './cluster-flags.js';
 import { UsageError } from './output.js';
-import type { PatchFlags } from './patch-command.js';
+import type { SchemaFlags } from './schema-flags.js';
+
+export interface PatchFlags extends ClusterFlags, DryRunFlag, SchemaFlags {
+  readonly patch?: string;
+  readonly patchFile?: string;
+  readonly type?: PatchForm;
+  readonly mergeKey?: MergeKeys;
+  readonly filename?: string;
+  readonly local?: boolean;
+  readonly allowUnknownFields?: boolean;
+  readonly subresource?: string;
+  readonly output?: 'yaml' | 'json';
+}
+
+/** `KIND/NAME`, taken apart. */
+export interface ObjectName {
+  readonly kind: string;
+  readonly name: string;
+}
 
 /** The body that `-p` or `--patch-file` gives. */
 export async function readPatchBody({ patch, patchFile = '-' }: PatchFlags): Promise<unknown> {

@@ -1,15 +1,94 @@
+import { matchKinds } from '../client/discovery/kind-names.js';
 import { formatJson } from '../internal/exact-json.js';
 import { equalJson, isList, type JsonObject } from '../internal/json.js';
 import { formatYaml } from '../manifest/format-yaml.js';
-import { parseDocuments } from '../manifest/parse-documents.js';
+import { type ManifestDocument, parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
-import { identityOf } from './findings.js';
+import { type Identity, identityOf } from './findings.js';
 import { kindLookup } from './kind-lookup.js';
 import { printData, printNote } from './output.js';
-import type { ObjectName, PatchFlags } from './patch-command.js';
-import { formOf, objectLabel, readPatchBody } from './patch-input.js';
-import { selectDocument } from './patch-select.js';
+import {
+  formOf,
+  objectLabel,
+  type ObjectName,
+  type PatchFlags,
+  readPatchBody,
+} from './patch-input.js';
+
+/** The common short names, which otherwise only a cluster knows. */
+const shortNames = new Map(
+  Object.entries({
+    ConfigMap: ['cm'],
+    CronJob: ['cj'],
+    CustomResourceDefinition: ['crd', 'crds'],
+    DaemonSet: ['ds'],
+    Deployment: ['deploy'],
+    HorizontalPodAutoscaler: ['hpa'],
+    Ingress: ['ing'],
+    Namespace: ['ns'],
+    NetworkPolicy: ['netpol'],
+    PersistentVolume: ['pv'],
+    PersistentVolumeClaim: ['pvc'],
+    Pod: ['po'],
+    PodDisruptionBudget: ['pdb'],
+    ReplicaSet: ['rs'],
+    Service: ['svc'],
+    ServiceAccount: ['sa'],
+    StatefulSet: ['sts'],
+  }),
+);
+
+/** Whether `Deployment`, `deployments.apps`, `deploy` or the like names a document's kind. */
+function namesKind(text: string, { apiVersion = '', kind = '' }: Identity): boolean {
+  const singular = kind.toLowerCase();
+  const plurals = [`${singular}s`, `${singular}es`, singular.replace(/y$/, 'ies')];
+  const guesses = plurals.map((name) => ({
+    apiVersion,
+    kind,
+    name,
+    shortNames: shortNames.get(kind) ?? [],
+  }));
+  return matchKinds(text, guesses).length > 0;
+}
+
+function describe({ kind = '?', name = '?', namespace }: Identity): string {
+  return `${kind}/${name}${namespace === undefined ? '' : ` in ${namespace}`}`;
+}
+
+/** The one document that the command line names, or else the patch's own kind and name. */
+function selectDocument(
+  documents: readonly ManifestDocument[],
+  object: ObjectName | undefined,
+  namespace: string | undefined,
+  patch: unknown,
+): ManifestDocument {
+  const inPatch = identityOf(object ? undefined : patch);
+  const wantedNamespace = namespace ?? inPatch.namespace;
+  const identified = documents.map((document) => ({ document, id: identityOf(document.value) }));
+  const named = identified.filter(({ id }) =>
+    object
+      ? id.name === object.name && namesKind(object.kind, id)
+      : (['apiVersion', 'kind', 'name'] as const).every(
+          (part) => inPatch[part] === undefined || inPatch[part] === id[part],
+        ),
+  );
+  const inNamespace = named.filter(({ id }) => id.namespace === wantedNamespace);
+  // A document without a namespace can go into any.
+  const anywhere = named.filter(({ id }) => id.namespace === undefined);
+  const matches =
+    wantedNamespace === undefined ? named : inNamespace.length > 0 ? inNamespace : anywhere;
+  const [match, another] = matches;
+  if (match && !another) return match.document;
+
+  const shown = (match ? matches : identified).map(({ id }) => describe(id));
+  const list = shown.slice(0, 10).join(', ') + (shown.length > 10 ? ', ...' : '');
+  throw new Error(
+    match
+      ? `the patch matches several documents (${list}); name one with KIND/NAME and -n`
+      : `the patch matches no document; the file holds ${list || 'none'}`,
+  );
+}
 
 /** A document with the value at a path exchanged, as for an item of a `List`. */
 function replaceAt(root: unknown, path: readonly (string | number)[], value: unknown): unknown {

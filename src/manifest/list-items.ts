@@ -13,3 +13,17 @@ export function listItems(manifest: unknown): unknown[] | undefined {
   const type = { apiVersion, kind: kind.slice(0, -'List'.length) };
   return (items ?? []).map((item) => (isObject(item) ? { ...type, ...item } : item));
 }
+
+/** Why a document is no Kubernetes object, if it is not. */
+export function typeIssues(value: unknown): { path: string[]; message: string }[] {
+  if (!isObject(value)) {
+    const given = isList(value) ? 'a list' : value === null ? 'null' : 'a single value';
+    return [{ path: [], message: `expected a Kubernetes object, got ${given}` }];
+  }
+  return ['apiVersion', 'kind']
+    .filter((name) => typeof value[name] !== 'string' || value[name] === '')
+    .map((name) => ({
+      path: [name],
+      message: value[name] ? 'expected a string' : 'required field is missing',
+    }));
+}

@@ -1,17 +1,28 @@
+import { itemIdentity, positionsIn } from '../fieldpath/list-item.js';
 import type { Path, PathSegment } from '../fieldpath/path.js';
-import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
+import { equalJson, getEntry, isList, type JsonObject } from '../internal/json.js';
 import { lazy } from '../internal/lazy.js';
-import { type Position, TextFault } from './manifest-error.js';
+import type { Schema } from '../schema/schema.js';
+import { Budget } from './limits.js';
+import { ParseError, type Position } from './manifest-error.js';
 import { type Offsets, parseYaml, skipBlanks } from './parse-yaml.js';
+
+/** Where each line starts. A typed array keeps millions of empty lines off the heap. */
+function lineStarts(text: string): Uint32Array {
+  const lineBreak = /\r\n?|\n/g;
+  let count = 1;
+  while (lineBreak.test(text)) count++;
+  const starts = new Uint32Array(count);
+  starts[0] = text.startsWith('\uFEFF') ? 1 : 0;
+  for (let line = 1; lineBreak.test(text); line++) starts[line] = lineBreak.lastIndex;
+  return starts;
+}
 
 /** Turns offsets into lines and columns. The lines are counted on first use. */
 export function positionFinder(text: string): (offset: number) => Position {
-  const lineStarts = lazy(() => [
-    text.startsWith('\uFEFF') ? 1 : 0,
-    ...Array.from(text.matchAll(/\r\n?|\n/g), (match) => match.index + match[0].length),
-  ]);
+  const lines = lazy(() => lineStarts(text));
   return (offset) => {
-    const starts = lineStarts();
+    const starts = lines();
     let [low, high] = [0, starts.length - 1];
     while (low < high) {
       const middle = Math.ceil((low + high) / 2);
@@ -22,31 +33,21 @@ export function positionFinder(text: string): (offset: number) => Position {
   };
 }
 
-/** The indexes of a list's items by the value of one field, so that many faults stay cheap. */
-const itemIndexes = new WeakMap<unknown[], Map<unknown, number[]>>();
+/** The positions of a list's items under each set of key fields, so that many issues stay cheap. */
+const itemPositions = new WeakMap<unknown[], Map<string, Map<unknown, number>>>();
 
-function findByKey(list: unknown[], key: Readonly<JsonObject>): number | undefined {
-  const field = (index: number, name: string): unknown => {
-    const item = list[index];
-    return isObject(item) ? (getEntry(item, name) ?? undefined) : undefined;
-  };
-  const names = Object.keys(key);
-  const [first = ''] = names;
-  let byValue = itemIndexes.get(list);
-  if (!byValue) {
-    itemIndexes.set(list, (byValue = new Map<unknown, number[]>()));
-    for (const index of list.keys()) {
-      const value = field(index, first);
-      if (!byValue.get(value)?.push(index)) byValue.set(value, [index]);
-    }
-  }
-  const candidates = byValue.get(key[first]) ?? [...list.keys()];
+function findByKey(items: unknown[], key: Readonly<JsonObject>): number | undefined {
+  const keys = Object.keys(key);
+  const list: Schema = { type: 'list', keys };
+  const known = itemPositions.get(items) ?? new Map<string, Map<unknown, number>>();
+  const positions = known.get(String(keys)) ?? positionsIn(list, items);
+  itemPositions.set(items, known.set(String(keys), positions));
   // A key names defaults, such as `protocol: TCP`, that its item may leave out.
+  const withDefaults = { ...list, keyDefaults: key };
+  const identity = itemIdentity(list, key);
   return (
-    candidates.find((index) => names.every((name) => equalJson(field(index, name), key[name]))) ??
-    candidates.find((index) =>
-      names.every((name) => equalJson(field(index, name) ?? key[name], key[name])),
-    )
+    positions.get(identity) ??
+    items.findIndex((item) => itemIdentity(withDefaults, item) === identity)
   );
 }
 
@@ -66,10 +67,10 @@ export function offsetFinder(text: string): (path: Path) => number {
   const parsed = lazy(() => {
     const offsets: Offsets = new Map();
     try {
-      return { offsets, root: parseYaml(text, { offsets }) };
+      return { offsets, root: parseYaml(text, new Budget(), offsets).root };
     } catch (error) {
-      // JSON allows a few things that YAML does not; its faults then point at the document.
-      if (error instanceof TextFault) return { offsets, root: null };
+      // JSON allows a few things that YAML does not; its issues then point at the document.
+      if (error instanceof ParseError) return { offsets, root: null };
       throw error;
     }
   });

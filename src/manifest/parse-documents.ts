@@ -1,12 +1,11 @@
 import type { Path } from '../fieldpath/path.js';
-import { cloneJson, type JsonObject } from '../internal/json.js';
-import { likelyCause } from './likely-cause.js';
-import { aliasBudget, type AliasBudget, maxBytes, tooLarge, walk } from './limits.js';
+import { isList, isObject } from '../internal/json.js';
+import { Budget, maxBytes, maxDocuments, tooLarge, tooManyDocuments, walk } from './limits.js';
 import { listItems } from './list-items.js';
 import { offsetFinder, positionFinder } from './locate.js';
-import { ManifestError, type Position, TextFault } from './manifest-error.js';
+import { likelyCause, ManifestError, ParseError, type Position } from './manifest-error.js';
 import { parseYaml } from './parse-yaml.js';
-import { splitJson, splitYaml, type TextRange } from './split-documents.js';
+import { type DocumentText, splitDocuments, type TextRange } from './split-documents.js';
 
 /** The YAML or JSON document in which a value was written. */
 export interface DocumentOrigin {
@@ -37,59 +36,29 @@ export interface ManifestDocument {
 interface Parsed {
   readonly root: unknown;
   readonly format: DocumentOrigin['format'];
-  readonly repeatedKeys: readonly number[];
+  readonly repeatedKeys: readonly { readonly offset: number }[];
 }
 
-function tryJson(text: string): unknown {
+function parseJson(text: string, values: number, budget: Budget): Parsed | undefined {
+  budget.check(values, 0);
+  let root: unknown;
   try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+    root = JSON.parse(text);
   } catch {
     // It may be YAML in flow style; if not, the YAML parser says where it goes wrong.
     return undefined;
   }
-}
-
-function readYaml(text: string, budget: AliasBudget): Parsed {
-  const repeats: { object: JsonObject; key: string; offset: number }[] = [];
-  let aliases = 0;
-  const root = parseYaml(text, {
-    onRepeatedKey: (object, key, offset) => repeats.push({ object, key, offset }),
-    onAlias(value, offset) {
-      aliases++;
-      budget(value, offset);
-    },
-  });
-  const atRoot = repeats.filter(({ object }) => object === root);
-  if (['kind', 'metadata'].every((name) => atRoot.some(({ key }) => key === name))) {
-    // kubectl would drop the first object without a word.
-    const reason = 'a second object starts here; put a "---" line before it';
-    throw new TextFault(reason, atRoot[0]?.offset ?? 0);
-  }
-  if (aliases > 0) walk(root, 0);
-  const repeatedKeys = repeats.map(({ offset }) => offset).sort((left, right) => left - right);
-  return { root: aliases > 0 ? cloneJson(root) : root, format: 'yaml', repeatedKeys };
-}
-
-function parse(text: string, json: unknown, budget: AliasBudget): Parsed {
-  if (json === undefined) return readYaml(text, budget);
   let rounded = 0;
-  walk(json, 0, (value) => {
+  walk(root, 0, (value) => {
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) rounded++;
   });
-  // JSON is YAML too, and the YAML parser keeps large integers exact.
-  return { root: rounded > 0 ? parseYaml(text, {}) : json, format: 'json', repeatedKeys: [] };
-}
-
-function* pieces(text: string): Generator<{ range: TextRange; json: unknown }> {
-  const withJson = (range: TextRange): { range: TextRange; json: unknown } => ({
-    range,
-    json: tryJson(text.slice(range.start, range.end)),
-  });
-  for (const whole of splitYaml(text).map(withJson)) {
-    const { start, end } = whole.range;
-    const mayBeStream = whole.json === undefined && /^\s*\{\s*"/.test(text.slice(start, end));
-    yield* mayBeStream ? splitJson(text, whole.range).map(withJson) : [whole];
+  if (rounded === 0) {
+    budget.addValues(values, 0);
+    return { root, format: 'json', repeatedKeys: [] };
   }
+  // JSON is YAML too, and the YAML parser keeps large integers exact. Only one copy may be held.
+  root = undefined;
+  return { root: parseYaml(text, budget).root, format: 'json', repeatedKeys: [] };
 }
 
 /**
@@ -98,38 +67,38 @@ function* pieces(text: string): Generator<{ range: TextRange; json: unknown }> {
  */
 export function parseValues(text: string, source: string): ManifestDocument[] {
   if (text.length > maxBytes) throw new ManifestError(source, tooLarge);
+  const pieces: DocumentText[] = [];
+  for (const piece of splitDocuments(text)) {
+    if (pieces.push(piece) > maxDocuments) throw new ManifestError(source, tooManyDocuments);
+  }
   const positionAt = positionFinder(text);
-  const budget = aliasBudget();
-  const documents: ManifestDocument[] = [];
-  for (const { range, json } of pieces(text)) {
+  const budget = new Budget();
+  return pieces.flatMap(({ range, jsonValues }) => {
     const own = text.slice(range.start, range.end);
     const at = (offset: number): Position => positionAt(range.start + offset);
+    let parsed: Parsed | undefined;
     try {
-      const { root, format, repeatedKeys } = parse(own, json, budget);
-      if (root === null) continue;
-      const offsetOf = offsetFinder(own);
-      const origin = { text, range, format, root, path: [], repeatedKeys: repeatedKeys.map(at) };
-      documents.push({ value: root, source, origin, locate: (path) => at(offsetOf(path)) });
+      if (jsonValues !== undefined) parsed = parseJson(own, jsonValues, budget);
+      parsed ??= { format: 'yaml', ...parseYaml(own, budget) };
     } catch (error) {
-      if (!(error instanceof TextFault)) throw error;
+      if (!(error instanceof ParseError)) throw error;
       const { message, offset } = likelyCause(own, error);
       throw new ManifestError(source, message, at(Math.min(offset, own.length)));
     }
-  }
-  return documents;
-}
-
-function unwrapList(document: ManifestDocument): ManifestDocument[] {
-  const { value, source, origin } = document;
-  const items = listItems(value)?.flatMap((item, index) =>
-    unwrapList({
-      value: item,
+    const { root, format } = parsed;
+    if (root === null) return [];
+    const offsets = parsed.repeatedKeys
+      .map(({ offset }) => offset)
+      .sort((left, right) => left - right);
+    const origin = { text, range, format, root, path: [], repeatedKeys: offsets.map(at) };
+    let offsetOf: ((path: Path) => number) | undefined;
+    return {
+      value: root,
       source,
-      origin: { ...origin, path: [...origin.path, 'items', index] },
-      locate: (path) => document.locate(['items', index, ...path]),
-    }),
-  );
-  return items ?? [document];
+      origin,
+      locate: (path: Path) => at((offsetOf ??= offsetFinder(own))(path)),
+    };
+  });
 }
 
 /**
@@ -137,7 +106,32 @@ function unwrapList(document: ManifestDocument): ManifestDocument[] {
  * `List` gives its items. Throws a `ManifestError`.
  */
 export function parseDocuments(text: string, source: string): ManifestDocument[] {
-  return parseValues(text, source).flatMap(unwrapList);
+  const objects: ManifestDocument[] = [];
+  let count = 0;
+  const unwrap = (document: ManifestDocument): void => {
+    const { value, origin } = document;
+    // Unwrapping a typed list copies each item, so a long one is refused first.
+    const written =
+      isObject(value) &&
+      typeof value.kind === 'string' &&
+      value.kind.endsWith('List') &&
+      value.items;
+    if (++count + (isList(written) ? written.length : 0) > maxDocuments) {
+      throw new ManifestError(source, tooManyDocuments);
+    }
+    const items = listItems(value);
+    if (!items) objects.push(document);
+    items?.forEach((item, index) => {
+      unwrap({
+        value: item,
+        source,
+        origin: { ...origin, path: [...origin.path, 'items', index] },
+        locate: (path) => document.locate(['items', index, ...path]),
+      });
+    });
+  };
+  parseValues(text, source).forEach(unwrap);
+  return objects;
 }
 
 /** UTF-8, or UTF-16 after its byte order mark, which is what Windows PowerShell's `>` writes. */

@@ -1,32 +1,18 @@
-import { load, type LoadOptions, type State, YAMLException } from 'js-yaml';
-import { isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
-import { type AliasBudget, maxDepth, maxNodes, tooDeep } from './limits.js';
-import { TextFault } from './manifest-error.js';
-import { floatKey, floatTag, kubectlSchema, mergeTag } from './scalars.js';
+import { load, type State, YAMLException } from 'js-yaml';
+import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { type Budget, maxDepth, tooDeep, walk } from './limits.js';
+import { ParseError } from './manifest-error.js';
+import { floatKey, kubectlSchema } from './scalars.js';
 
 /** Where the keys of each object and the items of each list start in the text. */
 export type Offsets = Map<unknown, Map<string | number, number>>;
 
-/** What a caller wants to learn besides the value. */
-export interface YamlObserver {
-  /** Hears of each value that an alias or a merge repeats. */
-  readonly onAlias?: AliasBudget;
-  /** Hears of a key that an object gives again. The later value wins. */
-  readonly onRepeatedKey?: (object: JsonObject, key: string, offset: number) => void;
-  /** Is filled in, if given. */
-  readonly offsets?: Offsets;
+/** A key that an object gives again. The later value wins. */
+export interface RepeatedKey {
+  readonly object: JsonObject;
+  readonly key: string;
+  readonly offset: number;
 }
-
-interface Node {
-  /** Blanks and comments before the node count as its own. */
-  readonly start: number;
-  end: number;
-  value: unknown;
-  tag: string | null;
-  children: Node[] | undefined;
-}
-
-type Entry = readonly [key: Node, value: unknown];
 
 const blankOrComment = /\s+|#[^\n\r]*/y;
 
@@ -37,122 +23,140 @@ export function skipBlanks(text: string, start: number): number {
   return offset;
 }
 
-function entriesOf(text: string, children: readonly Node[]): Entry[] {
-  const entries: Entry[] = [];
-  for (let index = 0; index < children.length; index++) {
-    const key = children[index] as Node;
-    const hasValue = text[key.end] === ':' || text[skipBlanks(text, key.end)] === ':';
-    if (hasValue) entries.push([key, children[++index]?.value ?? null]);
-    else if (key.end > key.start) entries.push([key, null]);
+/** The name that kubectl makes of a key, given its value and how it is written. */
+function keyName(key: unknown, written: string, offset: number): string {
+  if (typeof key === 'string') return key;
+  if (typeof key === 'object') {
+    const reason = key ? 'a list or an object cannot be a key' : 'null cannot be a key; quote it';
+    throw new ParseError(reason, offset);
   }
-  return entries;
-}
-
-function keyName(text: string, { value, tag, start }: Node): string {
-  if (typeof value === 'string') return value;
-  if (tag === floatTag) return floatKey(Number(value));
-  if (typeof value !== 'object') return (value as number | bigint | boolean).toString();
-  const reason = value ? 'a list or an object cannot be a key' : 'null cannot be a key; quote it';
-  throw new TextFault(reason, skipBlanks(text, start));
+  const isFloat = typeof key !== 'boolean' && /^[^x]*[.e]/i.test(written.split(' ').at(-1) ?? '');
+  return isFloat ? floatKey(Number(key)) : (key as number | bigint | boolean).toString();
 }
 
 /**
- * Fills an object again by kubectl's rules, where those of js-yaml differ: keys that are not
- * strings, and `<<`, which overrides the keys before it.
+ * Follows js-yaml's parse events, to hold the limits, note offsets, and apply kubectl's rules where
+ * they differ: for keys that are not strings, and for `<<`, which overrides the keys before it.
  */
-function refill(text: string, object: JsonObject, entries: Entry[], observer: YamlObserver): void {
-  const places = new Map<string, number>();
-  const written = new Set<string>();
-  for (const name of Object.keys(object)) delete object[name];
-  for (const [key, value] of entries) {
-    const offset = skipBlanks(text, key.start);
-    if (key.tag !== mergeTag) {
-      const name = keyName(text, key);
-      if (written.has(name)) observer.onRepeatedKey?.(object, name, offset);
-      written.add(name);
-      setEntry(object, name, value);
-      places.set(name, offset);
-      continue;
-    }
-    for (const merged of isList(value) ? value.toReversed() : [value]) {
-      if (!isObject(merged)) throw new TextFault('"<<" merges only objects', offset);
-      observer.onAlias?.(merged, offset);
-      for (const [name, entry] of Object.entries(merged)) {
-        setEntry(object, name, entry);
-        places.set(name, observer.offsets?.get(merged)?.get(name) ?? offset);
-      }
-    }
+class NodeListener {
+  readonly repeatedKeys: RepeatedKey[] = [];
+  hasAliases = false;
+
+  readonly #text: string;
+  readonly #budget: Budget;
+  readonly #offsets: Offsets | undefined;
+  // A stack of nodes: each open one, followed by its closed children. Blanks before a node are its own.
+  readonly #starts: number[] = [];
+  readonly #ends: number[] = [];
+  readonly #values: unknown[] = [];
+  readonly #open: number[] = [];
+  #top = 0;
+
+  constructor(text: string, budget: Budget, offsets: Offsets | undefined) {
+    this.#text = text;
+    this.#budget = budget;
+    this.#offsets = offsets;
   }
-  observer.offsets?.set(object, places);
-}
 
-function closeObject(
-  text: string,
-  object: JsonObject,
-  nodes: Node[],
-  observer: YamlObserver,
-): void {
-  const entries = entriesOf(text, nodes);
-  const isPlain =
-    entries.every(([key]) => typeof key.value === 'string' && key.tag !== mergeTag) &&
-    entries.length === Object.keys(object).length;
-  if (!isPlain || observer.offsets) refill(text, object, entries, observer);
-}
+  open({ position }: State): void {
+    this.#open.push(this.#top);
+    this.#starts[this.#top] = this.#ends[this.#top] = position;
+    this.#values[this.#top++] = null;
+  }
 
-function itemOffsets(text: string, list: unknown[], nodes: Node[]): Map<number, number> {
-  const places = new Map<number, number>();
-  let next = 0;
-  list.forEach((item, index) => {
-    // An empty item has no node.
-    const node = nodes[next];
-    if (!node || node.value !== item) return;
-    places.set(index, skipBlanks(text, node.start));
-    next++;
-  });
-  return places;
-}
-
-/** The parser's state as it is at run time; its declarations leave out the tag and the nulls. */
-type ParserState = Omit<State, 'kind'> & { kind: string | null; tag?: string | null };
-
-function listenerFor(text: string, observer: YamlObserver): NonNullable<LoadOptions['listener']> {
-  const open: Node[] = [];
-  let count = 0;
-  return (event, state) => {
-    const { position, kind, tag = null } = state as ParserState;
-    if (event === 'open') {
-      if (++count > maxNodes) {
-        throw new TextFault(`more than the limit of ${maxNodes} values in a document`, position);
-      }
-      open.push({ start: position, end: position, value: null, tag: null, children: undefined });
-      return;
-    }
-    const node = open.pop() as Node;
-    const { children = [], start } = node;
-    const value: unknown = state.result;
+  close({ position, kind, result }: State): void {
+    const node = this.#open.pop() as number;
+    const value: unknown = result;
+    this.#ends[node] = position;
+    this.#values[node] = value;
     // The parser reads a node in block context as a key first, and keeps it if no colon follows.
-    const wasReadAsKey = children.length === 1 && children[0]?.value === value;
+    const wasReadAsKey = this.#top === node + 2 && this.#values[node + 1] === value;
+    if (!wasReadAsKey) this.#check(node, kind, value);
+    this.#top = node + 1;
+  }
+
+  #check(node: number, kind: string, value: unknown): void {
+    this.#budget.addValues(typeof value === 'object' ? 2 : 1, this.#starts[node] as number);
     if (Number.isNaN(value)) {
-      throw new TextFault('JSON has no infinity or NaN; quote it', skipBlanks(text, start));
-    } else if (value === '' && kind === null && tag?.startsWith('!')) {
+      throw new ParseError('JSON has no infinity or NaN; quote it', this.#offsetOf(node));
+    }
+    if (kind === 'scalar' || value === null) return;
+    if (kind === 'mapping') {
+      if (this.#offsets ?? !this.#isPlain(node, value as JsonObject))
+        this.#refill(node, value as JsonObject);
+    } else if (kind === 'sequence') {
+      this.#offsets?.set(value, this.#itemOffsets(node, value as unknown[]));
+    } else if (/^(?:&\S+\s+)?!(?!!)/.test(this.#written(node))) {
       // kubectl reads `password: !abc` as an empty password.
-      throw new TextFault(
-        'a tag has no value; quote text that starts with "!"',
-        skipBlanks(text, start),
-      );
-    } else if (wasReadAsKey || kind === 'scalar' || value === null) {
-      // Nothing is left to check.
-    } else if (kind === 'mapping') closeObject(text, value as JsonObject, children, observer);
-    else if (kind === 'sequence') {
-      observer.offsets?.set(value, itemOffsets(text, value as unknown[], children));
-    } else observer.onAlias?.(value, skipBlanks(text, start));
-    node.end = position;
-    node.value = value;
-    node.tag = tag;
-    node.children = undefined;
-    const parent = open.at(-1);
-    if (parent) (parent.children ??= []).push(node);
-  };
+      const reason = 'a tag has no value; quote text that starts with "!"';
+      throw new ParseError(reason, this.#offsetOf(node));
+    } else this.#addAlias(value, this.#offsetOf(node));
+  }
+
+  #offsetOf(node: number): number {
+    return skipBlanks(this.#text, this.#starts[node] as number);
+  }
+
+  #written(node: number): string {
+    return this.#text.slice(this.#offsetOf(node), this.#ends[node]).trimEnd();
+  }
+
+  #addAlias(value: unknown, offset: number): void {
+    this.hasAliases = true;
+    this.#budget.addAlias(value, offset);
+  }
+
+  /** Whether each key of an object is a string with a value, is given once, and merges nothing. */
+  #isPlain(node: number, object: JsonObject): boolean {
+    for (let key = node + 1; key < this.#top; key += 2) {
+      if (typeof this.#values[key] !== 'string' || this.#values[key] === '<<') return false;
+    }
+    return this.#top - node - 1 === 2 * Object.keys(object).length;
+  }
+
+  #refill(node: number, object: JsonObject): void {
+    const offsets = new Map<string, number>();
+    const given = new Set<string>();
+    for (const name of Object.keys(object)) delete object[name];
+    for (let child = node + 1; child < this.#top; child++) {
+      const [key, written, offset] = [
+        this.#values[child],
+        this.#written(child),
+        this.#offsetOf(child),
+      ];
+      const hasValue = this.#text[skipBlanks(this.#text, this.#ends[child] as number)] === ':';
+      if (!hasValue && written === '') continue;
+      const value = hasValue && ++child < this.#top ? this.#values[child] : null;
+      if (!/^(?:!!merge\s+)?<<$/.test(written)) {
+        const name = keyName(key, written, offset);
+        if (given.has(name)) this.repeatedKeys.push({ object, key: name, offset });
+        given.add(name);
+        setEntry(object, name, value);
+        offsets.set(name, offset);
+        continue;
+      }
+      for (const merged of isList(value) ? value.toReversed() : [value]) {
+        if (!isObject(merged)) throw new ParseError('"<<" merges only objects', offset);
+        this.#addAlias(merged, offset);
+        for (const [name, entry] of Object.entries(merged)) {
+          setEntry(object, name, entry);
+          offsets.set(name, this.#offsets?.get(merged)?.get(name) ?? offset);
+        }
+      }
+    }
+    this.#offsets?.set(object, offsets);
+  }
+
+  #itemOffsets(node: number, list: unknown[]): Map<number, number> {
+    const offsets = new Map<number, number>();
+    let child = node + 1;
+    list.forEach((item, index) => {
+      // An empty item has no node.
+      if (child < this.#top && this.#values[child] === item)
+        offsets.set(index, this.#offsetOf(child++));
+    });
+    return offsets;
+  }
 }
 
 /** The parser's reasons that quote the text or leave the cause unsaid, and what to say instead. */
@@ -167,23 +171,40 @@ const rewordings: readonly (readonly [RegExp, string])[] = [
   [/^null byte/, 'not a text file: it holds a null byte'],
 ];
 
-/** Reads one YAML document as kubectl does. Aliases share the value of their anchor. */
-export function parseYaml(text: string, observer: YamlObserver): unknown {
+/**
+ * Reads one YAML document as kubectl does, and fills in `offsets` if given. Without them, each
+ * alias is a copy. js-yaml 5 would refuse a list whose `]` is at the margin, which kubectl reads.
+ */
+export function parseYaml(
+  text: string,
+  budget: Budget,
+  offsets?: Offsets,
+): { root: unknown; repeatedKeys: readonly RepeatedKey[] } {
+  const nodes = new NodeListener(text, budget, offsets);
   const options = {
     schema: kubectlSchema,
-    listener: listenerFor(text, observer),
+    listener: (event: 'open' | 'close', state: State) =>
+      event === 'open' ? nodes.open(state) : nodes.close(state),
     json: true,
     // The parser counts a scalar, and its try at reading that as a key, as levels.
     maxDepth: maxDepth + 2,
-    // Merges count as aliases do, over the whole file.
-    maxTotalMergeKeys: -1,
   };
+  let root: unknown;
   try {
-    return load(text, options) ?? null;
+    root = load(text, options) ?? null;
   } catch (error) {
     if (!(error instanceof YAMLException)) throw error;
     const reworded = rewordings.find(([pattern]) => pattern.test(error.reason))?.[1];
     const { mark } = error as { mark?: { position: number } };
-    throw new TextFault(reworded ?? `invalid YAML: ${error.reason}`, mark?.position ?? 0);
+    throw new ParseError(reworded ?? `invalid YAML: ${error.reason}`, mark?.position ?? 0);
   }
+  const { repeatedKeys, hasAliases } = nodes;
+  const atRoot = repeatedKeys.filter(({ object }) => object === root);
+  if (['kind', 'metadata'].every((name) => atRoot.some(({ key }) => key === name))) {
+    // kubectl would drop the first object without a word.
+    const reason = 'a second object starts here; put a "---" line before it';
+    throw new ParseError(reason, atRoot[0]?.offset ?? 0);
+  }
+  if (hasAliases) walk(root, 0);
+  return { root: hasAliases && !offsets ? cloneJson(root) : root, repeatedKeys };
 }

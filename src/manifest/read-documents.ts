@@ -1,6 +1,8 @@
-import { createReadStream } from 'node:fs';
-import { readdir, stat } from 'node:fs/promises';
-import { join } from 'node:path';
+import { createReadStream, existsSync, readFileSync, statSync } from 'node:fs';
+import { readdir } from 'node:fs/promises';
+import { isAbsolute, join, normalize, sep } from 'node:path';
+import { addAbortSignal } from 'node:stream';
+import { setImmediate } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
 import { maxBytes, tooLarge } from './limits.js';
 import { ManifestError } from './manifest-error.js';
@@ -43,48 +45,115 @@ async function filesIn(folder: string, recursive: boolean): Promise<string[]> {
   return files.flat();
 }
 
-/** The manifest files of a folder, in the order of their names; any other input stands for itself. */
+/** What a glob matches, in the order of the names. */
+async function matchGlob(pattern: string): Promise<string[]> {
+  const { glob } = await import('tinyglobby');
+  // Names such as `app (1)` are no patterns, to kubectl or to a shell.
+  const escaped = pattern.replaceAll(sep, '/').replace(/[()+@|]|(?<!\[)!/g, '\\$&');
+  const options = {
+    absolute: isAbsolute(pattern),
+    dot: true,
+    onlyFiles: false,
+    expandDirectories: false,
+  };
+  return (await glob(escaped, options)).sort();
+}
+
+/** A comma parts inputs, except in a glob's braces and, unless a URL follows, in a URL's password or query. */
+function splitAtCommas(input: string): string[] {
+  const parts: string[] = [];
+  for (const part of input.split(',')) {
+    const last = parts.at(-1) ?? '';
+    const continues = !isUrl(part) && (isUrl(last) ? /\?|^\w+:\/\/[^/]*$/ : /\{[^}]*$/).test(last);
+    parts.push(continues ? `${parts.pop() ?? ''},${part}` : part);
+  }
+  return parts;
+}
+
+/**
+ * The files and URLs that an input stands for: a folder's manifests in the order of their names, the
+ * parts of `a,b`, or the matches of a glob. A path that exists is taken as it is written.
+ */
 export async function expandInput(input: string, options: ReadOptions = {}): Promise<string[]> {
+  if (input === '-') return [input];
   try {
-    if (input === '-' || isUrl(input) || !(await stat(input)).isDirectory()) return [input];
-    const files = await filesIn(input, options.recursive ?? true);
-    if (files.length > 0) return files;
-    throw new ManifestError(input, 'the folder holds no .yaml, .yml or .json file');
+    const inFolder = (folder: string): Promise<string[]> =>
+      filesIn(folder, options.recursive ?? true);
+    const found = isUrl(input) || !existsSync(input) ? undefined : statSync(input);
+    if (found && !found.isDirectory()) return [input];
+    if (found) {
+      const files = await inFolder(input);
+      if (files.length > 0) return files;
+      throw new ManifestError(input, 'the folder holds no .yaml, .yml or .json file');
+    }
+    const parts = splitAtCommas(input);
+    const files: string[][] = [];
+    if (parts.length > 1) {
+      for (const part of parts) {
+        if (part === '')
+          throw new ManifestError(parts.map(sourceName).join(), 'one of these inputs is empty');
+        files.push(await expandInput(part, options));
+      }
+      return files.flat();
+    }
+    if (isUrl(input)) return [input];
+    // Where it is no glob, this throws the reason why the file is not there.
+    if (!/[*?[{]/.test(input)) statSync(input);
+    const matches = await matchGlob(input);
+    for (const match of matches) files.push(match.endsWith('/') ? await inFolder(match) : [match]);
+    if (files.flat().length > 0) return [...new Set(files.flat().map(normalize))];
+    throw new ManifestError(input, 'the pattern matches no file');
   } catch (error) {
     throw unreadable(input, error);
   }
 }
 
-async function open(input: string, signal?: AbortSignal): Promise<AsyncIterable<Uint8Array> | []> {
-  if (input === '-') return process.stdin;
-  if (!isUrl(input)) return createReadStream(input, { highWaterMark: 2 ** 20, signal });
+async function readStream(input: string, stream: AsyncIterable<Uint8Array>): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > maxBytes) throw new ManifestError(sourceName(input), tooLarge);
+    chunks.push(chunk);
+  }
+  return Buffer.concat(chunks);
+}
+
+async function download(url: string, signal: AbortSignal | undefined): Promise<Buffer> {
+  const { fetchUrl } = await import('../network/fetch-url.js');
   const timeout = AbortSignal.timeout(downloadTimeoutMs);
-  const response = await fetch(input, {
+  const { status, body } = await fetchUrl(url, {
     signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
   });
-  if (response.ok) return response.body ?? [];
-  await response.body?.cancel();
-  throw new Error(`the server answered ${response.status}`);
+  if (status >= 200 && status < 300) return readStream(url, body);
+  body.destroy();
+  throw new Error(`the server answered ${status}`);
+}
+
+async function readBytes(input: string, signal: AbortSignal | undefined): Promise<Buffer> {
+  if (isUrl(input)) return download(input, signal);
+  if (input === '-')
+    return readStream(input, signal ? addAbortSignal(signal, process.stdin) : process.stdin);
+  const file = statSync(input);
+  if (file.size > maxBytes) throw new ManifestError(input, tooLarge);
+  if (!file.isFile()) return readStream(input, createReadStream(input, { signal }));
+  // For a small file, a trip through the thread pool costs more than reading and parsing it.
+  await setImmediate();
+  signal?.throwIfAborted();
+  return readFileSync(input);
 }
 
 /** The text of a file, a URL or, for `-`, standard input. Throws a `ManifestError`. */
 export async function readText(input: string, { signal }: ReadOptions = {}): Promise<string> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
   try {
-    for await (const chunk of await open(input, signal)) {
-      size += chunk.length;
-      if (size > maxBytes) throw new ManifestError(sourceName(input), tooLarge);
-      chunks.push(chunk);
-    }
+    return decodeText(await readBytes(input, signal), sourceName(input));
   } catch (error) {
     signal?.throwIfAborted();
     throw unreadable(input, error);
   }
-  return decodeText(Buffer.concat(chunks), sourceName(input));
 }
 
-/** Reads the objects in files, folders, URLs and `-`, in order. Throws a `ManifestError`. */
+/** Reads the objects in files, folders, globs, URLs and `-`, in order. Throws a `ManifestError`. */
 export async function readDocuments(
   inputs: readonly string[],
   options: ReadOptions = {},

@@ -1,9 +1,10 @@
 import { fileURLToPath } from 'node:url';
-import { isList, isObject } from '../internal/json.js';
+import { isObject } from '../internal/json.js';
 import { type Logger, stderrLogger } from '../internal/logger.js';
 import { aBoolean, anObject, aSignal, checkOptions } from '../internal/options.js';
 import { ValidationError } from '../internal/errors.js';
 import type { KubeObject } from '../schema/resource.js';
+import { typeIssues } from './list-items.js';
 import { formatPlace, ManifestError } from './manifest-error.js';
 import type { ManifestDocument } from './parse-documents.js';
 import { readDocuments } from './read-documents.js';
@@ -18,20 +19,6 @@ export interface ReadManifestsOptions {
   /** Hears of repeated keys. By default, warnings go to stderr. */
   readonly logger?: Logger | undefined;
   readonly signal?: AbortSignal | undefined;
-}
-
-/** Why a document is no Kubernetes object, if it is not. */
-export function typeIssues(value: unknown): { path: string[]; message: string }[] {
-  if (!isObject(value)) {
-    const given = isList(value) ? 'a list' : value === null ? 'null' : 'a single value';
-    return [{ path: [], message: `expected a Kubernetes object, got ${given}` }];
-  }
-  return ['apiVersion', 'kind']
-    .filter((name) => typeof value[name] !== 'string' || value[name] === '')
-    .map((name) => ({
-      path: [name],
-      message: value[name] ? 'expected a string' : 'required field is missing',
-    }));
 }
 
 /** A warning for each repeated key. kubectl accepts one, but it is rarely meant. */

@@ -39,20 +39,26 @@ function readFloat(text: string): number | bigint | undefined {
     : value;
 }
 
+function readNull(text: string): null | undefined {
+  return nulls.has(text) ? null : undefined;
+}
+
 function readBoolean(text: string): boolean | undefined {
   return truths.has(text) || (untruths.has(text) ? false : undefined);
 }
 
-const standardTag = (name: string): string => `tag:yaml.org,2002:${name}`;
-export const floatTag: string = standardTag('float');
-export const mergeTag: string = standardTag('merge');
-
 function scalarType(name: string, read: (text: string) => unknown): Type {
-  return new Type(standardTag(name), {
+  return new Type(`tag:yaml.org,2002:${name}`, {
     kind: 'scalar',
     resolve: (text: string | null) => read(text ?? '') !== undefined,
     construct: (text: string | null) => read(text ?? ''),
   });
+}
+
+/** The value of a plain scalar, unless it is a string. Most are, and show it by their start. */
+function readPlain(text: string): unknown {
+  if (startsAsNumber.test(text)) return readInteger(text) ?? readFloat(text);
+  return text.length > 'false'.length ? undefined : (readBoolean(text) ?? readNull(text));
 }
 
 /** Whether kubectl reads this text as a number when it is not quoted. */
@@ -73,14 +79,12 @@ export function floatKey(value: number): string {
 
 /** Resolves scalars as kubectl does. Like kubectl, it ignores tags that it does not know. */
 export const kubectlSchema: Schema = FAILSAFE_SCHEMA.extend({
-  implicit: [
-    scalarType('null', (text) => (nulls.has(text) ? null : undefined)),
+  implicit: [scalarType('plain', readPlain)],
+  explicit: [
+    scalarType('null', readNull),
     scalarType('bool', readBoolean),
     scalarType('int', readInteger),
     scalarType('float', readFloat),
-    scalarType('merge', (text) => (text === '<<' ? text : undefined)),
-  ],
-  explicit: [
     scalarType('binary', (text) => Buffer.from(text, 'base64').toString()),
     ...(['scalar', 'sequence', 'mapping'] as const).map(
       (kind) => new Type('', { kind, multi: true, construct: (value: unknown) => value ?? '' }),

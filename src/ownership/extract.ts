@@ -17,6 +17,7 @@ import { stderrLogger } from '../internal/logger.js';
 import { aFunction, checkOptions, oneOf } from '../internal/options.js';
 import { isPartial } from '../internal/partial-objects.js';
 import { isSecret } from '../internal/secrets.js';
+import { currentScope } from '../internal/work-scope.js';
 import { applyConfiguration } from '../merge/apply.js';
 import { compareValues } from '../merge/compare.js';
 import { isGranularList, isGranularObject } from '../merge/field-set-of.js';
@@ -261,7 +262,7 @@ export function extract<R extends Resource>(
   if (isSecret(resource) && entryOf(live, applier)?.fieldsV1?.['f:stringData']) {
     const message = `"${manager}" applied stringData to ${subject}, which cannot be recovered; apply data.`;
     if (options.onWarning) options.onWarning(message);
-    else stderrLogger.warn({}, message);
+    else (currentScope()?.logger ?? stderrLogger).warn({}, message);
   }
   const config = ownedConfiguration(resource, live, applier);
   const [lost] = lostFields(resource, live, applier, config).paths();

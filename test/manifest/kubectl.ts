@@ -1,11 +1,11 @@
 import { execFile } from 'node:child_process';
-import { describe } from 'vitest';
 import { parseValues } from '../../src/manifest/parse-documents.js';
 import { kubectlProgram } from '../support/programs.js';
+import { describeIf } from '../support/skip.js';
 
 const kubectl = kubectlProgram();
 
-export const describeKubectl = describe.skipIf(!kubectl);
+export const describeKubectl = describeIf(Boolean(kubectl), 'kubectl');
 
 /** What makes a document an object for kubectl. */
 export const header = 'apiVersion: example.com/v1\nkind: Sample\nmetadata: {name: one}\n';

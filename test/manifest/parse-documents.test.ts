@@ -3,9 +3,10 @@ import { describe, expect, test } from 'vitest';
 import type { Path } from '../../src/fieldpath/path.js';
 import { formatJson } from '../../src/internal/exact-json.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
-import { maxBytes, maxDepth } from '../../src/manifest/limits.js';
+import { Budget, maxBytes, maxDepth, maxValues } from '../../src/manifest/limits.js';
 import { ManifestError } from '../../src/manifest/manifest-error.js';
 import { parseDocuments, parseValues } from '../../src/manifest/parse-documents.js';
+import { parseYaml } from '../../src/manifest/parse-yaml.js';
 import { refusals, scalars, structures } from './samples.js';
 
 const parse = (text: string) => parseDocuments(text, 'a.yaml');
@@ -224,6 +225,26 @@ describe('limits', () => {
 
   test('a long run of comments is no nesting', () => {
     expect(parse(`${'#\n'.repeat(4_000_000)}1: a`)).toHaveLength(1);
+  });
+
+  test.each([
+    ['JSON values', () => `[${'{},'.repeat(6_000_000)}{}]`, '10000000 keys and values'],
+    ['documents', () => '---\na: 1\n'.repeat(6_000_000), '250000 documents'],
+    ['JSON objects in a row', () => '{}'.repeat(6_000_000), '250000 documents'],
+    [
+      'items of a list',
+      () => `{"kind":"PodList","items":[${'{},'.repeat(300_000)}{}]}`,
+      '250000 documents',
+    ],
+  ])('too many %s', (_, text, limit) => {
+    expect(failure(text())).toContain(`more than the limit of ${limit}`);
+  });
+
+  test('YAML counts against the budget that the documents of a file share', () => {
+    const budget = new Budget();
+    budget.addValues(maxValues - 10, 0);
+    expect(parseYaml('a: [b, c]', budget).root).toEqual({ a: ['b', 'c'] });
+    expect(() => parseYaml('a: [b, c]', budget)).toThrow('keys and values in a file');
   });
 
   test('size', () => {
