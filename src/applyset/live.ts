@@ -68,8 +68,7 @@ export async function listMetadata(
 ): Promise<ObjectList<KubeObject>> {
   const accept =
     'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
-  const paging = { ...options, accept };
-  const list = await listAll(session, resource, paging).catch(absentOn(404));
+  const list = await listAll(session, resource, { ...options, accept }).catch(absentOn(404));
   const { apiVersion, kind } = resource;
   const items = list?.items.map(({ metadata }) => ({ apiVersion, kind, metadata })) ?? [];
   return { items, resourceVersion: list?.resourceVersion ?? '' };

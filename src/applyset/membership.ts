@@ -1,14 +1,12 @@
 import { createHash } from 'node:crypto';
 import { sendApply } from '../client/apply-request.js';
-import { discoverApis } from '../client/discovery/served-apis.js';
 import { findObject, isStaleVersion } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { deleteObject } from '../client/write.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { ValidationError } from '../internal/errors.js';
 import { OwnershipError } from '../ownership/applier.js';
-import { type KubeObject, type Resource, splitApiVersion } from '../schema/resource.js';
-import { ApiError } from '../transport/errors.js';
+import type { KubeObject, Resource } from '../schema/resource.js';
 import { describeTarget } from '../transport/request.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import { listMetadata } from './live.js';
@@ -233,13 +231,19 @@ export class Membership {
   /** Every object that has the label, member or not. `known` are kinds that need not be looked up. */
   async list(known: readonly Resource[] = []): Promise<Existing[]> {
     const { kinds, namespaces } = this.#recorded();
-    const resources = await resolveKinds(this.#session, kinds, known, this.#options);
+    const { signal } = this.#options;
+    const find = async (name: string): Promise<Resource | undefined> => {
+      const [kind = '', ...group] = name.split('.');
+      const given = known.find((resource) => groupKind(resource) === name);
+      return given ?? this.#session.kinds.byGroupKind(group.join('.'), kind, { signal });
+    };
+    // A kind that is no longer served has no objects left.
+    const resources = (await Promise.all(kinds.map(find))).filter((one) => one !== undefined);
     const collections = resources.flatMap((resource) =>
       (resource.scope === 'Cluster' ? [undefined] : [this.parent.namespace, ...namespaces]).map(
         (namespace) => ({ resource, namespace, found: [] as KubeObject[] }),
       ),
     );
-    const { signal } = this.#options;
     await inParallel(collections, this.#options, async (collection) => {
       const selection = { namespace: collection.namespace, labelSelector: this.selector, signal };
       collection.found = (await listMetadata(this.#session, collection.resource, selection)).items;
@@ -251,32 +255,4 @@ export class Membership {
       })),
     );
   }
-}
-
-/** The kinds that are still served, each at some version. One whose group is down is an error. */
-async function resolveKinds(
-  session: Session,
-  names: readonly string[],
-  known: readonly Resource[],
-  { signal }: BatchOptions,
-): Promise<Resource[]> {
-  const inMemory = session.rest.transport.resources;
-  const byName = new Map([...(inMemory ?? []), ...known].map((one) => [groupKind(one), one]));
-  const unknown = inMemory ? [] : names.filter((name) => !byName.has(name));
-  const groupOf = (name: string): string => name.split('.').slice(1).join('.');
-  const groups = new Set(unknown.map(groupOf));
-  const isWanted = (apiVersion: string): boolean => groups.has(splitApiVersion(apiVersion).group);
-  const apis = groups.size > 0 ? await discoverApis(session, isWanted, { signal }) : [];
-  for (const name of unknown) {
-    const kind = name.split('.')[0] ?? '';
-    const versions = apis.filter(({ apiVersion }) => groupKind({ apiVersion, kind }) === name);
-    const api = versions.find(({ kinds }) => kinds.some((served) => served.kind === kind));
-    if (api)
-      byName.set(name, await session.kinds.byKind(api.apiVersion, kind, { signal, schema: false }));
-    else if (versions.some(({ failure }) => failure)) {
-      const message = `the members of kind ${name} cannot be listed, since its API is unavailable`;
-      throw new ApiError({ code: 503, reason: 'ServiceUnavailable', message });
-    }
-  }
-  return names.flatMap((name) => byName.get(name) ?? []);
 }

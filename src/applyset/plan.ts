@@ -13,7 +13,7 @@ import {
   type Resource,
   splitApiVersion,
 } from '../schema/resource.js';
-import { UnknownKindError } from '../transport/errors.js';
+import { ApiError, UnknownKindError } from '../transport/errors.js';
 import type { CallOptions } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { crdKind, groupBy, groupKind, objectKey, type ObjectTarget } from './stages.js';
@@ -120,7 +120,9 @@ class ManifestChecker {
       .byKind(apiVersion, kind, options)
       .catch((error: unknown) => {
         if (error instanceof UnknownKindError) return error;
-        throw error;
+        if (!validate || !(error instanceof ApiError && error.code === 403)) throw error;
+        const advice = 'to apply without schemas, give validate: false or --validate=false';
+        throw new ApiError(error.status, `${error.message}; ${advice}`);
       });
     this.#kinds.set(kindKey({ apiVersion, kind }), found);
   }
@@ -148,16 +150,16 @@ function stepsOf(issue: Issue): PathIssue {
     : { path: [], message: formatIssue(issue) };
 }
 
-async function memberOf(
+function memberOf(
   session: Session,
   resource: Resource,
   input: unknown,
   index: number,
   options: PlanOptions,
-): Promise<Member | PathIssue[]> {
+): Member | PathIssue[] {
   try {
     const body = isBuilder(input)
-      ? (await prepareApply(session, resource, input.toJSON())).body
+      ? prepareApply(session, resource, input.toJSON()).body
       : bodyOf(resource, withoutLeftovers(resource, input) as JsonObject);
     const metadata = body.metadata as JsonObject;
     const { name, namespace = resource.scope === 'Cluster' ? undefined : options.namespace } =
@@ -218,9 +220,7 @@ export async function planSet(
   const issues: SetIssue[] = [];
   for (const [index, input] of inputs.entries()) {
     const resource = isBuilder(input) ? input.resource : await checker.check(input);
-    const member = isList(resource)
-      ? resource
-      : await memberOf(session, resource, input, index, options);
+    const member = isList(resource) ? resource : memberOf(session, resource, input, index, options);
     if (isList(member)) {
       for (const issue of member) issues.push(setIssue(index, issue));
       continue;

@@ -1,11 +1,11 @@
-import { UnknownKindError } from '../client/discovery/kind-resolver.js';
-import type { Path } from '../fieldpath/path.js';
 import { formatIssue, type Issue } from '../internal/errors.js';
-import { isList, isObject, type JsonObject } from '../internal/json.js';
+import { isObject, type JsonObject } from '../internal/json.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
+import { repeatedKeyWarnings, typeIssues } from '../manifest/read-manifests.js';
 import { readCrd } from '../schema/openapi/read-crd.js';
 import { type DynamicResource, isCrd } from '../schema/resource.js';
+import { UnknownKindError } from '../transport/errors.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { shorten } from '../validate/wording.js';
 import type { KindLookup } from './kind-lookup.js';
@@ -13,7 +13,7 @@ import { printWarning } from './output.js';
 
 /** Something wrong with an input, as `validate -o json` prints it. */
 export interface Finding extends Issue {
-  readonly type: 'invalid' | 'no-schema' | 'unreadable';
+  readonly type: 'invalid' | 'no-schema' | 'unreadable' | 'unevaluated';
   readonly file: string;
   readonly line?: number;
   readonly column?: number;
@@ -72,25 +72,6 @@ export function formatFinding(finding: Finding): string {
   return `${place}: ${formatIssue(finding)}`;
 }
 
-/** `file:line:column` of a document, or of a path in it. */
-export function placeOf(document: ManifestDocument, path: Path = []): string {
-  return formatPlace(document.source, document.locate(path));
-}
-
-function typeFaults(value: unknown): PathIssue[] {
-  if (!isObject(value)) {
-    const given = isList(value) ? 'a list' : value === null ? 'null' : 'a single value';
-    return [{ path: [], message: `expected a Kubernetes object, got ${given}` }];
-  }
-  const identity = identityOf(value);
-  return (['apiVersion', 'kind'] as const)
-    .filter((name) => identity[name] === undefined)
-    .map((name) => ({
-      path: [name],
-      message: value[name] ? 'expected a string' : 'required field is missing',
-    }));
-}
-
 /** Finds a document's kind, or else says why there is none. */
 export async function identify(
   document: ManifestDocument,
@@ -98,7 +79,7 @@ export async function identify(
 ): Promise<Manifest | Finding[]> {
   const { value } = document;
   const { apiVersion, kind } = identityOf(value);
-  if (!isObject(value) || !apiVersion || !kind) return findingsAt(document, typeFaults(value));
+  if (!isObject(value) || !apiVersion || !kind) return findingsAt(document, typeIssues(value));
   try {
     return { document, object: value, resource: await lookup(apiVersion, kind) };
   } catch (error) {
@@ -120,11 +101,5 @@ export function kindsDefinedBy({ value }: ManifestDocument): DynamicResource[] {
 
 /** kubectl accepts a repeated key, so it is no fault, but it is rarely meant. */
 export function warnOfRepeatedKeys(documents: readonly ManifestDocument[]): void {
-  // The items of a List share their document's keys.
-  const places = new Map(documents.map(({ source, origin }) => [origin.repeatedKeys, source]));
-  for (const [positions, source] of places) {
-    for (const position of positions) {
-      printWarning(`${formatPlace(source, position)}: this key is repeated; the last value counts`);
-    }
-  }
+  repeatedKeyWarnings(documents).forEach(printWarning);
 }

@@ -1,11 +1,10 @@
-import { readdir } from 'node:fs/promises';
-import { UnknownKindError } from '../client/discovery/kind-resolver.js';
+import { bundledApiVersions, bundledKinds } from '../../generator/sources/bundled.js';
 import type { Session } from '../client/session.js';
 import { nearestName } from '../internal/nearest-name.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
-import { bundledKinds } from './bundled-kinds.js';
+import { UnknownKindError } from '../transport/errors.js';
 import { printWarning } from './output.js';
-import { generatedFolder, newestVersion, type SchemaFlags } from './schema-flags.js';
+import { newestVersion, type SchemaFlags } from './schema-flags.js';
 
 /** Finds a kind, or rejects with an `UnknownKindError` that says what to do. */
 export type KindLookup = (apiVersion: string, kind: string) => Promise<DynamicResource>;
@@ -21,12 +20,12 @@ async function sourceKinds(sources: readonly string[]): Promise<readonly Dynamic
  * removed. Loading them takes time, so there are none for what is plainly a custom group.
  */
 async function stableKinds(kubernetesVersion: string, wanted: string): Promise<DynamicResource[]> {
-  const groups = await readdir(new URL(`v${kubernetesVersion}/`, generatedFolder));
+  const bundled = bundledApiVersions(kubernetesVersion);
   const { group } = splitApiVersion(wanted);
-  if (group.includes('.') && !groups.includes(group)) return [];
-  const apiVersions = groups.flatMap((name) =>
-    name === 'core' ? 'v1' : [`${name}/v2`, `${name}/v1`],
-  );
+  if (group.includes('.') && !bundled.some((one) => one.startsWith(`${group}/`))) return [];
+  const apiVersions = bundled
+    .filter((one) => /^v\d+$/.test(splitApiVersion(one).version))
+    .reverse();
   return (
     await Promise.all(apiVersions.map((each) => bundledKinds(kubernetesVersion, each)))
   ).flat();

@@ -1,6 +1,6 @@
 import { createRequire } from 'node:module';
 import { Command, CommanderError } from 'commander';
-import { addApplyCommand } from './apply-command.js';
+import { addApplyCommand, addDeleteCommand } from './apply-command.js';
 import { addCompareCommand } from './compare-command.js';
 import { addGenerateCommand } from './generate-command.js';
 import { normalizeArguments } from './kubectl-arguments.js';
@@ -31,6 +31,7 @@ function createProgram(): Command {
   addCompareCommand(program);
   addValidateCommand(program);
   addApplyCommand(program);
+  addDeleteCommand(program);
   addPatchCommand(program);
   addOwnersCommand(program);
   program.commands.forEach(refuseRepeats);

@@ -1,5 +1,5 @@
-import { readdirSync } from 'node:fs';
 import { type Command, InvalidArgumentError } from 'commander';
+import { bundledVersionOf, bundledVersions } from '../../generator/sources/bundled.js';
 
 /** The flags that say where schemas come from when no cluster is asked. */
 export interface SchemaFlags {
@@ -7,12 +7,6 @@ export interface SchemaFlags {
   readonly schema?: readonly string[] | undefined;
 }
 
-/** Holds a folder of generated modules for each bundled version, in the source and in `dist`. */
-export const generatedFolder: URL = new URL('../../generated/', import.meta.url);
-
-const bundledVersions = readdirSync(generatedFolder)
-  .flatMap((name) => /^v(1\.\d+)$/.exec(name)?.[1] ?? [])
-  .sort((left, right) => Number(left.slice(2)) - Number(right.slice(2)));
 export const newestVersion: string = bundledVersions.at(-1) ?? '';
 
 /** Parses a flag that may be given several times. */
@@ -21,8 +15,8 @@ export function repeatable(value: string, earlier: readonly string[] = []): stri
 }
 
 function parseVersion(text: string): string {
-  const minor = /^v?(\d+\.\d+)(?:\.\d+)?$/.exec(text)?.[1];
-  if (minor !== undefined && bundledVersions.includes(minor)) return minor;
+  const version = bundledVersionOf(text);
+  if (version) return version;
   throw new InvalidArgumentError(
     `Bundled are ${bundledVersions.join(', ')}; for another, give its OpenAPI document to --schema.`,
   );

@@ -9,25 +9,15 @@ import {
   sharedServer,
   uniqueName,
 } from '../support/cluster.js';
+import { configMap } from '../applyset/objects.js';
 import { rawRequest } from '../support/raw-request.js';
 import { runCli } from '../support/run-cli.js';
+import { apply, succeeded } from './run-apply.js';
 import { widget, widgetCrd, yamlStream } from './manifests.js';
 
 const get = (path: string) => rawRequest(sharedServer().access, 'GET', path);
 
-async function apply(objects: object[], ...args: string[]) {
-  const flags = ['--kubeconfig', sharedServer().kubeconfig, '-f', '-', ...args];
-  const { stdout, ...rest } = await runCli(['apply', ...flags], { stdin: yamlStream(...objects) });
-  return { ...rest, lines: stdout.split('\n').slice(0, -1) };
-}
-
-const succeeded = (...lines: string[]) => ({ code: 0, stderr: '', lines });
-
-function configMap(name: string, data: object, namespace?: string) {
-  return { apiVersion: 'v1', kind: 'ConfigMap', metadata: { name, namespace }, data };
-}
-
-describeCluster('kube-apply apply', { concurrent: true }, () => {
+describeCluster('kube-apply apply', () => {
   test('applies CRDs and namespaces first, and a dry run of that stores nothing', async () => {
     const name = uniqueName('apply');
     const group = `${name}.example.com`;
@@ -45,13 +35,13 @@ describeCluster('kube-apply apply', { concurrent: true }, () => {
       succeeded(
         `${crd} created (server dry run)`,
         `namespace/${name} created (server dry run)`,
-        `widget.${group}/one created (client dry run: its CRD is new)`,
         'configmap/a created (client dry run: its namespace is new)',
+        `widget.${group}/one created (client dry run: its CRD is new)`,
       ),
     );
     expect((await get(`/api/v1/namespaces/${name}`)).status).toBe(404);
 
-    const labels = [crd, `namespace/${name}`, `widget.${group}/one`, 'configmap/a'];
+    const labels = [crd, `namespace/${name}`, 'configmap/a', `widget.${group}/one`];
     expect(await apply(input)).toEqual(succeeded(...labels.map((label) => `${label} created`)));
     expect(await apply(input)).toEqual(succeeded(...labels.map((label) => `${label} unchanged`)));
     const stored = await get(`/apis/${group}/v1/namespaces/${name}/widgets/one`);
@@ -85,11 +75,11 @@ describeCluster('kube-apply apply', { concurrent: true }, () => {
     ];
     const { code, lines, stderr } = await apply(input, '-n', namespace);
     expect(stderr.trimEnd().split('\n')).toEqual([
-      '<stdin>:13:3: spec.size: expected an integer, got the string "1"; remove the quotes',
-      '<stdin>:15:1: the same object is given differently at <stdin>:1:1; join the two',
-      `<stdin>:26:3: metadata.namespace: is "default", but -n says "${namespace}"`,
-      expect.stringMatching(/^<stdin>:32:3: metadata.name: /),
-      expect.stringMatching(/^<stdin>:36:1: kind: the cluster has no kind "Widget"/),
+      'input.yaml:13:3: spec.size: expected an integer, got the string "1"; remove the quotes',
+      'input.yaml:15:1: the same object is given differently at input.yaml:1:1; join the two',
+      `input.yaml:26:3: metadata.namespace: is "default", but the namespace given for all objects is "${namespace}"`,
+      expect.stringMatching(/^input.yaml:32:3: metadata.name: /),
+      expect.stringMatching(/^input.yaml:36:1: kind: the cluster has no kind "Widget"/),
       'error: 5 faults in the input, so nothing was sent',
     ]);
     expect({ code, lines }).toEqual({ code: 1, lines: [] });
@@ -131,7 +121,9 @@ describeCluster('kube-apply apply', { concurrent: true }, () => {
 
     const { stderr, ...refused } = await apply(input, ...flags);
     expect(refused).toEqual({ code: 1, lines: ['configmap/own created'] });
-    expect(stderr).toMatch(/^error: <stdin>:1:1: .*data.a: owned by "other".*--force-conflicts/s);
+    expect(stderr).toMatch(
+      /^error: input.yaml:1:1: .*data.a: owned by "other".*--force-conflicts/s,
+    );
 
     expect(await apply(input, ...flags, '--force-conflicts')).toEqual(
       succeeded('configmap/shared configured', 'configmap/own unchanged'),
@@ -141,6 +133,16 @@ describeCluster('kube-apply apply', { concurrent: true }, () => {
       metadata: {
         managedFields: expect.arrayContaining([expect.objectContaining({ manager: 'ci' })]),
       },
+    });
+  });
+
+  test('reads standard input', async () => {
+    const flags = ['--kubeconfig', sharedServer().kubeconfig, '-n', await createNamespace()];
+    const stdin = yamlStream(configMap('piped'));
+    expect(await runCli(['apply', '-f', '-', ...flags], { stdin })).toEqual({
+      code: 0,
+      stdout: 'configmap/piped created\n',
+      stderr: '',
     });
   });
 

@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath, pathToFileURL } from 'node:url';
+import { vi } from 'vitest';
 
 const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 const tsx = pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href;
@@ -39,4 +40,30 @@ export async function runCli(args: readonly string[], options?: CliOptions) {
     once(child, 'close'),
   ]);
   return { code: code as number | null, stdout, stderr };
+}
+
+/**
+ * Runs `kube-apply` in this process, which is many times quicker. It takes over the process's
+ * output, so only one may run at a time, and it cannot be given standard input.
+ */
+export async function runCliHere(args: readonly string[], { terminal = false } = {}) {
+  const { runProgram } = await import('../../src/cli/program.js');
+  const output = { stdout: '', stderr: '' };
+  const spies = (['stdout', 'stderr'] as const).map((name) => {
+    const write = (piece: unknown) => Boolean((output[name] += String(piece)));
+    const stream = { write, isTTY: terminal, columns: 200, hasColors: () => terminal };
+    return vi.spyOn(process, name, 'get').mockReturnValue(stream as never);
+  });
+  vi.stubEnv('KUBECONFIG', local('no-such-kubeconfig'));
+  vi.stubEnv('KUBERNETES_SERVICE_HOST', '');
+  vi.stubEnv('FORCE_COLOR', undefined);
+  vi.stubEnv('TERM', 'xterm');
+  try {
+    await runProgram(args);
+    return { code: Number(process.exitCode ?? 0), ...output };
+  } finally {
+    process.exitCode = undefined;
+    vi.unstubAllEnvs();
+    for (const spy of spies) spy.mockRestore();
+  }
 }
