@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import timers from 'node:timers/promises';
 import type { Session } from '../client/session.js';
 import type { Activity } from '../internal/activity.js';
 import { KubeApplyError } from '../internal/errors.js';
@@ -29,6 +29,9 @@ export interface ControllerWaits {
   advance(ms: number, options?: IdleOptions): Promise<void>;
 }
 
+// Taken now, since a test's fake timers replace them in the module.
+const { setImmediate: nextTurn, setTimeout: sleep } = timers;
+
 /** Work in memory is over within a few turns of the event loop; past these, it waits for a timer. */
 const eagerTurns = 100;
 
@@ -57,7 +60,7 @@ export function controllerWaits(
   async function idle(options: IdleOptions = {}): Promise<void> {
     checkOptions(options, { timeoutMs: aPositiveNumber });
     const { timeoutMs = 30_000 } = options;
-    // Like `node:timers/promises`, this clock is out of reach of a test's fake timers.
+    // Fake timers leave this clock alone.
     const deadline = process.uptime() + timeoutMs / 1000;
     for (let [turn, quiet] = [0, 0]; quiet < quietTurns; turn++) {
       await (turn < eagerTurns ? nextTurn() : sleep(1));

@@ -1,7 +1,6 @@
 import type { Client } from 'kube-apply';
 import { StatefulSet } from 'kube-apply/v1.34/apps/v1';
-import { ConfigMap, Service } from 'kube-apply/v1.34/core/v1';
-import { ApplyCache, Cache } from '../../examples/operator/src/generated/example.com/v1.js';
+import { ApplyConfigMap, ConfigMap, Service } from 'kube-apply/v1.34/core/v1';
 
 const childOf = (name: string) => ({ name: `${name}-cache` });
 
@@ -16,10 +15,8 @@ export class Caches {
     this.#client = client;
   }
 
-  async add(): Promise<void> {
-    const name = `cache-${this.#serial++}`;
-    await this.#resize(name);
-    this.#names.push(name);
+  async growTo(count: number): Promise<void> {
+    while (this.#names.length < count) await this.#add();
   }
 
   /** One change, to the Cache that has waited longest. */
@@ -39,34 +36,41 @@ export class Caches {
   async countUnsettled(): Promise<number> {
     const byName = <Item extends { metadata: { name: string } }>({ items }: { items: Item[] }) =>
       new Map(items.map((item) => [item.metadata.name, item]));
-    const caches = byName(await this.#client.list(Cache));
-    const settings = byName(await this.#client.list(ConfigMap));
+    const configMaps = byName(await this.#client.list(ConfigMap));
     const services = byName(await this.#client.list(Service));
     const servers = byName(await this.#client.list(StatefulSet));
     return this.#names.filter((name) => {
-      const cache = caches.get(name)!;
+      const { data, metadata } = configMaps.get(name)!;
       const child = childOf(name).name;
-      const ready = cache.status?.conditions?.[0];
+      const memory = `${data?.memoryMb}Mi`;
       return !(
         services.has(child) &&
-        settings.get(child)?.data?.['valkey.conf']?.includes(` ${cache.spec.memoryMb}mb`) &&
-        ready?.observedGeneration === cache.metadata.generation &&
-        ready?.message === `0 of ${servers.get(child)?.spec?.replicas} servers are ready`
+        configMaps.get(child)?.data?.['valkey.conf'] === `maxmemory ${memory}` &&
+        metadata.annotations?.status ===
+          `${servers.get(child)?.spec?.replicas} servers of ${memory}`
       );
     }).length;
   }
 
+  async #add(): Promise<void> {
+    const name = `cache-${this.#serial++}`;
+    await this.#resize(name);
+    this.#names.push(name);
+  }
+
   async #resize(name: string): Promise<void> {
-    const memoryMb = 64 + this.#serial + this.#turn;
-    await this.#client.apply(ApplyCache(name).withSpec({ image: 'valkey/valkey:8', memoryMb }));
+    const memoryMb = String(64 + this.#serial + this.#turn);
+    await this.#client.apply(
+      ApplyConfigMap(name).withLabels({ role: 'cache' }).withData({ memoryMb }),
+    );
   }
 
   /** The successor has a new name, so that anything kept for each name shows up as growth. */
   async #replace(name: string): Promise<void> {
-    await this.#client.delete(Cache, { name });
-    await this.#client.waitFor(Cache, { name }, 'deleted');
+    await this.#client.delete(ConfigMap, { name });
+    await this.#client.waitFor(ConfigMap, { name }, 'deleted');
     for (const kind of [ConfigMap, Service, StatefulSet])
       await this.#client.delete(kind, childOf(name));
-    await this.add();
+    await this.#add();
   }
 }

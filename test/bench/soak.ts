@@ -1,17 +1,20 @@
-// Runs the example operator on many custom resources, against an API server of its own, and checks
-// that it converges, that a resync then writes nothing, and that its memory stays flat under churn.
+// Runs an operator on many objects, against an API server of its own, and checks that it converges,
+// that a resync then writes nothing, what memory it needs, and that this stays flat under churn.
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
-import { connect } from 'kube-apply';
-import { type ServerAccess, startApiServer } from '../support/api-server.js';
-import { installExampleOperator } from '../support/example-operator.js';
+import { type ApiServer, type ServerAccess, startApiServer } from 'kube-apply/testing';
+import { Namespace } from 'kube-apply/v1.34/core/v1';
 import { rawRequest } from '../support/raw-request.js';
 import { Caches } from './soak-caches.js';
 import type { OperatorFigures } from './soak-operator.js';
 
-const resyncMs = 30_000;
+/** Each Cache has three children. */
+const objectsPerCache = 4;
+/** The Caches that are in before memory is first measured, so that loading code does not count. */
+const warmUpCaches = 50;
 const sampleCount = 60;
 const allowedGrowth = 0.1;
 /** A change and the operator's answer to it take about five. */
@@ -19,10 +22,13 @@ const allowedWritesPerChange = 8;
 
 const { values: flags } = parseArgs({
   options: {
-    objects: { type: 'string', default: '1000' },
+    children: { type: 'string', default: '30000' },
     minutes: { type: 'string', default: '10' },
     // Changes a second during the churn.
     rate: { type: 'string', default: '5' },
+    'resync-seconds': { type: 'string', default: '30' },
+    // A checkout of another release, with its dependencies installed, to compare memory with.
+    baseline: { type: 'string' },
   },
 });
 
@@ -32,7 +38,9 @@ function positive(flag: keyof typeof flags): number {
   process.exit(2);
 }
 
-const [objects, minutes, rate] = [positive('objects'), positive('minutes'), positive('rate')];
+const objects = Math.max(2 * warmUpCaches, Math.ceil(positive('children') / 3));
+const [minutes, rate] = [positive('minutes'), positive('rate')];
+const resyncMs = positive('resync-seconds') * 1000;
 
 function claim(holds: boolean, text: string): void {
   console.log(`${holds ? 'ok    ' : 'FAILED'} ${text}`);
@@ -50,7 +58,7 @@ async function figuresOf(operator: ChildProcess): Promise<OperatorFigures> {
 /** The server's own count of write requests to the operator's kinds, no-ops included. */
 async function countWrites(access: ServerAccess): Promise<number> {
   const { text } = await rawRequest(access, 'GET', '/metrics');
-  const kinds = 'caches|configmaps|services|statefulsets';
+  const kinds = 'configmaps|services|statefulsets';
   const line = `^apiserver_request_total\\{.*resource="(?:${kinds})".*verb="(?!GET|LIST|WATCH).* (\\S+)$`;
   return [...text.matchAll(new RegExp(line, 'gm'))].reduce(
     (sum, [, count]) => sum + Number(count),
@@ -58,33 +66,42 @@ async function countWrites(access: ServerAccess): Promise<number> {
   );
 }
 
+/** Waits until the writes have stopped with every Cache right, and gives how many are not. */
+async function settle(caches: Caches, access: ServerAccess): Promise<number> {
+  let [writes, quietSince] = [-1, 0];
+  while (true) {
+    const before = writes;
+    await sleep(2000);
+    writes = await countWrites(access);
+    if (writes !== before) quietSince = performance.now();
+    else {
+      const unsettled = await caches.countUnsettled();
+      if (unsettled === 0 || secondsSince(quietSince) > 60) return unsettled;
+    }
+  }
+}
+
 async function proveSettles(
   when: string,
   caches: Caches,
   operator: ChildProcess,
   access: ServerAccess,
-  writesAtStart: number,
 ) {
-  const start = performance.now();
-  let unsettled;
-  while ((unsettled = await caches.countUnsettled()) > 0 && secondsSince(start) < 600)
-    await sleep(5000);
-  const seconds = secondsSince(start).toFixed(0);
-  const written = (await countWrites(access)) - writesAtStart;
-  claim(
-    unsettled === 0 && written > 0,
-    `${when}: ${objects - unsettled} of ${objects} converged within ${seconds} s, after ${written} writes by anyone`,
-  );
+  const unsettled = await settle(caches, access);
+  claim(unsettled === 0, `${when}: ${objects - unsettled} of ${objects} Caches converged`);
 
-  // The operator's last writes come back to it as events.
-  await sleep(5000);
+  // Twice their number, since a resync may be under way.
   const [writesBefore, before] = [await countWrites(access), await figuresOf(operator)];
-  await sleep(resyncMs * 1.5);
-  const [writes, after] = [(await countWrites(access)) - writesBefore, await figuresOf(operator)];
-  const reconciles = after.reconciles - before.reconciles;
+  const start = performance.now();
+  let reconciles = 0;
+  while (reconciles < 2 * objects && secondsSince(start) < 600 + resyncMs / 250) {
+    await sleep(resyncMs / 2);
+    reconciles = (await figuresOf(operator)).reconciles - before.reconciles;
+  }
+  const writes = (await countWrites(access)) - writesBefore;
   claim(
-    writes === 0 && reconciles >= objects,
-    `${when}: a resync made ${writes} writes in ${reconciles} reconciles`,
+    writes === 0 && reconciles >= 2 * objects,
+    `${when}: resyncs of ${objects * 3} children made ${writes} writes in ${reconciles} reconciles`,
   );
 }
 
@@ -124,34 +141,50 @@ async function proveChurn(caches: Caches, operator: ChildProcess, access: Server
   }
 }
 
-const server = await startApiServer();
-let operator: ChildProcess | undefined;
-for (const signal of ['SIGINT', 'SIGTERM']) {
-  process.once(signal, () => void server.stop().then(() => process.exit(1)));
-}
-try {
-  const { access } = server;
-  const kubeconfig = `${server.kubeconfig}-operator`;
-  await installExampleOperator(access, kubeconfig);
-  const client = await connect({ ...access, namespace: 'cache-operator', fieldManager: 'soak' });
-  const caches = new Caches(client);
-  for (let count = 0; count < objects; count++) await caches.add();
-
-  let writes = await countWrites(access);
-  operator = fork(new URL('soak-operator.ts', import.meta.url), [String(resyncMs)], {
+/** Starts the operator on a checkout's library, and has it make every child in a new namespace. */
+async function fill(server: ApiServer, namespace: string, checkout: string, resyncMs?: number) {
+  const client = await server.client({ namespace, fieldManager: 'soak' });
+  await client.apply(Namespace, { metadata: { name: namespace } });
+  const job = JSON.stringify({ access: server.access, namespace, resyncMs });
+  const operator = fork(new URL('soak-operator.ts', import.meta.url), {
     execArgv: ['--expose-gc', '--import', 'tsx'],
-    env: { ...process.env, KUBECONFIG: kubeconfig },
+    // Its `paths` say what `kube-apply` is.
+    env: { ...process.env, TSX_TSCONFIG_PATH: join(checkout, 'tsconfig.json'), SOAK_JOB: job },
   });
-  await once(operator, 'message');
-  await proveSettles('start', caches, operator, access, writes);
-  writes = await countWrites(access);
-  await proveChurn(caches, operator, access);
-  await proveSettles('end', caches, operator, access, writes);
-  const { reconciles, failures, cpuSeconds } = await figuresOf(operator);
-  console.log(
-    `       ${reconciles} reconciles and ${failures} failures in ${cpuSeconds.toFixed(0)} s of CPU`,
-  );
-} finally {
-  operator?.kill();
-  await server.stop();
+  const [library] = await once(operator, 'message');
+  if (!library.startsWith(checkout)) throw new Error(`The operator loaded ${library}.`);
+
+  const caches = new Caches(client);
+  async function heapWith(count: number) {
+    await caches.growTo(count);
+    const unsettled = await settle(caches, server.access);
+    if (unsettled > 0) throw new Error(`${unsettled} Caches in ${namespace} did not converge.`);
+    return (await figuresOf(operator)).heapMb * 1e6;
+  }
+  const [few, all] = [await heapWith(warmUpCaches), await heapWith(objects)];
+  const bytesEach = Math.round((all - few) / (objects - warmUpCaches) / objectsPerCache);
+  return { caches, operator, bytesEach };
 }
+
+// The server ends with this process, and each operator with its channel.
+const server = await startApiServer();
+const { access } = server;
+const baseline = flags.baseline && (await fill(server, 'baseline', resolve(flags.baseline)));
+if (baseline) baseline.operator.disconnect();
+
+const root = join(import.meta.dirname, '../..');
+const { caches, operator, bytesEach } = await fill(server, 'soak', root, resyncMs);
+const memory = `memory: ${bytesEach} bytes of heap for each cached object`;
+if (baseline) {
+  const holds = bytesEach <= baseline.bytesEach * (1 + allowedGrowth);
+  claim(holds, `${memory}, against the baseline's ${baseline.bytesEach}`);
+} else console.log(`       ${memory}; give --baseline to compare`);
+await proveSettles('start', caches, operator, access);
+await proveChurn(caches, operator, access);
+await proveSettles('end', caches, operator, access);
+const { reconciles, failures, cpuSeconds } = await figuresOf(operator);
+console.log(
+  `       ${reconciles} reconciles and ${failures} failures in ${cpuSeconds.toFixed(0)} s of CPU`,
+);
+operator.disconnect();
+await server.stop();

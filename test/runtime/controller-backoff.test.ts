@@ -173,7 +173,7 @@ describe('time limits', () => {
       for (let turn = 0; turn < 10; turn++) await new Promise(setImmediate);
     }
     async function started(count: number) {
-      while (scene.reconciled.length < count) await sleep(1);
+      while (scene.reconciled.length < count) await new Promise(setImmediate);
     }
     return { ...scene, elapse, started };
   }

@@ -59,7 +59,7 @@ test('passes requeues, retries and resyncs in their order', async () => {
 
 test('works under fake timers', async () => {
   const { cluster, run, expectReconciled } = await controllerScene();
-  vi.useFakeTimers();
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance', 'Date'] });
   onTestFinished(() => void vi.useRealTimers());
   run({ reconcile: () => ({ requeueAfterMs: 1000 }) });
   await expectReconciled('a', 'b');

@@ -5,6 +5,8 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { connect, runAsLeader } from 'kube-apply';
+import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, test, type TestContext } from 'vitest';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
@@ -54,23 +56,53 @@ async function twoReplicas({ onTestFinished }: TestContext) {
   const [first, second] = terms()[0] === 'a' ? replicas : replicas.reverse();
   async function expectHandover() {
     await eventually(() => expect(terms()).toContain(second!.identity));
+    first!.child.kill('SIGCONT');
     await first!.exit;
     expect(terms()).toEqual([first!.identity, second!.identity]);
   }
   return { leader: first!, expectHandover };
 }
 
-describeCluster('two replicas never lead together', { concurrent: true }, () => {
-  test('when the leader is killed', async (context) => {
+describeCluster('two replicas never lead together', () => {
+  test.concurrent('when the leader is killed', async (context) => {
     const { leader, expectHandover } = await twoReplicas(context);
     leader.child.kill('SIGKILL');
     await expectHandover();
   });
 
-  test('when the leader is cut off from the server', async (context) => {
+  test.concurrent('when the leader is cut off from the server', async (context) => {
     const { leader, expectHandover } = await twoReplicas(context);
     leader.proxy.intercept = () => 'stall';
     await expectHandover();
     expect(await leader.stderr).toContain('LeadershipLostError');
+  });
+
+  test.concurrent(
+    'when the leader is frozen past its Lease, just before a write',
+    async (context) => {
+      const { leader, expectHandover } = await twoReplicas(context);
+      leader.child.kill('SIGUSR2');
+      await expectHandover();
+      expect(await leader.stderr).toContain('LeadershipLostError');
+      expect(leader.proxy.requests.filter(({ url }) => url.pathname.endsWith('/late'))).toEqual([]);
+    },
+  );
+});
+
+describeCluster('a busy leader', () => {
+  test('renews its Lease while its other calls fill every connection', async (context) => {
+    const proxy = await startFaultProxy(sharedServer().access);
+    const namespace = await createNamespace();
+    const client = await connect({ server: proxy.server, namespace, fieldManager: 'busy' });
+    context.onTestFinished(() => client.close().then(() => proxy.close()));
+    proxy.intercept = ({ url }) => (url.pathname.includes('/configmaps/') ? 'stall' : undefined);
+    await runAsLeader(client, { name: 'lock', leaseSeconds: 8 }, async (signal) => {
+      for (let index = 0; index < 2000; index++) {
+        client.get(ConfigMap, { name: `c${index}` }, { signal }).catch(() => undefined);
+      }
+      const renewals = () => proxy.requests.filter(({ method }) => method === 'PUT').length;
+      await eventually(() => expect(signal.aborted || renewals() >= 2).toBe(true));
+      expect(proxy.requests.length).toBeLessThan(2000);
+    });
   });
 });
