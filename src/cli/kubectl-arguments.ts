@@ -23,9 +23,10 @@ function readFlags(command: Command, word: string): Token[] {
   return [{ word: flag, option }, ...readFlags(command, `-${rest}`)];
 }
 
-function takesNextWord({ required, optional, argChoices }: Option, next: string): boolean {
-  // In kubectl's `--dry-run deployment/web`, the object is not the flag's value.
-  return required || (optional && (argChoices?.includes(next) ?? !next.startsWith('-')));
+function takesNextWord({ required, optional }: Option, next: string): boolean {
+  // In kubectl's `--dry-run deployment/web`, the object is not the flag's value. Any plain word is,
+  // so that a mistyped `--dry-run client` is refused.
+  return required || (optional && !/^-|[/.]/.test(next));
 }
 
 /** Reads up to `--`, and leaves that and the rest in `words`. */

@@ -1,2 +1,2 @@
-export type { KubeConfigLike } from '../transport/auth/kube-config.js';
+export type { KubeConfigLike } from '../transport/auth/client-node-config.js';
 export type { Impersonation } from '../transport/auth/impersonation.js';

@@ -1,4 +1,5 @@
 import { type Issue, ValidationError } from '../internal/errors.js';
+import { type Logger, stderrLogger, withFields } from '../internal/logger.js';
 import {
   aBoolean,
   aSignal,
@@ -8,43 +9,14 @@ import {
   type OptionRules,
 } from '../internal/options.js';
 import type { Endpoint } from './auth/endpoint.js';
-import { findEndpoint } from './auth/find-endpoint.js';
+import { type EndpointOptions, findEndpoint } from './auth/find-endpoint.js';
 import { anImpersonation, type Impersonation, impersonationHeaders } from './auth/impersonation.js';
-import type { KubeConfigLike } from './auth/kube-config.js';
 import { openHttpTransport } from './http.js';
 import type { CallOptions } from './request.js';
 import type { Transport } from './transport.js';
 
-/** A server and its credentials, given outright. */
-export interface ServerOptions {
-  /** The API server's URL, which may have a path prefix. */
-  readonly server?: string | undefined;
-  /** A bearer token. */
-  readonly token?: string | undefined;
-  /** A file that holds a bearer token. It is read again every minute, and after a 401. */
-  readonly tokenFile?: string | undefined;
-  /** The authorities to trust, as PEM. The machine's and Node's by default. */
-  readonly ca?: string | Uint8Array | undefined;
-  /** A client certificate, as PEM. */
-  readonly cert?: string | Uint8Array | undefined;
-  /** The client certificate's key, as PEM. */
-  readonly key?: string | Uint8Array | undefined;
-  /** The name to expect in the server's certificate, if it is not the URL's host. */
-  readonly tlsServerName?: string | undefined;
-  /** An `http:`, `https:` or `socks5:` proxy. */
-  readonly proxyUrl?: string | undefined;
-  /** Trusts any server, so that anyone on the way can read the credentials. */
-  readonly insecureSkipTlsVerify?: boolean | undefined;
-}
-
 /** Which cluster to connect to, and as whom. */
-export interface ClusterOptions extends ServerOptions, CallOptions {
-  /** A kubeconfig file. */
-  readonly kubeconfigPath?: string | undefined;
-  /** A `KubeConfig` object of `@kubernetes/client-node` 1.x or 2.x. */
-  readonly kubeConfig?: KubeConfigLike | undefined;
-  /** The kubeconfig's context to use instead of its current one. */
-  readonly context?: string | undefined;
+export interface ClusterOptions extends EndpointOptions, CallOptions {
   /** Another identity to act as, as with `kubectl --as`. */
   readonly impersonate?: Impersonation | undefined;
 }
@@ -112,10 +84,14 @@ function impersonating(endpoint: Endpoint, { impersonate }: ClusterOptions): End
 
 /** Finds the cluster and loads its credentials. The namespace is the Pod's or the context's. */
 export async function openTransport(
-  options: ClusterOptions,
+  options: ClusterOptions & {
+    readonly logger?: Logger | undefined;
+    readonly onWarning?: ((message: string) => void) | undefined;
+  },
 ): Promise<{ transport: Transport; namespace: string | undefined }> {
   checkClusterOptions(options);
-  const endpoint = await findEndpoint(options);
+  const warn = options.onWarning ?? withFields(options.logger ?? stderrLogger).warn;
+  const endpoint = await findEndpoint(options, warn);
   const transport = await openHttpTransport(impersonating(endpoint, options), options.signal);
   return { transport, namespace: endpoint.namespace };
 }

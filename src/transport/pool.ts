@@ -20,7 +20,7 @@ function dialerFor(route: Route, credentials: Credentials, alwaysTunnel: boolean
   if (credentials.ca !== undefined && !credentials.ca.includes('-----BEGIN')) {
     throw new CredentialsError('The certificate authority must be PEM text, not a path or base64.');
   }
-  if (credentials.ca && !route.verify) {
+  if (credentials.ca && !route.verify && route.url.protocol === 'https:') {
     throw new CredentialsError(
       'A certificate authority cannot be combined with insecure-skip-tls-verify; remove one.',
     );

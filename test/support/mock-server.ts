@@ -11,12 +11,27 @@ import type { TLSSocket } from 'node:tls';
 import { connect, type ConnectOptions } from 'kube-apply';
 import { onTestFinished } from 'vitest';
 
-/** A self-signed certificate and its key. */
-export function certificate(name: string, names = 'IP:127.0.0.1') {
+export interface Certificate {
+  cert: string;
+  key: string;
+}
+
+/** A certificate and its key; self-signed without an issuer. Without names, it is an authority's. */
+export function certificate(
+  name: string,
+  names = 'IP:127.0.0.1',
+  issuer?: Certificate,
+): Certificate {
   const folder = mkdtempSync(join(tmpdir(), 'kube-apply-tls-'));
-  const args = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key -out cert';
-  const subject = ['-subj', `/CN=${name}`, '-addext', `subjectAltName=${names}`];
-  execFileSync('openssl', [...args.split(' '), ...subject], { cwd: folder, stdio: 'ignore' });
+  const openssl = (args: string) =>
+    execFileSync('openssl', args.split(' '), { cwd: folder, stdio: 'ignore' });
+  const extensions = names ? `subjectAltName=${names}` : 'basicConstraints=critical,CA:TRUE';
+  writeFileSync(join(folder, 'extensions'), extensions);
+  writeFileSync(join(folder, 'issuer'), issuer ? issuer.cert + issuer.key : '');
+  const newKey = '-newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key';
+  openssl(`req -new ${newKey} -subj /CN=${name} -out request`);
+  const signer = issuer ? '-CA issuer -CAkey issuer -set_serial 1' : '-signkey key';
+  openssl(`x509 -req -in request ${signer} -extfile extensions -out cert`);
   const [cert, key] = ['cert', 'key'].map((file) => readFileSync(join(folder, file), 'utf8'));
   rmSync(folder, { recursive: true });
   return { cert: cert!, key: key! };

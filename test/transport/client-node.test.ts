@@ -9,7 +9,7 @@ import { condaPrograms } from '../support/programs.js';
 const run = promisify(execFile);
 
 async function share(node: string, project: string) {
-  const script = 'test/client/support/share-kube-config.ts';
+  const script = 'test/transport/share-kube-config.ts';
   const args = [script, project, sharedServer().kubeconfig, await createNamespace()];
   return (await run(node, ['--import', 'tsx', ...args])).stdout.trim();
 }

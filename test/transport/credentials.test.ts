@@ -1,6 +1,4 @@
-import { readFileSync } from 'node:fs';
-import { createServer as createHttpServer } from 'node:http';
-import { connect as dial, createServer } from 'node:net';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { delimiter } from 'node:path';
 import { inspect } from 'node:util';
 import { KubeConfig } from '@kubernetes/client-node';
@@ -8,8 +6,10 @@ import { SelfSubjectReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { afterEach, describe, expect, it, vi } from 'vitest';
 import { Session } from '../../src/client/session.js';
+import { formatYaml } from '../../src/manifest/format-yaml.js';
 import { runExecPlugin } from '../../src/transport/auth/exec-plugin.js';
-import { inClusterEndpoint } from '../../src/transport/auth/find-endpoint.js';
+import { findCommand } from '../../src/transport/auth/find-command.js';
+import { findEndpoint } from '../../src/transport/auth/find-endpoint.js';
 import { openHttpTransport } from '../../src/transport/http.js';
 import { proxyFromEnvironment } from '../../src/network/proxy.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
@@ -17,10 +17,10 @@ import {
   certificate,
   connected,
   kubeconfigOf,
-  listen,
   mockServer,
   tempFiles,
 } from '../support/mock-server.js';
+import { startProxy } from './proxies.js';
 
 const ref = { name: 'a' };
 const skipMinutes = (minutes: number) => vi.setSystemTime(Date.now() + minutes * 60_000);
@@ -44,7 +44,7 @@ describe('rotation', () => {
     write('token', 'one\n');
     vi.stubEnv('KUBERNETES_SERVICE_HOST', '127.0.0.1');
     vi.stubEnv('KUBERNETES_SERVICE_PORT', String(port));
-    const endpoint = (await inClusterEndpoint(folder))!;
+    const endpoint = await findEndpoint({}, vi.fn(), folder);
     expect(endpoint.namespace).toBe('prod');
     const session = new Session(await openHttpTransport(endpoint), { fieldManager: 'test' });
     const call = () => session.request({ method: 'POST', target: '/x', body: {} });
@@ -83,6 +83,61 @@ describe('rotation', () => {
   });
 });
 
+describe('in a Pod', () => {
+  const elsewhere = (context: object) =>
+    kubeconfigOf({ server: 'https://127.0.0.1:2' }, {}, context);
+  const onlyNamespace = {
+    contexts: [{ name: 'x', context: { namespace: 'set' } }],
+    'current-context': 'x',
+  };
+
+  it.each([
+    ['no kubeconfig', undefined, '', 'pod', 1, 'pod'],
+    ['POD_NAMESPACE', undefined, 'env', 'pod', 1, 'env'],
+    ['no namespace file', undefined, '', undefined, 1, undefined],
+    ['an empty kubeconfig', '', '', 'pod', 1, 'pod'],
+    [
+      'a kubeconfig with nothing chosen',
+      'kind: Config\nclusters: null\ncurrent-context: ""',
+      '',
+      'pod',
+      1,
+      'pod',
+    ],
+    ['a context that only sets a namespace', onlyNamespace, 'env', 'pod', 1, 'set'],
+    ['a context with no namespace', elsewhere({}), '', 'pod', 2, 'pod'],
+    ['that and POD_NAMESPACE', elsewhere({}), 'env', 'pod', 2, 'env'],
+    [
+      'a context that says default',
+      elsewhere({ namespace: 'default' }),
+      'env',
+      'pod',
+      2,
+      'default',
+    ],
+  ])(
+    'chooses as client-go does with %s',
+    async (_, kubeconfig, variable, file, port, namespace) => {
+      const { folder, write } = tempFiles();
+      write('token', 't');
+      if (file) write('namespace', file);
+      if (kubeconfig !== undefined) vi.stubEnv('KUBECONFIG', write('config', kubeconfig));
+      vi.stubEnv('POD_NAMESPACE', variable);
+      vi.stubEnv('KUBERNETES_SERVICE_HOST', '127.0.0.1');
+      vi.stubEnv('KUBERNETES_SERVICE_PORT', '1');
+      const server = `https://127.0.0.1:${port}`;
+      expect(await findEndpoint({}, vi.fn(), folder)).toMatchObject({ server, namespace });
+    },
+  );
+
+  it('does not count POD_NAMESPACE outside one', async () => {
+    const { folder, write } = tempFiles();
+    vi.stubEnv('POD_NAMESPACE', 'env');
+    const kubeconfigPath = write('config', elsewhere({}));
+    expect((await findEndpoint({ kubeconfigPath }, vi.fn(), folder)).namespace).toBeUndefined();
+  });
+});
+
 describe('exec plugins', () => {
   const script = (source: string) => ({
     exec: {
@@ -103,7 +158,8 @@ describe('exec plugins', () => {
         fs.appendFileSync(file, JSON.parse(process.env.KUBERNETES_EXEC_INFO).kind[0]);
         const count = fs.readFileSync(file).length;
         const expirationTimestamp = new Date(Date.now() + count * 3600e3);
-        console.log(JSON.stringify({ status: { token: String(count), expirationTimestamp } }));`),
+        const info = JSON.parse(process.env.KUBERNETES_EXEC_INFO);
+        console.log(JSON.stringify({ ...info, status: { token: String(count), expirationTimestamp } }));`),
     );
     const five = () => Promise.all([1, 2, 3, 4, 5].map(() => client.get(ConfigMap, ref)));
     await five();
@@ -119,11 +175,50 @@ describe('exec plugins', () => {
   it.each([
     [script('console.log("hush")'), 'printed no ExecCredential'],
     [script('process.exit(3)'), 'exit status 3'],
-    [{ exec: { command: './absent', installHint: 'Install it.' } }, 'was not found. Install it.'],
+    [
+      { exec: { ...script('').exec, command: './absent', installHint: 'Install it.' } },
+      'was not found. Install it.',
+    ],
   ])('says why one is of no use (%#)', async (user, message) => {
     const error = await fromFile((await mockServer()).cluster, user).catch((error) => error);
     expect(error.message).toContain(message);
     expect(inspect(error)).not.toContain('hush');
+  });
+
+  it.each([undefined, null, '0001-01-01T00:00:00Z'])(
+    'runs once with an expiry of %s',
+    async (expirationTimestamp) => {
+      const runs = tempFiles().write('runs', '');
+      const status = JSON.stringify({ token: 't', expirationTimestamp });
+      const client = await fromFile(
+        (await mockServer()).cluster,
+        script(`fs.appendFileSync(${JSON.stringify(runs)}, 'x');
+        console.log(JSON.stringify({ ...JSON.parse(process.env.KUBERNETES_EXEC_INFO), status: ${status} }));`),
+      );
+      await client.get(ConfigMap, ref);
+      skipMinutes(600);
+      await client.get(ConfigMap, ref);
+      expect(readFileSync(runs, 'utf8')).toBe('x');
+    },
+  );
+
+  it('finds a batch file on Windows, and keeps its arguments as text', () => {
+    const machine = {
+      isWindows: true,
+      env: { PATH: '.;"C:\\Cloud SDK";C:\\bin', PATHEXT: '.EXE;.CMD' },
+      canRun: (path: string) =>
+        ['az.exe', 'C:\\Cloud SDK\\az.cmd', 'C:\\bin\\aws.exe'].includes(path),
+    };
+    expect(findCommand('aws', ['a&b'], machine)).toEqual({
+      file: 'C:\\bin\\aws.exe',
+      args: ['a&b'],
+    });
+    expect(findCommand('az', ['a & b', 'C:\\'], machine)).toMatchObject({
+      file: 'cmd.exe',
+      args: ['/d', '/v:off', '/s', '/c', '""C:\\Cloud SDK\\az.cmd" "a & b" "C:\\\\""'],
+    });
+    expect(() => findCommand('az.cmd', ['%PATH%'], machine)).toThrow('batch file');
+    expect(findCommand('absent', [], machine)).toBeUndefined();
   });
 
   it('is stopped after five minutes', async () => {
@@ -165,33 +260,13 @@ describe('the route', () => {
     );
   });
 
-  const proxies = {
-    http: (port: number) =>
-      createHttpServer().on('connect', (_, socket) => {
-        socket.write('HTTP/1.1 200 OK\r\n\r\n');
-        socket.pipe(dial(port, '127.0.0.1').on('error', () => {})).pipe(socket);
-      }),
-    socks5: (port: number) =>
-      createServer((socket) =>
-        socket.once('data', () => {
-          socket.write(Buffer.from([5, 0]));
-          socket.once('data', () => {
-            socket.write(Buffer.from([5, 0, 0, 1, 0, 0, 0, 0, 0, 0]));
-            socket.pipe(dial(port, '127.0.0.1').on('error', () => {})).pipe(socket);
-          });
-        }),
-      ),
-  };
-
-  it.each(['http', 'socks5'] as const)('goes through one %s tunnel', async (scheme) => {
-    const { cluster, port, seen } = await mockServer();
-    const proxy = await listen(proxies[scheme](port));
+  it.each(['http', 'https', 'socks5'] as const)('goes through one %s tunnel', async (scheme) => {
+    const identity = certificate('server');
+    const { cluster, port, seen } = await mockServer(undefined, identity);
+    const proxy = await startProxy(scheme, port, { identity });
     const { cert, key } = certificate('me');
     const user = { 'client-certificate-data': btoa(cert), 'client-key-data': btoa(key) };
-    const client = await fromFile(
-      { ...cluster, 'proxy-url': `${scheme}://127.0.0.1:${proxy.port}` },
-      user,
-    );
+    const client = await fromFile({ ...cluster, 'proxy-url': proxy.url }, user);
     await client.get(ConfigMap, ref);
     await client.get(ConfigMap, ref);
     expect(proxy.sockets).toHaveLength(1);
@@ -234,6 +309,34 @@ describe('kubeconfigs', () => {
     expect(seen[0]!.request.url).toContain('/namespaces/prod/');
     await expect(connected({ context: 'other' })).rejects.toThrow('no context "other"');
   });
+
+  it.each([
+    ['a byte order mark', (text: string) => Buffer.from(`\ufeff${text}`)],
+    [
+      'UTF-16 and CRLF',
+      (text: string) => Buffer.from(`\ufeff${text.replaceAll('\n', '\r\n')}`, 'utf16le'),
+    ],
+  ])('reads YAML and JSON saved with %s', async (_, save) => {
+    const { cluster, seen } = await mockServer();
+    const config = kubeconfigOf(cluster, { token: 't' });
+    const kubeconfigPath = tempFiles().write('config', '');
+    for (const text of [formatYaml(config), JSON.stringify(config, null, 2)]) {
+      writeFileSync(kubeconfigPath, save(text));
+      await (await connected({ kubeconfigPath })).get(ConfigMap, ref);
+    }
+    expect(seen.map(({ request }) => request.headers.authorization)).toEqual([
+      'Bearer t',
+      'Bearer t',
+    ]);
+  });
+
+  it.each([{}, { user: undefined }, { user: '' }, { name: 'jane' }, { user: 'a', groups: 'b' }])(
+    'refuses to impersonate %j, rather than act with its own rights',
+    async (impersonate) => {
+      const options = { server: 'https://127.0.0.1:1', impersonate: impersonate as never };
+      await expect(connected(options)).rejects.toThrow('impersonate:');
+    },
+  );
 
   it('does not quote a file that does not parse', async () => {
     const kubeconfigPath = tempFiles().write('config', 'users:\n- user: {token: hush\n- b: [');

@@ -1,7 +1,3 @@
-import { existsSync } from 'node:fs';
-import { readFile } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { delimiter, join } from 'node:path';
 import type { TlsFiles } from '../../network/trust.js';
 import { CredentialsError } from '../errors.js';
 import type { Impersonation } from './impersonation.js';
@@ -34,13 +30,17 @@ export function bearer(token: string | undefined): { authorization?: string } {
 }
 
 /** @param what The file's role, for the error. */
-export async function readCredentialFile(path: string, what: string): Promise<string> {
+export async function readCredentialBytes(path: string, what: string): Promise<Buffer> {
   try {
-    return await readFile(path, 'utf8');
+    return await process.getBuiltinModule('node:fs/promises').readFile(path);
   } catch (error) {
     const { code } = error as NodeJS.ErrnoException;
     throw new CredentialsError(`Cannot read the ${what} ${path}: ${code ?? 'unknown fault'}`);
   }
+}
+
+export async function readCredentialFile(path: string, what: string): Promise<string> {
+  return (await readCredentialBytes(path, what)).toString();
 }
 
 /** An empty file is an error, since the request would otherwise go out as anonymous. */
@@ -50,9 +50,14 @@ export async function readToken(path: string): Promise<string> {
   return token;
 }
 
-/** The files that kubectl would read, of those that exist. */
-export function defaultKubeconfigPaths(): string[] {
-  const listed = process.env.KUBECONFIG;
-  const paths = listed ? listed.split(delimiter) : [join(homedir(), '.kube', 'config')];
-  return paths.filter((path) => existsSync(path));
+/** The PEM that a kubeconfig's setting names as a file, or that its `-data` twin holds as base64. */
+export async function readPem(entry: object, setting: string): Promise<string | undefined> {
+  const { [setting]: path, [`${setting}-data`]: data } = entry as Record<
+    string,
+    string | undefined
+  >;
+  if (!data) return path ? readCredentialFile(path, setting) : undefined;
+  const pem = Buffer.from(data, 'base64').toString();
+  if (pem.includes('-----BEGIN')) return pem;
+  throw new CredentialsError(`The kubeconfig's ${setting}-data is not PEM text in base64.`);
 }

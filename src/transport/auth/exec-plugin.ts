@@ -4,46 +4,75 @@ import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import { CredentialsError } from '../errors.js';
 import { bearer, type Credentials } from './endpoint.js';
+import { findCommand } from './find-command.js';
 
 /** A kubeconfig user's `exec` entry. */
 export interface ExecPlugin {
   readonly apiVersion?: string;
   readonly command: string;
   readonly args?: readonly string[] | null;
-  readonly env?: readonly { readonly name: string; readonly value: string }[] | null;
+  readonly env?: readonly { readonly name: string; readonly value?: string | null }[] | null;
   readonly installHint?: string;
   readonly interactiveMode?: string;
   readonly provideClusterInfo?: boolean;
 }
 
-interface ExecStatus {
-  readonly token?: string;
-  readonly clientCertificateData?: string;
-  readonly clientKeyData?: string;
-  readonly expirationTimestamp?: string;
+interface ExecCredential {
+  readonly apiVersion?: unknown;
+  readonly kind?: unknown;
+  readonly status?: {
+    readonly token?: string;
+    readonly clientCertificateData?: string;
+    readonly clientKeyData?: string;
+    readonly expirationTimestamp?: string | null;
+  } | null;
 }
 
 /** Long enough for a person to log in through a browser. */
 const timeoutMs = 5 * 60_000;
 
-function statusIn(output: string): ExecStatus | undefined {
+const apiVersions = ['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'];
+
+/** What a Go program prints for a time that it has not set. It means no expiry. */
+const goZeroTime = '0001-01-01T00:00:00Z';
+
+function parseOutput(output: string): ExecCredential {
   try {
-    return (JSON.parse(output) as { status?: ExecStatus }).status;
+    return (JSON.parse(output) as ExecCredential | null) ?? {};
   } catch {
     // The parser's error would quote the credentials.
-    return undefined;
+    return {};
   }
 }
 
-async function run(plugin: ExecPlugin, cluster: object, signal: AbortSignal): Promise<string> {
-  const interactive = plugin.interactiveMode !== 'Never' && isatty(0);
+function isInteractive({ interactiveMode = 'IfAvailable' }: ExecPlugin): boolean {
+  if (!['Never', 'IfAvailable', 'Always'].includes(interactiveMode)) {
+    throw new Error('needs the interactiveMode Never, IfAvailable or Always in the kubeconfig.');
+  }
+  if (interactiveMode === 'Always' && !isatty(0)) {
+    throw new Error('has interactiveMode Always, but standard input is not a terminal.');
+  }
+  return interactiveMode !== 'Never' && isatty(0);
+}
+
+async function run(
+  plugin: ExecPlugin,
+  interactive: boolean,
+  cluster: object,
+  signal: AbortSignal,
+): Promise<string> {
+  const line = findCommand(plugin.command, plugin.args ?? []);
+  if (!line) throw Object.assign(new Error('not found'), { code: 'ENOENT' });
   const info = {
     apiVersion: plugin.apiVersion,
     kind: 'ExecCredential',
     spec: { interactive, cluster: plugin.provideClusterInfo ? cluster : undefined },
   };
-  const added = Object.fromEntries((plugin.env ?? []).map(({ name, value }) => [name, value]));
-  const child = spawn(plugin.command, plugin.args ?? [], {
+  const added = Object.fromEntries(
+    (plugin.env ?? []).map(({ name, value }) => [name, value ?? '']),
+  );
+  const child = spawn(line.file, line.args, {
+    windowsVerbatimArguments: line.windowsVerbatimArguments,
     env: { ...process.env, ...added, KUBERNETES_EXEC_INFO: JSON.stringify(info) },
     // Plugins print their login prompts and their faults to stderr.
     stdio: [interactive ? 'inherit' : 'ignore', 'pipe', 'inherit'],
@@ -66,9 +95,35 @@ async function run(plugin: ExecPlugin, cluster: object, signal: AbortSignal): Pr
   }
 }
 
+function credentialsIn(output: string, { apiVersion }: ExecPlugin): Credentials {
+  const { status, kind, apiVersion: answered } = parseOutput(output);
+  const {
+    token,
+    clientCertificateData: cert,
+    clientKeyData: key,
+    expirationTimestamp,
+  } = status ?? {};
+  const hasText = [token, cert, key].every((part) => typeof (part ?? '') === 'string');
+  if (kind !== 'ExecCredential' || !hasText || !(token || cert || key)) {
+    throw new Error('printed no ExecCredential with a token or a certificate.');
+  }
+  if (answered !== apiVersion) {
+    const known = apiVersions.find((version) => version === answered) ?? 'another apiVersion';
+    throw new Error(`is configured for ${apiVersion ?? ''}, but answered with ${known}.`);
+  }
+  if (!cert !== !key) throw new Error('printed a certificate or a key without the other.');
+  const expiry = Date.parse(expirationTimestamp ?? goZeroTime);
+  if (Number.isNaN(expiry)) throw new Error('printed an expirationTimestamp that is not a time.');
+  return {
+    headers: bearer(token),
+    cert: cert || undefined,
+    key: key || undefined,
+    renewAt: expiry === Date.parse(goZeroTime) ? Infinity : expiry,
+  };
+}
+
 /**
- * Runs a credential plugin as kubectl does. client-node's runner passes no `KUBERNETES_EXEC_INFO`,
- * hides prompts and the expiry, cannot be stopped, and keeps a token that the server has refused.
+ * Runs a credential plugin as client-go does.
  *
  * @param cluster What a plugin that asks for it is told about the cluster.
  */
@@ -77,25 +132,23 @@ export async function runExecPlugin(
   cluster: object,
   signal: AbortSignal,
 ): Promise<Credentials> {
-  const subject = `The credential plugin ${plugin.command}`;
-  const output = await run(plugin, cluster, signal).catch((error: unknown) => {
-    const { code, message } = error as NodeJS.ErrnoException;
-    const fault =
-      code === 'ENOENT'
-        ? `was not found. ${plugin.installHint ?? ''}`
-        : `failed: ${code ?? message}`;
-    throw new CredentialsError(`${subject} ${fault}`.trim());
-  });
-  const status = statusIn(output);
-  if (!status?.token && !status?.clientCertificateData) {
+  try {
+    if (!apiVersions.includes(plugin.apiVersion ?? '')) {
+      throw new Error(`needs the apiVersion ${apiVersions.join(' or ')} in the kubeconfig.`);
+    }
+    const output = await run(plugin, isInteractive(plugin), cluster, signal).catch(
+      (error: unknown) => {
+        const { code, message } = error as NodeJS.ErrnoException;
+        const hint = plugin.installHint ?? '';
+        throw new Error(
+          code === 'ENOENT' ? `was not found. ${hint}` : `failed: ${code ?? message}`,
+        );
+      },
+    );
+    return credentialsIn(output, plugin);
+  } catch (error) {
     throw new CredentialsError(
-      `${subject} printed no ExecCredential with a token or a certificate.`,
+      `The credential plugin ${plugin.command} ${(error as Error).message}`.trim(),
     );
   }
-  return {
-    headers: bearer(status.token),
-    cert: status.clientCertificateData,
-    key: status.clientKeyData,
-    renewAt: Date.parse(status.expirationTimestamp ?? '') || Infinity,
-  };
 }
