@@ -6,10 +6,10 @@ import {
   type JsonObject,
   setEntry,
 } from '../internal/json.js';
+import { isSecret } from '../internal/secrets.js';
 import { objectMetaSchema } from '../schema/openapi/object-meta.js';
 import type { Resource } from '../schema/resource.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { isSecret } from '../validate/secrets.js';
 import { hasDefaults } from './defaults.js';
 import { addStructs, decodeGoValue, encodeZeros, visitStructs } from './go-types.js';
 import type { AnyObject } from './store.js';

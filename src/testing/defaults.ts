@@ -232,6 +232,7 @@ const kindsWithDefaults: Readonly<Record<string, readonly string[]>> = {
   ],
   'apps/v1': ['DaemonSet', 'Deployment', 'ReplicaSet', 'StatefulSet'],
   'batch/v1': ['CronJob', 'Job'],
+  'policy/v1': ['PodDisruptionBudget'],
 };
 
 /** Whether the fake knows a kind's defaults, and which of its zero values Go writes. */

@@ -12,6 +12,7 @@ import {
 } from '../internal/options.js';
 import type { KubeObject, Resource, Stored } from '../schema/resource.js';
 import { atVersion } from './cluster-state.js';
+import { type ControllerWaits, controllerWaits } from './controller-idle.js';
 import type { Failure, RequestFilter } from './failures.js';
 import {
   type Permission,
@@ -43,7 +44,7 @@ export interface FakeClusterOptions {
 }
 
 /** A cluster in memory, with server-side apply as a real API server does it. */
-export interface FakeCluster {
+export interface FakeCluster extends ControllerWaits {
   /** A client of this cluster, of the type that `connect` gives. All clients see the same objects. */
   client(options: ClientOptions): Client;
   /**
@@ -136,7 +137,9 @@ export function fakeCluster(
     if (transport) return transport.permissions.all;
     throw new ValidationError('client', [{ path: '', message: 'it is not of this cluster' }]);
   };
+  const sessions = { [Symbol.iterator]: () => transports.keys() };
   return {
+    ...controllerWaits(sessions, () => server.pending > 0),
     client(clientOptions) {
       const transport = new FakeTransport(server);
       const session = new Session(transport, clientOptions);

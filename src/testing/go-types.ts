@@ -2,7 +2,7 @@
 // write others that nobody set. A schema tells part of that, and the tables here tell the rest.
 
 import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
-import { storedQuantity } from '../schema/quantity.js';
+import { parseQuantity, storedQuantity } from '../schema/quantity.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { toTime } from '../schema/time.js';
 
@@ -33,11 +33,20 @@ export function decodeGoValue(schema: Schema, value: unknown, keepsFractions = f
     const [field, given] = [entrySchema(schema, name), value[name]];
     if (!field || given === undefined || (given === null && !schema.values)) continue;
     const entry = decodeGoValue(field, given, keepsFractions);
-    if (!isEmptyCollection(field, entry) || schema.values || schema.required?.includes(name)) {
+    if (schema.values?.type === 'quantity') setEntry(decoded, name, roundUpToMilli(String(entry)));
+    else if (!isEmptyCollection(field, entry) || schema.values || schema.required?.includes(name)) {
       setEntry(decoded, name, entry);
     }
   }
   return decoded;
+}
+
+/** The quantities of a ResourceList have no part smaller than `1m`. */
+function roundUpToMilli(quantity: string): string {
+  const parsed = /[un]$|e-/.test(quantity) ? parseQuantity(quantity) : undefined;
+  if (!parsed || parsed.exponent >= -3) return quantity;
+  const unit = 10n ** BigInt(-3 - parsed.exponent);
+  return storedQuantity(`${(parsed.digits + unit - 1n) / unit}m`);
 }
 
 function decodeScalar(schema: Schema, value: unknown, keepsFractions: boolean): unknown {
@@ -80,7 +89,7 @@ const pointerStrings = words(`
   podReplacementPolicy preemptionPolicy procMount recursiveReadOnly resourceClaimName
   resourceClaimTemplateName runAsUserName runtimeClassName seLinuxChangePolicy signerName stopSignal
   storageClassName succeededIndexes supplementalGroupsPolicy timeZone trafficDistribution
-  volumeAttributesClassName volumeMode apiGroup`);
+  volumeAttributesClassName volumeMode unhealthyPodEvictionPolicy`);
 
 /** Optional numbers and booleans that are not pointers, so that Go leaves out `0` and `false`. */
 const plainScalars = words(`
@@ -99,7 +108,7 @@ const pointers = words(`
 
 /** Optional fields that Go writes even when they are zero. It does so with every required field. */
 const alwaysWritten = words(`
-  containers.resources ephemeralContainers.resources initContainers.resources lastState state
+  containers.resources ephemeralContainers.resources initContainers.resources lastState state preference
   PersistentVolumeClaim.spec.resources volumeClaimTemplate.spec.resources
   volumeClaimTemplates.spec.resources lastProbeTime lastTransitionTime lastUpdateTime startedAt
   finishedAt sysctls.value httpHeaders.value iscsi.lun sources sleep.seconds targetPort divisor

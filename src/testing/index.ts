@@ -4,6 +4,7 @@ export {
   type ServerAccess,
   startApiServer,
 } from './api-server/start.js';
+export type { IdleOptions } from './controller-idle.js';
 export { type FakeCluster, fakeCluster, type FakeClusterOptions } from './fake-cluster.js';
 export type { Failure, RequestFilter } from './failures.js';
 export type { PolicyRule, ScopedRules } from './rbac.js';

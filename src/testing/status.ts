@@ -1,4 +1,4 @@
-import type { Path, PathSegment } from '../fieldpath/path.js';
+import { serverPath, serverValue } from '../fieldpath/path.js';
 import { formatIssue, type Issue } from '../internal/errors.js';
 import type { Manager } from '../merge/managers.js';
 import { type Resource, splitApiVersion } from '../schema/resource.js';
@@ -75,26 +75,9 @@ export function invalid(
   });
 }
 
-function serverValue(value: unknown): string {
-  return typeof value === 'bigint' ? String(value) : JSON.stringify(value);
-}
-
-function serverSegment(segment: PathSegment): string {
-  if (typeof segment === 'string') return `.${segment}`;
-  if (typeof segment === 'number') return `[${segment}]`;
-  if ('value' in segment) return `[=${serverValue(segment.value)}]`;
-  const pairs = Object.entries(segment.key).map(([name, value]) => `${name}=${serverValue(value)}`);
-  return `[${pairs.join(',')}]`;
-}
-
-/** A path as the server prints it: `.spec.ports[port=53,protocol="TCP"].name`. */
-function serverPath(path: Path): string {
-  return path.map(serverSegment).join('');
-}
-
 function describeManager({ manager, subresource, operation, apiVersion }: Manager): string {
   const where = subresource ? ` with subresource "${subresource}"` : '';
-  return JSON.stringify(manager) + where + (operation === 'Update' ? ` using ${apiVersion}` : '');
+  return serverValue(manager) + where + (operation === 'Update' ? ` using ${apiVersion}` : '');
 }
 
 /** An apply would change these fields of these managers. */

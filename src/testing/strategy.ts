@@ -156,6 +156,13 @@ function signingStatus(route: Route, live: JsonObject, next: JsonObject, now: st
   const isDecision = ({ type }: JsonObject): boolean => type === 'Approved' || type === 'Denied';
   const isApproval = route.subresource === 'approval';
   const [before, sent] = [objectsIn(live.conditions), objectsIn(next.conditions)];
+  const [had, has] = [before, sent].map((all) => all.filter(isDecision).length) as [number, number];
+  if (has < had || (has > had && !isApproval)) {
+    const message =
+      'only approval adds the conditions Approved and Denied, and nothing removes them';
+    const subject = { resource: route.resource, name: route.name ?? '' };
+    throw invalid(subject, [issueAt(['status', 'conditions'], message)]);
+  }
   const conditions = (
     isApproval ? sent : [...before.filter(isDecision), ...sent.filter((one) => !isDecision(one))]
   ).map((condition) => ({

@@ -8,6 +8,7 @@ import { json } from 'node:stream/consumers';
 import * as apps from 'kube-apply/v1.34/apps/v1';
 import { CronJob, Job } from 'kube-apply/v1.34/batch/v1';
 import * as core from 'kube-apply/v1.34/core/v1';
+import { PodDisruptionBudget } from 'kube-apply/v1.34/policy/v1';
 import { beforeAll, it, vi } from 'vitest';
 import type { Resource } from '../../src/schema/resource.js';
 import type { Schema } from '../../src/schema/schema.js';
@@ -76,7 +77,7 @@ const cases: Record<string, object[]> = {
 
 const kinds: Resource[] = [
   ...[core.Pod, core.PodTemplate, core.ReplicationController, core.Service, core.Secret],
-  ...[core.PersistentVolumeClaim, Job, CronJob],
+  ...[core.PersistentVolumeClaim, Job, CronJob, PodDisruptionBudget],
   ...[apps.DaemonSet, apps.Deployment, apps.ReplicaSet, apps.StatefulSet],
 ];
 
@@ -117,7 +118,11 @@ describeCluster("Go's defaults and zero values", () => {
     const { access } = sharedServer();
     const path = '/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations';
     const url = `https://127.0.0.1:${(webhook.address() as AddressInfo).port}`;
-    const rule = { apiGroups: ['', 'apps', 'batch'], apiVersions: ['v1'], resources: ['*'] };
+    const rule = {
+      apiGroups: ['', 'apps', 'batch', 'policy'],
+      apiVersions: ['v1'],
+      resources: ['*'],
+    };
     await rawRequest(access, 'POST', path, {
       metadata: { name: namespace },
       webhooks: [

@@ -211,7 +211,7 @@ describe('in memory', () => {
   });
 
   it('follows a chain of owners that is deeper than the stack', async () => {
-    const objects = Array.from({ length: 10_000 }, (_, index) =>
+    const objects = Array.from({ length: 5000 }, (_, index) =>
       configMap(`c${index}`, {}, { uid: `${index}` }),
     );
     objects

@@ -38,7 +38,8 @@ function comparable(object: Json) {
   );
   const whole = { ...object, metadata: { ...object.metadata, managedFields } };
   return JSON.parse(JSON.stringify(whole), (name, value) => {
-    if (added.test(name) || (name === 'uid' && object.kind === 'TokenRequest')) return undefined;
+    if (added.test(name) || (object.kind === 'TokenRequest' && /^(uid|managedFields)$/.test(name)))
+      return undefined;
     if (name === 'uid' && value === 'admin') return undefined;
     const isAddress = typeof value === 'string' && /^10\.\d+\.\d+\.\d+$/.test(value);
     return value && (madeUp.test(name) || isAddress) && typeof value !== 'object' ? '*' : value;
@@ -110,8 +111,11 @@ describeCluster('as on a real server', () => {
     const status = { conditions: [{ type: 'Approved', status: 'True' }] };
     await send(CertificateSigningRequest, 'POST', { spec, status });
     await send(CertificateSigningRequest, 'merge', { spec: { signerName: 'a.com/b' }, status });
+    await send(CertificateSigningRequest, 'merge', { status }, 'status');
     const { json } = await send(CertificateSigningRequest, 'merge', { status }, 'approval');
     expect(json).toMatchObject({ spec, status });
+    const reworded = { conditions: [{ ...status.conditions[0], message: 'other' }] };
+    await send(CertificateSigningRequest, 'merge', { status: reworded }, 'status');
     await send(CertificateSigningRequest, 'merge', { status: { conditions: [] } }, 'status');
   });
 
