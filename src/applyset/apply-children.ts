@@ -15,7 +15,7 @@ import {
 import { describeTarget } from '../transport/request.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import { Engine } from './engine.js';
-import { type Member, planSet } from './plan.js';
+import { isGap, type Member, planSet } from './plan.js';
 import { type Existing, prune } from './prune.js';
 import { groupKind, inParallel, objectKey, type ObjectTarget } from './stages.js';
 import { type BatchApplyOptions, batchApplyRules, type ObjectResult } from './types.js';
@@ -122,7 +122,7 @@ export class ChildrenApplier {
           'succeeded; pass all the children at once, or give the earlier calls prune: false',
       );
     }
-    if (prune && !allowEmpty && children.length + this.#wanted.size === 0) {
+    if (prune && !allowEmpty && children.every(isGap) && this.#wanted.size === 0) {
       refuse(
         'the list is empty, which would delete every child; if that is meant, give allowEmpty',
       );
@@ -142,6 +142,7 @@ export class ChildrenApplier {
     const { session, owner, caches } = this.#context;
     const members = await planSet(session, children, {
       signal: options.signal,
+      allowGaps: true,
       namespace: owner.metadata.namespace,
       resources: caches.map(({ resource }) => resource),
       enrol: (member) => this.#enrol(member),
@@ -162,7 +163,8 @@ export class ChildrenApplier {
     if (options.prune ?? true) {
       throwFirstFailure(await prune(session, this.#leftOut(results), settings));
     }
-    return results.map(({ object }) => object);
+    let next = 0;
+    return children.map((child) => (isGap(child) ? undefined : results[next++]?.object));
   }
 
   #cachesOf({ target, body }: Member): ChildCache[] {

@@ -6,6 +6,7 @@ import type {
   ChildrenContext,
   ChildrenApplier,
 } from './apply-children.js';
+import type { Gap } from './plan.js';
 import type { Applicable } from './types.js';
 
 export type { ApplyChildrenOptions, ChildCache, ChildrenContext };
@@ -13,20 +14,23 @@ export type { ApplyChildrenOptions, ChildCache, ChildrenContext };
 /** What the server stores for a builder or a manifest. */
 export type StoredChild<Child> = Child extends { readonly resource: infer R extends Resource }
   ? Stored<R>
-  : KubeObject & Record<string, unknown>;
+  : Child extends Gap
+    ? undefined
+    : KubeObject & Record<string, unknown>;
 
 /**
  * Applies all the children of the object under reconciliation, and deletes those that are now left
  * out. Each gets a controller reference and the owner's namespace. Unchanged ones cost no request.
  *
- * @returns The stored objects, in the order given.
+ * @returns The stored objects, in the order given. An entry such as `false`, for a child that is
+ * not wanted, gives `undefined`.
  * @throws `ValidationError` or `OwnershipError` before anything is written, or else the first failure.
  * @example
  * ```ts
  * const [web] = await applyChildren([deployment(shop), service(shop), ...configMaps(shop)]);
  * ```
  */
-export type ApplyChildren = <const Children extends readonly Applicable[]>(
+export type ApplyChildren = <const Children extends readonly (Applicable | Gap)[]>(
   children: Children,
   options?: ApplyChildrenOptions,
 ) => Promise<{ -readonly [Index in keyof Children]: StoredChild<Children[Index]> }>;

@@ -36,6 +36,8 @@ export interface PlanOptions extends CallOptions {
   readonly namespace?: string | undefined;
   readonly enforceNamespace?: boolean | undefined;
   readonly validate?: boolean | undefined;
+  /** Passes over `false`, `null` and `undefined`, which then have no member. */
+  readonly allowGaps?: boolean;
   /** Kinds that need not be looked for in the cluster. */
   readonly resources?: readonly Resource[];
   /** Marks a valid object as belonging to the set, or says why it cannot. */
@@ -48,6 +50,13 @@ const kindKey = ({ apiVersion, kind }: KindName): string => `${apiVersion} ${kin
 
 function isBuilder(input: unknown): input is Configuration {
   return isObject(input) && typeof input.toJSON === 'function' && isObject(input.resource);
+}
+
+/** What `condition && child` leaves in a list. */
+export type Gap = false | null | undefined;
+
+export function isGap(input: unknown): input is Gap {
+  return (input ?? false) === false;
 }
 
 function shapeIssues(input: unknown): PathIssue[] {
@@ -219,6 +228,7 @@ export async function planSet(
   const members: Member[] = [];
   const issues: SetIssue[] = [];
   for (const [index, input] of inputs.entries()) {
+    if (options.allowGaps && isGap(input)) continue;
     const resource = isBuilder(input) ? input.resource : await checker.check(input);
     const member = isList(resource) ? resource : memberOf(session, resource, input, index, options);
     if (isList(member)) {

@@ -1,8 +1,9 @@
 import { formatIssue, type Issue } from '../internal/errors.js';
 import { isObject, type JsonObject } from '../internal/json.js';
+import { typeIssues } from '../manifest/list-items.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
-import { repeatedKeyWarnings, typeIssues } from '../manifest/read-manifests.js';
+import { repeatedKeyWarnings } from '../manifest/read-manifests.js';
 import { readCrd } from '../schema/openapi/read-crd.js';
 import { type DynamicResource, isCrd } from '../schema/resource.js';
 import { UnknownKindError } from '../transport/errors.js';
