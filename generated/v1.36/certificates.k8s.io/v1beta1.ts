@@ -439,7 +439,7 @@ export interface PodCertificateRequestSpec {
    *
    * @deprecated
    */
-  pkixPublicKey?: k.Base64;
+  pkixPublicKey?: k.Base64 | null;
   /** podName is the name of the pod into which the certificate will be mounted. */
   podName: string;
   /** podUID is the UID of the pod into which the certificate will be mounted. */
@@ -468,7 +468,7 @@ export interface PodCertificateRequestSpec {
    *
    * @deprecated
    */
-  proofOfPossession?: k.Base64;
+  proofOfPossession?: k.Base64 | null;
   /** serviceAccountName is the name of the service account the pod is running as. */
   serviceAccountName: string;
   /** serviceAccountUID is the UID of the service account the pod is running as. */
@@ -500,7 +500,7 @@ export interface PodCertificateRequestSpec {
    * reason of "UnsupportedKeyType". It may also suggest a key type that it does support in the
    * message field.
    */
-  stubPKCS10Request: k.Base64;
+  stubPKCS10Request: k.Base64 | null;
   /**
    * unverifiedUserAnnotations allow pod authors to pass additional information to the signer
    * implementation.  Kubernetes does not restrict or validate this metadata in any way.
@@ -558,7 +558,7 @@ export interface ApplyPodCertificateRequestSpec {
    *
    * @deprecated
    */
-  pkixPublicKey?: k.Base64 | undefined;
+  pkixPublicKey?: k.Base64 | null | undefined;
   /** podName is the name of the pod into which the certificate will be mounted. */
   podName?: string | undefined;
   /** podUID is the UID of the pod into which the certificate will be mounted. */
@@ -587,7 +587,7 @@ export interface ApplyPodCertificateRequestSpec {
    *
    * @deprecated
    */
-  proofOfPossession?: k.Base64 | undefined;
+  proofOfPossession?: k.Base64 | null | undefined;
   /** serviceAccountName is the name of the service account the pod is running as. */
   serviceAccountName?: string | undefined;
   /** serviceAccountUID is the UID of the service account the pod is running as. */
@@ -619,7 +619,7 @@ export interface ApplyPodCertificateRequestSpec {
    * reason of "UnsupportedKeyType". It may also suggest a key type that it does support in the
    * message field.
    */
-  stubPKCS10Request?: k.Base64 | undefined;
+  stubPKCS10Request?: k.Base64 | null | undefined;
   /**
    * unverifiedUserAnnotations allow pod authors to pass additional information to the signer
    * implementation.  Kubernetes does not restrict or validate this metadata in any way.
@@ -672,7 +672,7 @@ export interface PodCertificateRequestSpecBuilder extends k.Builder<ApplyPodCert
    *
    * @deprecated
    */
-  withPkixPublicKey(value: k.Base64 | undefined): this;
+  withPkixPublicKey(value: k.Base64 | null | undefined): this;
   /** podName is the name of the pod into which the certificate will be mounted. */
   withPodName(value: string | undefined): this;
   /** podUID is the UID of the pod into which the certificate will be mounted. */
@@ -701,7 +701,7 @@ export interface PodCertificateRequestSpecBuilder extends k.Builder<ApplyPodCert
    *
    * @deprecated
    */
-  withProofOfPossession(value: k.Base64 | undefined): this;
+  withProofOfPossession(value: k.Base64 | null | undefined): this;
   /** serviceAccountName is the name of the service account the pod is running as. */
   withServiceAccountName(value: string | undefined): this;
   /** serviceAccountUID is the UID of the service account the pod is running as. */
@@ -733,7 +733,7 @@ export interface PodCertificateRequestSpecBuilder extends k.Builder<ApplyPodCert
    * reason of "UnsupportedKeyType". It may also suggest a key type that it does support in the
    * message field.
    */
-  withStubPKCS10Request(value: k.Base64 | undefined): this;
+  withStubPKCS10Request(value: k.Base64 | null | undefined): this;
   /**
    * unverifiedUserAnnotations allow pod authors to pass additional information to the signer
    * implementation.  Kubernetes does not restrict or validate this metadata in any way.
@@ -758,14 +758,14 @@ export const ApplyPodCertificateRequestSpec: k.Start<PodCertificateRequestSpecBu
       maxExpirationSeconds: k.int32,
       nodeName: k.string,
       nodeUID: k.string,
-      pkixPublicKey: k.refine(k.bytes, { deprecated: true }),
+      pkixPublicKey: k.refine(k.bytes, { nullable: true, deprecated: true }),
       podName: k.string,
       podUID: k.string,
-      proofOfPossession: k.refine(k.bytes, { deprecated: true }),
+      proofOfPossession: k.refine(k.bytes, { nullable: true, deprecated: true }),
       serviceAccountName: k.string,
       serviceAccountUID: k.string,
       signerName: k.string,
-      stubPKCS10Request: k.bytes,
+      stubPKCS10Request: k.refine(k.bytes, { nullable: true }),
       unverifiedUserAnnotations: k.map(k.string),
     }),
     () => ({
@@ -777,7 +777,6 @@ export const ApplyPodCertificateRequestSpec: k.Start<PodCertificateRequestSpecBu
         'serviceAccountName',
         'serviceAccountUID',
         'signerName',
-        'stubPKCS10Request',
       ],
     }),
   );

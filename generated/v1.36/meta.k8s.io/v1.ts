@@ -446,7 +446,7 @@ export const ApplyGroupResource: k.Start<GroupResourceBuilder> = /* @__PURE__ */
     group: k.string,
     resource: k.string,
   }),
-  () => ({ required: ['group', 'resource'] }),
+  () => ({ required: ['resource'] }),
 );
 
 /**
