@@ -2,14 +2,15 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { progressLine } from '../../src/cli/progress.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
-import { crdOf, readTree, scratchFolder } from '../generator/sources/support.js';
+import { testCrd } from '../support/crd.js';
+import { readTree, scratchFolder } from '../generator/sources/support.js';
 import { freePort } from '../support/api-server.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
 import { runCli } from '../support/run-cli.js';
 
 test('generates from stdin, and --check exits 1 on drift', async () => {
   const cwd = scratchFolder();
-  const stdin = formatYaml(crdOf('a.example.com', 'Widget'));
+  const stdin = formatYaml(testCrd({ group: 'a.example.com' }));
   const args = ['generate', '-', '--out', 'kinds'];
   const written = await runCli([...args, '--import-extension', 'none'], { cwd, stdin });
   expect(written).toMatchObject({

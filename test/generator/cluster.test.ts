@@ -4,7 +4,8 @@ import { generate, type GenerateOptions } from '../../generator/index.js';
 import { type ApiServer, startApiServer } from '../support/api-server.js';
 import { describeCluster, installCrd } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
-import { crdOf, readTree, scratchFolder } from './sources/support.js';
+import { testCrd } from '../support/crd.js';
+import { readTree, scratchFolder } from './sources/support.js';
 
 /** What OpenAPI loses or the server rewrites, with no property in alphabetical order. */
 const awkward = {
@@ -75,7 +76,9 @@ describeCluster('generating from a cluster', () => {
   });
 
   test('a CRD gives the same bytes from a file and from the cluster', async () => {
-    const crds = ['Widget', 'Gadget'].map((kind) => crdOf('same.example.com', kind, awkward));
+    const crds = ['Widget', 'Gadget'].map((kind) =>
+      testCrd({ group: 'same.example.com', kind, spec: awkward }),
+    );
     for (const crd of crds) await installCrd(crd, server.access);
     const folder = scratchFolder({ '1.json': crds[0], '2.json': crds[1] });
     const fromFile = await output({ sources: [folder] });
@@ -88,7 +91,7 @@ describeCluster('generating from a cluster', () => {
   test('an unavailable API is named, and its module is kept', async () => {
     const group = 'down.example.com';
     const out = join(scratchFolder(), 'kinds');
-    await generate({ out, sources: [scratchFolder({ 'crd.json': crdOf(group, 'Widget') })] });
+    await generate({ out, sources: [scratchFolder({ 'crd.json': testCrd({ group }) })] });
     const module = readTree(out)[`${group}/v1.ts`];
     const services = '/apis/apiregistration.k8s.io/v1/apiservices';
     const service = { namespace: 'default', name: 'absent' };

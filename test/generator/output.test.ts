@@ -1,9 +1,13 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
 import * as prettier from 'prettier';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { generate, type GenerateOptions } from '../../generator/index.js';
-import { crdOf, readTree, scratchFolder, writeFiles } from './sources/support.js';
+import { testCrd } from '../support/crd.js';
+import { projectRoot } from '../support/emitted.js';
+import { readTree, scratchFolder, writeFiles } from './sources/support.js';
 
 vi.mock('node:fs', async (original) => {
   const real = await original<typeof fs>();
@@ -11,15 +15,16 @@ vi.mock('node:fs', async (original) => {
 });
 
 const names = 'kube-apply.names.json';
+const sums = 'kube-apply.sum';
 const [a, b] = ['a.example.com/v1.ts', 'b.example.com/v1.ts'];
 
 /** A project with CRDs in the groups a and b, and the first run behind it. */
 async function project(files: Record<string, unknown> = {}) {
   const root = scratchFolder({
-    'a.json': crdOf('a.example.com', 'Widget'),
-    'a2.json': crdOf('a.example.com', 'Widget', { colour: { type: 'string' } }),
-    'b.json': crdOf('b.example.com', 'Gadget'),
-    'c.json': crdOf('c.example.com', 'Gizmo'),
+    'a.json': testCrd({ group: 'a.example.com' }),
+    'a2.json': testCrd({ group: 'a.example.com', spec: { colour: { type: 'string' } } }),
+    'b.json': testCrd({ group: 'b.example.com', kind: 'Gadget' }),
+    'c.json': testCrd({ group: 'c.example.com', kind: 'Gizmo' }),
     ...files,
   });
   const out = join(root, 'src/kinds');
@@ -121,6 +126,57 @@ describe('regenerating', () => {
   });
 });
 
+test.each([
+  [{ chek: true }, 'chek: unknown option; did you mean "check"?'],
+  [{ check: 'true' }, 'check: expected true or false'],
+  [{ sources: 'a.json' }, 'sources: expected a list'],
+  [{ kinds: 'Widget' }, 'kinds: expected a list'],
+  [{ importExtension: 'js' }, 'importExtension: expected'],
+  [{ onWarning: true }, 'onWarning: expected a function'],
+  [{ out: undefined }, 'out: expected a string'],
+])('the options %j are refused, and nothing is written', async (options, message) => {
+  const { out, run, before } = await project();
+  await expect(run(['a2'], options as never)).rejects.toThrow(message);
+  expect(readTree(out)).toEqual(before);
+});
+
+describe('a run that is stopped', () => {
+  test('by Ctrl-C finishes writing, and then ends by that signal', async () => {
+    const { root, out, run } = await project({
+      'interrupted.mts': `
+        import fs from 'node:fs';
+        import { syncBuiltinESMExports } from 'node:module';
+        import { generate } from ${JSON.stringify(join(projectRoot, 'generator/generate.ts'))};
+        const { renameSync } = fs;
+        fs.renameSync = (from, to) => {
+          if (to.endsWith(${JSON.stringify(a)})) process.kill(process.pid, 'SIGINT');
+          renameSync(from, to);
+        };
+        syncBuiltinESMExports();
+        await generate({ sources: process.argv.slice(3), out: process.argv[2] });`,
+    });
+    const paths = ['interrupted.mts', 'src/kinds', 'a2.json', 'c.json'].map((name) =>
+      join(root, name),
+    );
+    const child = spawn(process.execPath, ['--import', 'tsx', ...paths], {
+      cwd: projectRoot,
+      stdio: 'inherit',
+    });
+    expect(await once(child, 'exit')).toEqual([null, 'SIGINT']);
+    expect(fs.readdirSync(out).filter((name) => name.startsWith('.'))).toEqual([]);
+    expect((await run(['a2', 'c'], { check: true })).changes).toEqual([]);
+  });
+
+  test('by a kill leaves a folder that the next run removes, even with nothing to change', async () => {
+    const { out, run, before } = await project();
+    const users = { '.kube-apply-notes/todo.txt': 'mine' };
+    writeFiles(out, { '.kube-apply-Ab12Cd/0.new': 'half', ...users });
+    await run(['a', 'b']);
+    expect(readTree(out)).toEqual({ ...before, ...users });
+    expect(fs.existsSync(join(out, '.kube-apply-Ab12Cd'))).toBe(false);
+  });
+});
+
 describe('the names file', () => {
   const record = { format: 1, files: [], names: {} };
   test.each([
@@ -146,8 +202,8 @@ describe('the names file', () => {
     const old = { server: object({ tls: object({ key: { type: 'string' } }) }) };
     const grown = { ...old, client: object({ tls: object({ verify: { type: 'boolean' } }) }) };
     const { root, out, run, before } = await project({
-      'a.json': crdOf('a.example.com', 'Widget', old),
-      'a2.json': crdOf('a.example.com', 'Widget', grown),
+      'a.json': testCrd({ group: 'a.example.com', spec: old }),
+      'a2.json': testCrd({ group: 'a.example.com', spec: grown }),
     });
     const typesIn = (tree: Record<string, string>) =>
       JSON.parse(tree[names]!).names['a.example.com/v1'].types;
@@ -166,11 +222,75 @@ describe('formatting', () => {
     ['package.json', { prettier: style }],
   ])('follows %s', async (file, content) => {
     const { run, before } = await project({ [file]: content });
-    for (const [filepath, text] of Object.entries(before)) {
+    for (const [filepath, text] of Object.entries(before).filter(([path]) => path !== sums)) {
       expect(await prettier.format(text, { ...style, filepath })).toBe(text);
     }
     expect(before[a]).toContain('\t');
     expect((await run(['a', 'b'], { check: true })).changes).toEqual([]);
+  });
+
+  /** A formatted project, and a check of it that tells whether prettier had anything to do. */
+  async function formatted(files: Record<string, unknown> = {}) {
+    const made = await project({ '.prettierrc': style, ...files });
+    const check = async (sources = ['a', 'b']) => {
+      let formats = false;
+      const onProgress = ({ phase }: { phase: string }) => void (formats ||= phase === 'format');
+      const { changes } = await made.run(sources, { check: true, onProgress });
+      return { formats, differing: changes.map(({ path }) => path) };
+    };
+    return { ...made, check };
+  }
+
+  test('is not repeated for files that are as it left them', async () => {
+    const { out, check, before } = await formatted();
+    expect(await check()).toEqual({ formats: false, differing: [] });
+    for (const [path, text] of Object.entries(before)) {
+      writeFiles(out, { [path]: text.replaceAll('\n', '\r\n') });
+    }
+    expect(await check()).toEqual({ formats: false, differing: [] });
+  });
+
+  test('notices an edit, a changed source and changed settings', async () => {
+    const { root, out, check, before } = await formatted();
+    expect((await check(['a2', 'b'])).differing).toEqual([a]);
+    writeFiles(out, { [b]: `${before[b]} ` });
+    expect((await check()).differing).toEqual([b]);
+    writeFiles(out, before);
+    writeFiles(root, { '.editorconfig': '[v1.ts]\nmax_line_length = 40' });
+    expect((await check()).differing).toEqual([a, b, 'meta.k8s.io/v1.ts']);
+  });
+
+  test('is repeated by another prettier, whose equal results are no change', async () => {
+    const { out, run, check, before } = await formatted();
+    vi.doMock('prettier', () => ({ ...prettier, version: '3.999.0' }));
+    onTestFinished(() => void vi.doUnmock('prettier'));
+    expect(await check()).toEqual({ formats: true, differing: [] });
+    await run(['a', 'b']);
+    expect(readTree(out)).toEqual(before);
+  });
+
+  test('does not depend on the checksum file, which goes with the configuration', async () => {
+    const { root, out, run, check, before } = await formatted();
+    writeFiles(out, { [sums]: '<<<<<<< HEAD' });
+    expect(await check()).toEqual({ formats: true, differing: [] });
+    fs.rmSync(join(out, sums));
+    expect((await run(['a', 'b'])).changes).toEqual([]);
+    expect(readTree(out)).toEqual(before);
+    fs.rmSync(join(root, '.prettierrc'));
+    await run(['a', 'b']);
+    expect(readTree(out)).not.toHaveProperty([sums]);
+  });
+
+  test('gives a plugin whole files, every time', async () => {
+    const typescript = join(projectRoot, 'node_modules/prettier/plugins/typescript.mjs');
+    const { check, before } = await formatted({
+      '.prettierrc': { plugins: ['./plugin.mjs'] },
+      'plugin.mjs': `import { parsers as own } from ${JSON.stringify(typescript)};
+        const preprocess = (text) => text + '// The end.';
+        export const parsers = { typescript: { ...own.typescript, preprocess } };`,
+    });
+    expect(before[a]!.split('// The end.')).toEqual([expect.any(String), '\n']);
+    expect(await check()).toEqual({ formats: true, differing: [] });
   });
 
   test('is left out without a configuration', async () => {

@@ -1,15 +1,19 @@
+import { readdirSync, readFileSync } from 'node:fs';
 import * as apps from 'kube-apply/v1.34/apps/v1';
 import * as core from 'kube-apply/v1.34/core/v1';
+import * as requests135 from 'kube-apply/v1.35/certificates.k8s.io/v1beta1';
+import * as requests136 from 'kube-apply/v1.36/certificates.k8s.io/v1beta1';
 import { beforeAll, expect, test } from 'vitest';
 import { emitModules } from '../../generator/emit/emit-modules.js';
 import type { ApiModel } from '../../src/schema/openapi/api-model.js';
-import { corrections } from '../../src/schema/openapi/corrections.js';
+import { type Correction, corrections } from '../../src/schema/openapi/corrections.js';
 import { objectMetaSchema } from '../../src/schema/openapi/object-meta.js';
 import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
 import type { SourceSchema } from '../../src/schema/openapi/source-schema.js';
 import { apiRoot } from '../../src/schema/resource.js';
 import { entrySchema, type Schema } from '../../src/schema/schema.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
+import { corpusPath, describeCorpus } from '../support/corpus.js';
 import { behaviourOf } from '../support/emitted.js';
 import { rawRequest } from '../support/raw-request.js';
 
@@ -17,7 +21,6 @@ const fetchJson = async (path: string) =>
   JSON.parse((await rawRequest(sharedServer().access, 'GET', path)).text);
 
 describeCluster('the OpenAPI of a real server', () => {
-  let definitions: Record<string, SourceSchema>;
   let v2: ApiModel;
   let v3: ApiModel;
   const kind = (name: string) => v3.resources.find(({ kind }) => kind === name)!;
@@ -35,7 +38,6 @@ describeCluster('the OpenAPI of a real server', () => {
       resources: model.resources.filter((r) => !r.custom),
     });
     const swagger = await fetchJson('/openapi/v2');
-    definitions = swagger.definitions;
     v2 = builtIn(readOpenApi([swagger]));
     const apis = new Set(v2.resources.map(({ apiVersion }) => apiVersion));
     const paths = [...apis].map((api) => `/openapi/v3/${api === 'v1' ? 'api' : 'apis'}/${api}`);
@@ -119,19 +121,40 @@ describeCluster('the OpenAPI of a real server', () => {
     expect(json.kind).toBe(name);
     expect(new Set(nulls(schema, json))).toEqual(new Set([true]));
   });
+});
 
-  test.each(corrections)('the correction to $field is still needed', ({ field, truth }) => {
-    const needing = Object.entries(definitions).flatMap(([id, { properties = {}, required }]) =>
-      Object.entries(properties).filter(([name, published]) => {
-        if (!field.test(`${id}.${name}`)) return false;
-        if (truth === 'nullable' || truth === 'nullable-values') {
-          return !JSON.stringify(published).includes('"nullable":');
-        }
-        if (truth === 'optional') return required?.includes(name);
-        const item = definitions[published.items!.$ref!.split('/').pop()!]!;
-        return Object.keys(truth).some((key) => item.properties![key]!.default === undefined);
-      }),
-    );
-    expect(needing).not.toEqual([]);
+describeCorpus('the published OpenAPI of the bundled releases', () => {
+  let definitions: Record<string, SourceSchema>[];
+  beforeAll(() => {
+    const read = (name: string) => JSON.parse(readFileSync(corpusPath('releases', name), 'utf8'));
+    definitions = readdirSync(corpusPath('releases')).map((name) => read(name).definitions);
+  });
+
+  test.each(corrections)('the correction to $field is still needed', (correction) => {
+    expect(definitions.flatMap((release) => needing(release, correction))).not.toEqual([]);
   });
 });
+
+test('a correction for a new release leaves the older ones alone', () => {
+  const spec = ({ schema }: { schema: Schema }) => entrySchema(schema, 'spec')!;
+  expect(spec(requests135.PodCertificateRequest).required).toContain('pkixPublicKey');
+  expect(spec(requests136.PodCertificateRequest).required).not.toContain('stubPKCS10Request');
+  expect(entrySchema(spec(requests136.PodCertificateRequest), 'pkixPublicKey')?.nullable).toBe(
+    true,
+  );
+});
+
+/** The published fields that a correction changes. */
+function needing(definitions: Record<string, SourceSchema>, { field, truth }: Correction) {
+  return Object.entries(definitions).flatMap(([id, { properties = {}, required }]) =>
+    Object.entries(properties).filter(([name, published]) => {
+      if (!field.test(`${id}.${name}`)) return false;
+      if (truth === 'nullable' || truth === 'nullable-values') {
+        return !JSON.stringify(published).includes('"nullable":');
+      }
+      if (truth === 'optional') return required?.includes(name);
+      const item = definitions[published.items!.$ref!.split('/').pop()!]!;
+      return Object.keys(truth).some((key) => item.properties![key]!.default === undefined);
+    }),
+  );
+}

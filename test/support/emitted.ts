@@ -8,24 +8,13 @@ import { emitModules } from '../../generator/emit/emit-modules.js';
 import type { Names } from '../../generator/emit/names.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { Schema } from '../../src/schema/schema.js';
+import { testCrd } from './crd.js';
 
 export const projectRoot = fileURLToPath(new URL('../..', import.meta.url));
 
 /** A CRD of the API `example.com/v1` whose `spec` has the given schema. */
 export function crdWith(spec: unknown, kind = 'Widget', root: object = {}) {
-  const plural = `${kind.toLowerCase()}s`;
-  const openAPIV3Schema = { type: 'object', properties: { spec, ...root } };
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `${plural}.example.com` },
-    spec: {
-      group: 'example.com',
-      scope: 'Namespaced',
-      names: { kind, plural },
-      versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema } }],
-    },
-  };
+  return testCrd({ kind, schema: { type: 'object', properties: { spec, ...root } } });
 }
 
 export function emitCrds(crds: unknown[], earlier?: Names) {

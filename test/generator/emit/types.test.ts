@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { behaviourOf, crdWith, emitCrds, typeErrors, writeModules } from '../../support/emitted.js';
+import { awkward, randomProperties } from './random-schemas.js';
 
 const text = { type: 'string' };
 const object = (properties: object, rest = {}) => ({ type: 'object', properties, ...rest });
@@ -76,6 +76,102 @@ test('the types accept what the schema does and nothing else', () => {
   expect(typeErrors([...emitCrds([crdWith(spec)]).files, ['use.ts', use]])).toEqual([]);
 });
 
+test('a builder inside a literal gets an error that says to call build()', () => {
+  const part = object({ name: text }, { required: ['name'] });
+  const keyed = { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] };
+  const spec = object({
+    tls: object({ key: text }),
+    parts: { type: 'array', items: part, ...keyed },
+    zones: { type: 'object', additionalProperties: object({ size: text }) },
+  });
+  const use = `import * as v1 from './example.com/v1.js';
+    v1.ApplyWidget('a').withSpec({ tls: v1.ApplyTls() });
+    v1.ApplyWidget('a').withSpec({ parts: [v1.ApplyPart('a')] });
+    v1.ApplyWidget('a').with({ spec: { zones: { a: v1.ApplyZone() } } });
+    export const literal: v1.ApplyWidget = { spec: v1.ApplyWidgetSpec() };
+    v1.ApplyWidget('a').withSpec({ tls: v1.ApplyTls().build(), parts: [v1.ApplyPart('a').build()] });
+  `;
+  expect(typeErrors([...emitCrds([crdWith(spec)]).files, ['use.ts', use]])).toEqual(
+    [2, 3, 4, 5].map((line) => expect.stringMatching(`^use.ts:${line}: .*call build\\(\\)`)),
+  );
+});
+
+test('a defaulted field is certain on a stored object, and may be left out of a write', () => {
+  const weighted = object({ name: text, weight: { type: 'integer', default: 1 } });
+  const spec = object({
+    size: { type: 'integer', default: 3 },
+    colour: text,
+    tls: object({ mode: { ...text, default: 'off' } }),
+    limits: object({ cpu: { ...text, default: '1' } }, { default: {} }),
+    parts: { type: 'array', items: weighted },
+    zones: { type: 'object', additionalProperties: weighted },
+    storedTls: object({ other: text }),
+  });
+  const use = `
+    import type { Client } from 'kube-apply';
+    import { ApplyWidget, type StoredTls, Widget } from './example.com/v1.js';
+    declare const client: Client;
+    const live = await client.get(Widget, { name: 'a' });
+    // @ts-expect-error: the parent may be absent
+    live.spec.size;
+    if (live.spec) {
+      const { size, limits, parts = [], zones = {}, tls, colour } = live.spec;
+      const weights = [...parts.map((part) => part.weight), ...Object.values(zones).map((zone) => zone.weight)];
+      const numbers: number[] = [size, ...weights];
+      const texts: string[] = [limits.cpu, tls ? tls.mode : ''];
+      // @ts-expect-error: it has no default
+      colour.length;
+    }
+    const applied = await client.apply(ApplyWidget('a'));
+    const sizes: number[] = [applied, ...client.informer(Widget).list()].map(({ spec }) => (spec ? spec.size : 0));
+    const spec = { tls: {}, parts: [{}] };
+    await client.create(Widget, { metadata: { name: 'a' }, spec });
+    await client.replace(Widget, { ...live, spec });
+    await client.update(Widget, { name: 'a' }, (current) => ({ ...current, spec }));
+    const whole: Widget = live;
+    const keepsItsName: StoredTls = { other: 'a' };
+  `;
+  expect(typeErrors([...emitCrds([crdWith(spec)]).files, ['use.ts', use]])).toEqual([]);
+});
+
+test('descriptors carry CEL rules in full, and types that differ only in them keep one name', async () => {
+  const rule = {
+    rule: "self.port > 0 && self.host != '\\n'",
+    message: 'no',
+    messageExpression: "'not ' + string(self.port)",
+    fieldPath: '.port',
+    reason: 'FieldValueForbidden',
+    optionalOldSelf: true,
+  };
+  const ruled = (schema: object, ...rules: object[]) => ({
+    ...schema,
+    'x-kubernetes-validations': rules,
+  });
+  const peer = (port: object = text) => object({ max_age: text, port });
+  const spec = object({
+    a: ruled(peer(), rule),
+    b: peer(),
+    c: peer(ruled(text, { rule: 'self != ""' })),
+    d: ruled(
+      { type: 'array', items: ruled(peer(), { rule: 'true' }) },
+      { rule: 'self.size() > 0' },
+    ),
+  });
+  const metadata = object({ name: ruled(text, { rule: "self.startsWith('a')" }) });
+  const { files, names, resources } = emitCrds([
+    crdWith(ruled(spec, rule), 'Widget', { metadata }),
+  ]);
+  expect(Object.keys(names['example.com/v1']!.types)).toHaveLength(2);
+  expect(typeErrors(files)).toEqual([]);
+
+  const { Widget, ApplyWidget } = await import(join(writeModules(files), 'example.com/v1.ts'));
+  expect(Widget.schema.fields().get('spec').validations).toEqual([rule]);
+  expect(behaviourOf(Widget.schema)).toEqual(behaviourOf(resources[0]!.schema));
+  type Chain = Record<string, (value: unknown) => unknown>;
+  const built = ApplyWidget('a').withSpec((s: Chain) => s.withC!((c: Chain) => c.withMaxAge!('1')));
+  expect(built.build().spec).toEqual({ c: { max_age: '1' } });
+});
+
 test('docs carry the description, the merge behaviour and deprecations', () => {
   const list = { type: 'array', items: object({ id: text }) };
   const keyed = { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['id'] };
@@ -104,92 +200,8 @@ test.each([
   expect(module).toContain(`  odd?: ${type};\n`);
 });
 
-const awkward = [
-  ...[
-    '__proto__',
-    'constructor',
-    'toString',
-    'build',
-    'new',
-    'default',
-    'out',
-    'with',
-    '',
-    '0',
-    '1a',
-  ],
-  ...[
-    'a-b',
-    'a.b',
-    'a_b',
-    'aB',
-    'AB',
-    '$ref',
-    'größe',
-    '日本',
-    '💥',
-    "it's",
-    'a"b',
-    'a\\',
-    'a\nb',
-    '${a}',
-  ],
-  ...[
-    '*/',
-    '/*',
-    '`',
-    '@ts-nocheck',
-    '\u2028',
-    'Record',
-    'Array',
-    'Object',
-    'Apply',
-    'Builder',
-    'k',
-  ],
-  ...['labels', 'name', 'controller', 'resource', 'schema', '*/ throw 1; /*', '\n* /\n@deprecated'],
-];
-
-const word = fc.oneof(fc.constantFrom(...awkward), fc.string({ unit: 'grapheme', maxLength: 4 }));
-const properties = (field: fc.Arbitrary<object>) =>
-  fc.array(fc.tuple(word, field), { minLength: 1, maxLength: 6 }).map(Object.fromEntries);
-
-const { schema: randomSchema } = fc.letrec<{ schema: object; struct: { properties: object } }>(
-  (tie) => ({
-    struct: fc.record({
-      type: fc.constant('object'),
-      description: word,
-      properties: properties(tie('schema')),
-    }),
-    schema: fc.oneof(
-      { maxDepth: 3 },
-      fc.record({
-        type: fc.constant('string'),
-        description: word,
-        default: word,
-        nullable: fc.boolean(),
-      }),
-      fc.record({
-        type: fc.constant('string'),
-        enum: fc.array(word),
-        pattern: fc.constant(`^(?i)'\\d`),
-      }),
-      fc
-        .jsonValue({ maxDepth: 2 })
-        .map((value) => ({ ...preserve, enum: [JSON.parse(JSON.stringify(value))] })),
-      tie('struct'),
-      tie('schema').map((values) => ({ type: 'object', additionalProperties: values })),
-      tie('struct').map((item) => {
-        const keys = Object.keys(item.properties).slice(0, 2);
-        const merge = { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': keys };
-        return { type: 'array', items: { ...item, required: keys }, ...merge };
-      }),
-    ),
-  }),
-);
-
 test('any names and descriptions compile, import and describe the same schema', async () => {
-  const roots = fc.sample(properties(randomSchema), { seed: 7, numRuns: 40 });
+  const roots = randomProperties(7, 40);
   const kinds = ['Record', 'Array', 'Object', 'Widget', 'ApplyWidget', 'WidgetBuilder', 'my-kind'];
   const every = Object.fromEntries(awkward.map((name) => [name, text]));
   const crds = [every, ...roots].map((root, index) =>

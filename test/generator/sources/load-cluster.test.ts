@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { loadCluster } from '../../../generator/sources/load-cluster.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../../support/cluster.js';
 import { rawRequest } from '../../support/raw-request.js';
-import { crdOf, observedSession, refuse } from './support.js';
+import { testCrd } from '../../support/crd.js';
+import { observedSession, refuse } from '../../support/observed-session.js';
 
 async function load(groups: string[], intercept?: Parameters<typeof observedSession>[1]) {
   const { session, paths } = await observedSession(sharedServer().access, intercept);
@@ -22,7 +23,7 @@ describeCluster('loadCluster', () => {
 
   test('without v3, reads v2, but custom kinds from their CRDs', async () => {
     const group = `${uniqueName('sources')}.example.com`;
-    await installCrd(crdOf(group, 'Widget', { size: { type: 'integer', nullable: true } }));
+    await installCrd(testCrd({ group, spec: { size: { type: 'integer', nullable: true } } }));
     const { resources, unavailable } = await load(['batch', group], (path) =>
       path.startsWith('/openapi/v3') ? refuse(404) : undefined,
     );

@@ -11,10 +11,11 @@ import { formatYaml } from '../../../src/manifest/format-yaml.js';
 import type { ApiModel } from '../../../src/schema/openapi/api-model.js';
 import { readCrd } from '../../../src/schema/openapi/read-crd.js';
 import { freePort } from '../../support/api-server.js';
-import { crdOf, scratchFolder } from './support.js';
+import { testCrd } from '../../support/crd.js';
+import { scratchFolder } from './support.js';
 
-const widget = crdOf('a.example.com', 'Widget');
-const gadget = crdOf('b.example.com', 'Gadget');
+const widget = testCrd({ group: 'a.example.com' });
+const gadget = testCrd({ group: 'b.example.com', kind: 'Gadget' });
 const kindsOf = ({ resources }: ApiModel) => resources.map(({ kind }) => kind).sort();
 
 /** OpenAPI v2 for a recursive Widget, whose `spec.size` has the given type. */
@@ -83,13 +84,16 @@ describe('loadSources', () => {
   });
 
   test('copies of a kind may differ in their descriptions only', async () => {
-    const copy = crdOf('a.example.com', 'Widget', { size: { type: 'integer', description: 'x' } });
+    const copy = testCrd({
+      group: 'a.example.com',
+      spec: { size: { type: 'integer', description: 'x' } },
+    });
     const folder = scratchFolder({ 'a.json': widget, 'b.json': copy });
     expect(kindsOf(await loadSources([folder]))).toEqual(['Widget']);
   });
 
   test.each([
-    ['spec.size', widget, crdOf('a.example.com', 'Widget', { size: { type: 'string' } })],
+    ['spec.size', widget, testCrd({ group: 'a.example.com', spec: { size: { type: 'string' } } })],
     ['its scope', widget, { ...widget, spec: { ...widget.spec, scope: 'Cluster' } }],
     ['spec.size', swagger('integer'), swagger('string')],
   ])('two sources that disagree about %s are refused', async (difference, a, b) => {
@@ -137,7 +141,9 @@ test('a change at any depth is found, at its path', () => {
   };
   const property = fc.property(steps, rule, (path, added) => {
     const read = (leaf: object) =>
-      readCrd(crdOf('a.example.com', 'Widget', { root: path.reduceRight(nest, leaf) }))[0]!;
+      readCrd(
+        testCrd({ group: 'a.example.com', spec: { root: path.reduceRight(nest, leaf) } }),
+      )[0]!;
     const plain = { type: 'string' };
     expect(kindDifference(read(plain), read(plain))).toBeUndefined();
     expect(kindDifference(read(plain), read({ ...plain, ...added }))).toBe(
@@ -148,7 +154,7 @@ test('a change at any depth is found, at its path', () => {
 });
 
 describe('filterModel', () => {
-  const resources = [widget, gadget, crdOf('b.example.com', 'Widget')].flatMap((crd) =>
+  const resources = [widget, gadget, testCrd({ group: 'b.example.com' })].flatMap((crd) =>
     readCrd(crd),
   );
   const model = {
