@@ -1,6 +1,6 @@
 import { ValidationError } from '../internal/errors.js';
 import { getEntry, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
-import type { InNamespace, KubeObject, Resource } from '../schema/resource.js';
+import type { KubeObject, Resource } from '../schema/resource.js';
 import { entrySchema, type Schema } from '../schema/schema.js';
 
 /** A label selector as objects hold it, such as a Deployment's `spec.selector`. */
@@ -22,11 +22,6 @@ export interface SelectorOptions {
   /** `'status.phase!=Running'` or `{ 'spec.nodeName': 'a' }`. */
   readonly fieldSelector?: string | Readonly<Record<string, string>> | undefined;
 }
-
-/** One namespace, by default the client's, or all of them. A cluster-scoped kind takes neither. */
-export type CollectionScope<R extends Resource> = InNamespace<R> & {
-  readonly allNamespaces?: R['scope'] extends 'Cluster' ? never : boolean;
-};
 
 // Label selectors have no escapes, so any other character would be read as syntax.
 const labelKey = /^[\w./-]+$/;

@@ -136,7 +136,6 @@ export class Session {
 
   /** Sends a request, and records what it shows of the cluster. */
   request(request: ApiRequest): Promise<ApiResponse> {
-    if (request.method === 'GET') return this.rest.request(request);
     return this.writes.track(request, (tracked) => this.rest.request(tracked));
   }
 

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { type JsonObject, setEntry } from './json.js';
 
 /** 2^53 has 16 digits. A match inside a string only costs time. */
 const longInteger = /[:,[]\s*-?\d{16}/;
@@ -39,9 +40,16 @@ export function parseJson(text: string): unknown {
       : token,
   );
   if (marked.length === text.length) return value;
-  return JSON.parse(marked, (_, entry: unknown) =>
-    typeof entry === 'string' && entry.startsWith(marker)
-      ? BigInt(entry.slice(marker.length))
-      : entry,
-  );
+  // A reviver would recurse, and custom resources may nest deeper than the stack.
+  const root = [JSON.parse(marked)] as unknown[];
+  const pending: object[] = [root];
+  for (let holder = pending.pop(); holder; holder = pending.pop()) {
+    for (const [name, entry] of Object.entries(holder) as [string, unknown][]) {
+      if (typeof entry === 'object' && entry !== null) pending.push(entry);
+      else if (typeof entry === 'string' && entry.startsWith(marker)) {
+        setEntry(holder as JsonObject, name, BigInt(entry.slice(marker.length)));
+      }
+    }
+  }
+  return root[0];
 }

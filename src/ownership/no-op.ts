@@ -6,8 +6,8 @@ import { neverOwned } from '../merge/untracked.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, entryOf, otherEntries } from './applier.js';
 import { type Difference, differences } from './differences.js';
-import { type Receipt, receiptDigest } from './receipt.js';
-import { isStoredForm } from './stored-form.js';
+import { rewriteDigest } from './rewrites.js';
+import { type Explanation, isStoredForm } from './stored-form.js';
 
 /** A value that is spelled anew counts as changed, so its other owners conflict or are displaced. */
 function touchesOthers(current: KubeObject, applier: Applier, found: Difference[]): boolean {
@@ -25,24 +25,34 @@ function hasNullKey({ children }: FieldSet): boolean {
   );
 }
 
-/**
- * Whether applying a body is certain to change neither an object nor its ownership. The receipt is
- * that of the applier's last apply to the object, if there is one.
- */
+/** What may be assumed of the server, beyond its schema. */
+export interface Assumptions {
+  /** The digest of the way in which it will rewrite this applier's body. */
+  readonly rewrite: string | undefined;
+  /** Whether the defaults in a CRD's schema still hold. It is asked only where that matters. */
+  readonly crdDefaults: () => boolean;
+}
+
+/** Whether applying a body will change neither an object nor its ownership. */
 export function changesNothing(
   resource: Resource,
   body: JsonObject,
   current: KubeObject,
   applier: Applier,
-  receipt: Receipt | undefined,
+  assumed: Assumptions,
 ): boolean {
   const entry = entryOf(current, applier);
   if (entry && entry.apiVersion !== resource.apiVersion) return false;
   // The body's identity and preconditions are compared here too, like any other field.
   const found = differences(resource.schema, body, current);
+  const isExplainedBy = (explanation: Explanation): boolean =>
+    current.metadata.managedFields !== undefined &&
+    found.every((one) => isStoredForm(resource, one, explanation));
   const isExplained =
-    (current.metadata.managedFields && found.every((one) => isStoredForm(resource, one))) ||
-    (receipt?.settled && receipt.digest === receiptDigest(found, current));
+    isExplainedBy('schema') ||
+    (assumed.rewrite === undefined
+      ? isExplainedBy('crd-defaults') && assumed.crdDefaults()
+      : assumed.rewrite === rewriteDigest(found, current));
   if (!isExplained) return false;
   const applied = fieldSetOf(resource.schema, body).difference(neverOwned);
   if (found.length > 0 && hasNullKey(applied)) return false;

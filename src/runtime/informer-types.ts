@@ -1,12 +1,29 @@
 import type { ListOptions } from '../client/read.js';
 import type { WorkScope } from '../internal/work-scope.js';
-import type { KubeObject, Ref, Resource, Stored } from '../schema/resource.js';
+import type {
+  ApplyOf,
+  BuilderOf,
+  FullOf,
+  KubeObject,
+  Ref,
+  Resource,
+  Stored,
+} from '../schema/resource.js';
 import type { CallOptions } from '../transport/request.js';
-import type { WatchEvent } from './store.js';
+import type { Indexer, WatchEvent } from './store.js';
 import type { WatchTuning } from './subscription.js';
 
-/** The values under which an index finds an object: none, one or several. */
-export type Indexer<Item> = (object: Item) => string | readonly string[] | undefined;
+/** A kind whose objects have another type, as those of a partial informer do. */
+export type Reshaped<R extends Resource, Item> = Resource<{
+  full: KubeObject & Item;
+  apply: ApplyOf<R>;
+  builder: BuilderOf<R>;
+  scope: R['scope'];
+  supports: NonNullable<R['~types']>['supports'];
+}>;
+
+/** A kind whose objects have `apiVersion`, `kind` and `metadata`, and nothing else. */
+export type MetadataOnly<R extends Resource> = Reshaped<R, Pick<FullOf<R>, keyof KubeObject>>;
 
 /** What an informer caches. Its `signal` stops it. */
 export type InformerOptions<
@@ -14,9 +31,18 @@ export type InformerOptions<
   Index extends string = never,
 > = ListOptions<R> &
   WatchTuning & {
+    /** Several namespaces, each over a connection of its own, so that a Role in each is enough. */
+    readonly namespaces?: NamespacesOption[R['scope']];
+    /** Takes a kind that the server lacks for one without objects, until its CRD is installed. */
+    readonly waitForCrd?: boolean | undefined;
     /** Look-ups for `byIndex`, such as `{ node: (pod) => pod.spec?.nodeName }`. */
     readonly indexes?: Readonly<Record<Index, Indexer<Stored<R>>>>;
   };
+
+interface NamespacesOption {
+  Namespaced: readonly string[] | undefined;
+  Cluster: never;
+}
 
 /** A change that an informer announces. */
 export type InformerChange<Item = KubeObject> = WatchEvent<Item> & {
@@ -41,17 +67,21 @@ export interface InformerEvents<Item> {
   /** Any of the three above. */
   change: [change: InformerChange<Item>];
   /**
-   * A request failed and will be tried again, or a handler or an indexer threw. Without a handler
-   * for this event, the message goes to the client's `onWarning`.
+   * A request failed and will be tried again, or a handler, an indexer or the transform threw.
+   * Without a handler for this event, it goes to the client's `onWarning`, or else its logger.
    */
   error: [error: Error];
+  /** It is `healthy` again. */
+  recover: [];
+  /** Under `waitForCrd`, the CRD was installed or removed, and the cache shows that. */
+  served: [served: boolean];
   /** It stopped: through `stop`, its signal, closing the client, or a failure to start. */
   stop: [reason: unknown];
 }
 
 /**
- * A cache of one kind that follows the server. Its objects are deeply frozen. Reading it before its
- * first list is in throws.
+ * A cache of one kind that follows the server, and shows each of the client's writes by the time that
+ * it resolves. Its objects are deeply frozen. Reading it before its first list is in throws.
  */
 export interface Informer<R extends Resource = Resource, Index extends string = never> {
   readonly resource: R;
@@ -59,6 +89,10 @@ export interface Informer<R extends Resource = Resource, Index extends string = 
   readonly running: boolean;
   /** Whether it is running and has read a whole list. */
   readonly synced: boolean;
+  /** Whether it is synced and follows the server now: false from a failure until a watch opens. */
+  readonly healthy: boolean;
+  /** Whether it is synced and the server has its kind. Under `waitForCrd`, the server need not. */
+  readonly served: boolean;
   /**
    * Starts it, unless it is running, and resolves once it is synced. Until then, a failure that
    * will not pass, such as a 403, stops it and rejects. Later it retries whatever happens, and
@@ -67,7 +101,10 @@ export interface Informer<R extends Resource = Resource, Index extends string = 
   start(options?: CallOptions): Promise<void>;
   /** Closes its connection; no change is announced afterwards. The cache stays, and `start` updates it. */
   stop(): Promise<void>;
-  /** One cached object. Without a namespace, the informer's is used, or else the client's. */
+  /**
+   * One cached object. It throws for a namespace that the informer does not follow. The namespace
+   * may be left out if it follows only one.
+   */
   get(ref: Ref<R>): Stored<R> | undefined;
   /** Every cached object. */
   list(): Stored<R>[];
@@ -91,6 +128,10 @@ export interface InformerInternals {
   readonly namespaces: readonly string[] | undefined;
   /** Whether every write that the cache shows has been announced to the handlers too. */
   readonly caughtUp: boolean;
+  /** Whether it is synced, with every watch open or waiting for a CRD. */
+  readonly watching: boolean;
+  /** The cached objects whose controller has a uid. */
+  controlledBy(ownerUid: string): KubeObject[];
   /** Whether an object of its kind is certain to be in its namespaces and to meet its selectors. */
   covers(object: KubeObject): boolean;
   /** The cached object under an `objectKey`. Unlike `get`, it never throws. */

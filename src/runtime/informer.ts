@@ -1,26 +1,44 @@
-import { selectorMatcher } from '../client/selectors.js';
 import { type Session, sessionField } from '../client/session.js';
-import { linkedAbort } from '../internal/abort.js';
+import { abortable, linkedAbort, onAbort } from '../internal/abort.js';
 import { asError, ValidationError } from '../internal/errors.js';
-import { checkOptions } from '../internal/options.js';
-import type { KubeObject, Resource, ResourceWith, Stored } from '../schema/resource.js';
-import { describeTarget } from '../transport/request.js';
+import { isObject } from '../internal/json.js';
 import {
-  type Indexer,
+  aBoolean,
+  aFunction,
+  aSignal,
+  checkOptions,
+  expecting,
+  listOf,
+} from '../internal/options.js';
+import { runInScope } from '../internal/work-scope.js';
+import type { KubeObject, Resource, ResourceWith, Stored } from '../schema/resource.js';
+import { type CallOptions, describeTarget } from '../transport/request.js';
+import {
   type Informer,
+  type InformerChange,
   type InformerEvents,
   type InformerInternals,
   type InformerOptions,
   internalsField,
+  type MetadataOnly,
+  type Reshaped,
 } from './informer-types.js';
-import { Mirror, ObjectIndex, objectKey, type WatchEvent } from './store.js';
-import { subscribe, subscriptionOptions } from './subscription.js';
+import type { CacheUser, SharedCache } from './shared-cache.js';
+import { type Indexer, ObjectIndex, objectKey, Store } from './store.js';
+import {
+  aNamespace,
+  coverageOf,
+  subscribe,
+  type Subscription,
+  type SubscriptionOptions,
+  subscriptionRules,
+} from './subscription.js';
 
 type Events = InformerEvents<KubeObject>;
 type Handler<Event extends keyof Events> = (...args: Events[Event]) => unknown;
 
 /** An informer's handlers. Unlike with an `EventEmitter`, one that throws affects no other. */
-export class Handlers {
+class Handlers {
   readonly #warn: (error: Error) => void;
   // The lists are replaced, never changed, so that a handler may add or remove handlers.
   readonly #byEvent: Record<keyof Events, readonly Handler<never>[]> = {
@@ -29,6 +47,8 @@ export class Handlers {
     delete: [],
     change: [],
     error: [],
+    recover: [],
+    served: [],
     stop: [],
   };
 
@@ -70,154 +90,343 @@ export class Handlers {
   }
 }
 
+interface Options extends SubscriptionOptions, CallOptions {
+  readonly namespaces?: readonly string[] | undefined;
+  readonly indexes?: Readonly<Record<string, Indexer<KubeObject>>> | undefined;
+}
+
+/** One subscription for each namespace. */
+function subscribeAll(session: Session, resource: Resource, options: Options): Subscription[] {
+  checkOptions(options, {
+    ...subscriptionRules,
+    namespaces: (names) => {
+      if (options.namespace !== undefined || options.allNamespaces) {
+        return 'cannot be combined with namespace or allNamespaces';
+      }
+      return listOf(aNamespace)(names) ?? (options.namespaces?.length ? undefined : 'is empty');
+    },
+    transform: aFunction,
+    waitForCrd: aBoolean,
+    indexes: expecting(
+      'an object of functions',
+      (indexes) => isObject(indexes) && !Object.values(indexes).some(aFunction),
+    ),
+  });
+  return [...new Set(options.namespaces ?? [options.namespace])].map((namespace) =>
+    subscribe(session, resource, { ...options, namespace }),
+  );
+}
+
 /** One stretch from `start` to `stop`. */
 interface Run {
   readonly stopping: AbortController;
-  /** Settles when the first list is in, or when the run ends without one. */
-  readonly listed: Promise<void>;
-  readonly ended: Promise<void>;
+  /** By namespace, or under `undefined` for all. It is empty until each has listed. */
+  readonly caches: Map<string | undefined, SharedCache>;
+  /** Settles when they have, or when the run ends before that. */
+  listed: Promise<void>;
 }
 
-/** Waits for work that a signal does not stop. */
-async function waitUnlessAborted(work: Promise<void>, signal?: AbortSignal): Promise<void> {
-  const waiting = linkedAbort(signal);
-  try {
-    await new Promise((resolve, reject) => {
-      work.then(resolve, reject);
-      waiting.signal.throwIfAborted();
-      waiting.signal.addEventListener('abort', () => reject(waiting.signal.reason as Error));
-    });
-  } finally {
-    waiting.abort();
+/** What a stopped informer still shows, and what its handlers had heard of. */
+interface Snapshot {
+  readonly shown: Map<string, KubeObject>;
+  readonly announced: Map<string, KubeObject>;
+}
+
+/** One informer's handlers and indexes, over the caches that it shares with equal ones. */
+class InformerState implements InformerInternals {
+  readonly whole: boolean;
+  readonly namespaces: readonly string[] | undefined;
+  readonly handlers: Handlers;
+  readonly #resource: Resource;
+  readonly #subscriptions: readonly Subscription[];
+  readonly #coverage: readonly ReturnType<typeof coverageOf>[];
+  readonly #signals: readonly (AbortSignal | undefined)[];
+  readonly #subject: string;
+  readonly #indexes = new Map<string | typeof byController, ObjectIndex>();
+  #run: Run | undefined;
+  #snapshot: Snapshot | undefined;
+  /** Resolves once the last run's connections are closed, unless other informers share them. */
+  #ended: Promise<unknown> | undefined;
+
+  constructor(session: Session, resource: Resource, options: Options) {
+    this.#resource = resource;
+    this.#subscriptions = subscribeAll(session, resource, options);
+    this.#coverage = this.#subscriptions.map(coverageOf);
+    this.#signals = [options.signal, session.closed];
+    this.whole = !options.metadataOnly && !options.transform;
+    const namespaces = this.#subscriptions.flatMap(({ target }) => target.namespace ?? []);
+    this.namespaces = namespaces.length > 0 ? namespaces : undefined;
+    const namespace = this.namespaces?.join(', ');
+    this.#subject = `The informer for ${describeTarget({ resource, namespace })}`;
+    this.handlers = new Handlers((error) => session.warn(`${this.#subject}: ${error.message}`));
+    for (const [name, indexer] of Object.entries(options.indexes ?? {})) {
+      this.#indexes.set(name, new ObjectIndex(indexer));
+    }
   }
-}
 
-/** See `client.informer`. */
-export function createInformer(
-  session: Session,
-  resource: Resource,
-  options: InformerOptions<Resource, string> = {},
-): Informer<Resource, string> {
-  checkOptions(options, [...subscriptionOptions, 'indexes']);
-  const subscription = subscribe(session, resource, options);
-  const subject = `The informer for ${describeTarget(subscription.target)}`;
-  const mirror = new Mirror();
-  const handlers = new Handlers((error) => session.warn(`${subject}: ${error.message}`));
-  const indexers = Object.entries(options.indexes ?? {}) as [string, Indexer<unknown>][];
-  const indexes = new Map(indexers.map(([name, indexer]) => [name, new ObjectIndex(indexer)]));
-  let run: Run | undefined;
-  let syncedRun: AbortSignal | undefined;
+  get running(): boolean {
+    return this.#run !== undefined;
+  }
+
+  get caughtUp(): boolean {
+    return this.#caches.every((cache) => cache.caughtUp);
+  }
+
+  get synced(): boolean {
+    return this.#caches.length > 0;
+  }
+
+  get healthy(): boolean {
+    return this.synced && this.#caches.every((cache) => cache.healthy);
+  }
+
+  get served(): boolean {
+    return this.synced && this.#caches.every((cache) => cache.served);
+  }
+
+  get watching(): boolean {
+    return this.synced && this.#caches.every((cache) => cache.watching);
+  }
+
+  async start(options: CallOptions = {}): Promise<void> {
+    checkOptions(options, { signal: aSignal });
+    options.signal?.throwIfAborted();
+    const run = this.#run ?? runInScope(undefined, () => this.#begin());
+    await abortable(run.listed, options.signal);
+  }
+
+  async stop(): Promise<void> {
+    this.#run?.stopping.abort(new DOMException(`${this.#subject} was stopped.`, 'AbortError'));
+    await this.#ended;
+  }
+
+  covers(object: KubeObject): boolean {
+    return this.#coverage.some((covers) => covers(object));
+  }
+
+  peek(key: string): KubeObject | undefined {
+    if (this.#snapshot) return this.#snapshot.shown.get(key);
+    const namespace = this.namespaces && key.slice(0, key.indexOf('/'));
+    return this.#run?.caches.get(namespace)?.view.get(key);
+  }
+
+  get(ref: {
+    readonly name?: unknown;
+    readonly namespace?: string | undefined;
+  }): KubeObject | undefined {
+    this.#checkReadable();
+    const { name } = ref;
+    if (typeof name !== 'string') {
+      const hint = 'metadata' in ref ? '; for an object, pass object.metadata' : '';
+      this.#refuse('name', `is required${hint}`);
+    }
+    if (this.#resource.scope === 'Cluster') return this.peek(name);
+    const { namespaces } = this;
+    const namespace = ref.namespace ?? (namespaces?.length === 1 ? namespaces[0] : undefined);
+    if (!namespace || namespaces?.includes(namespace) === false) {
+      const followed = `the informer follows ${namespaces?.join(', ') ?? 'all namespaces'}`;
+      this.#refuse(
+        'namespace',
+        namespace ? `${followed}, not ${namespace}` : `is required, since ${followed}`,
+      );
+    }
+    return this.peek(objectKey({ name, namespace }));
+  }
+
+  list(): KubeObject[] {
+    this.#checkReadable();
+    if (this.#snapshot) return [...this.#snapshot.shown.values()];
+    return ([] as KubeObject[]).concat(...this.#caches.map(({ view }) => view.list()));
+  }
+
+  byIndex(name: string | typeof byController, value: string): KubeObject[] {
+    const index = this.#indexes.get(name);
+    if (!index) {
+      const message = `there is no index "${String(name)}"; name it in the informer's indexes`;
+      throw new ValidationError('index', [{ path: '', message }]);
+    }
+    this.#checkReadable();
+    return [...index.keys(value)].flatMap((key) => this.peek(key) ?? []);
+  }
+
+  controlledBy(ownerUid: string): KubeObject[] {
+    if (!this.#indexes.has(byController)) {
+      const index = new ObjectIndex(controllerUid);
+      for (const object of this.list()) index.update(objectKey(object.metadata), object);
+      this.#indexes.set(byController, index);
+    }
+    return this.byIndex(byController, ownerUid);
+  }
+
+  get #caches(): SharedCache[] {
+    return [...(this.#run?.caches.values() ?? [])];
+  }
+
+  #refuse(path: string, message: string): never {
+    throw new ValidationError(`reference to a cached ${this.#resource.kind}`, [{ path, message }]);
+  }
 
   /** An empty answer from a cache that was never filled would pass for "nothing exists". */
-  function cache(): Map<string, Stored<Resource>> {
-    if (syncedRun) return mirror.objects as Map<string, Stored<Resource>>;
-    throw new Error(`${subject} has not synced; await its start(), or give it to runController.`);
+  #checkReadable(): void {
+    if (this.#snapshot || this.#run?.caches.size) return;
+    throw new Error(
+      `${this.#subject} has not synced; await its start(), or give it to runController.`,
+    );
   }
 
-  function updateIndexes(changes: readonly WatchEvent[]): void {
-    for (const index of indexes.values()) {
-      for (const { type, object } of changes) {
-        try {
-          index.update(objectKey(object.metadata), type === 'DELETED' ? undefined : object);
-        } catch (error) {
-          handlers.report(error);
-        }
-      }
-    }
-  }
-
-  function announce(change: WatchEvent): void {
-    if (change.previous) handlers.emit('update', change.object, change.previous);
-    else handlers.emit(change.type === 'DELETED' ? 'delete' : 'add', change.object);
-    handlers.emit('change', { ...change, own: false });
-  }
-
-  /** A function of its own, so that the suspended loop holds no replaced objects. */
-  function absorb(changes: readonly WatchEvent[], signal: AbortSignal): void {
-    updateIndexes(changes);
-    for (const change of changes) if (!signal.aborted) announce(change);
-  }
-
-  async function keepInStep(signal: AbortSignal, onListed: () => void): Promise<void> {
-    const { follow } = await import('./reflector.js');
-    for await (const progress of follow(subscription, mirror, signal)) {
-      signal.throwIfAborted();
-      if (progress.step === 'listed') {
-        syncedRun = signal;
-        onListed();
-      }
-      if (progress.step !== 'failed') absorb(progress.commit(), signal);
-      else if (progress.permanent && syncedRun !== signal) throw progress.error;
-      else handlers.report(progress.error);
-    }
-  }
-
-  function begin(): Run {
-    const stopping = linkedAbort(options.signal, session.closed);
-    stopping.signal.addEventListener('abort', () => handlers.emit('stop', stopping.signal.reason));
-    let ended = Promise.resolve();
-    const listed = new Promise<void>((resolve, reject) => {
-      ended = keepInStep(stopping.signal, resolve).catch((error: unknown) => {
-        stopping.abort(error);
-        reject(asError(error));
-      });
+  #begin(): Run {
+    const stopping = linkedAbort(...this.#signals);
+    const run: Run = { stopping, caches: new Map(), listed: Promise.resolve() };
+    this.#run = run;
+    onAbort(stopping.signal, (reason) => {
+      if (run.caches.size > 0) this.#snapshot = this.#takeSnapshot();
+      this.#run = undefined;
+      run.caches.clear();
+      this.handlers.emit('stop', reason);
     });
-    return { stopping, listed, ended };
+    run.listed = abortable(this.#join(run), stopping.signal).catch((error: unknown) => {
+      stopping.abort(error);
+      throw asError(error);
+    });
+    return run;
   }
 
-  const { namespace: only } = subscription.target;
-  const internals: InformerInternals = {
-    whole: true,
-    namespaces: only === undefined ? undefined : [only],
-    caughtUp: true,
-    covers: (object) =>
-      (only === undefined || object.metadata.namespace === only) &&
-      selectorMatcher(resource, subscription.selectors)(object),
-    peek: (key) => mirror.objects.get(key),
-  };
+  async #join(run: Run): Promise<void> {
+    const { SharedCache } = await import('./shared-cache.js');
+    const { signal } = run.stopping;
+    signal.throwIfAborted();
+    let was: { readonly healthy: boolean; readonly served: boolean } | undefined;
+    const user: CacheUser = {
+      reindex: (key) => run.caches.size > 0 && this.#reindex(key),
+      announce: (change) => run.caches.size > 0 && this.#announce(change),
+      report: (error) => this.handlers.report(error),
+      statusChanged: () => {
+        if (run.caches.size === 0) return;
+        const before = was;
+        const { healthy, served } = (was = { healthy: this.healthy, served: this.served });
+        if (before?.healthy === false && healthy) this.handlers.emit('recover');
+        if (before?.served === !served) this.handlers.emit('served', served);
+      },
+    };
+    const caches = this.#subscriptions.map((subscription) =>
+      SharedCache.join(subscription, user, this.#snapshot?.announced.values() ?? []),
+    );
+    onAbort(signal, (reason) => {
+      this.#ended = Promise.all(caches.map((cache) => cache.leave(user, reason)));
+    });
+    await Promise.all(caches.map(({ listed }) => listed));
+    signal.throwIfAborted();
 
+    const before = this.#snapshot;
+    this.#snapshot = undefined;
+    caches.forEach((cache, index) => run.caches.set(this.namespaces?.[index], cache));
+    user.statusChanged();
+    if (this.#indexes.size > 0) {
+      for (const key of before?.shown.keys() ?? []) this.#reindex(key);
+      for (const { view } of caches) for (const key of view.keys()) this.#reindex(key);
+    }
+    const objects = caches.flatMap((cache) => [...cache.announced().values()]);
+    const changes = before
+      ? new Store(before.announced).replace(objects)
+      : objects.map((object) => ({ type: 'ADDED' as const, object }));
+    for (const change of changes) user.announce({ ...change, own: false });
+  }
+
+  #takeSnapshot(): Snapshot {
+    return {
+      shown: new Map(this.list().map((object) => [objectKey(object.metadata), object])),
+      announced: new Map(this.#caches.flatMap((cache) => [...cache.announced()])),
+    };
+  }
+
+  #reindex(key: string): void {
+    for (const index of this.#indexes.values()) {
+      try {
+        index.update(key, this.peek(key));
+      } catch (error) {
+        this.handlers.report(error);
+      }
+    }
+  }
+
+  #announce(change: InformerChange): void {
+    if (change.previous) this.handlers.emit('update', change.object, change.previous);
+    else this.handlers.emit(change.type === 'DELETED' ? 'delete' : 'add', change.object);
+    this.handlers.emit('change', change);
+  }
+}
+
+const byController = Symbol('controller');
+
+const controllerUid: Indexer<KubeObject> = ({ metadata }) =>
+  metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+
+/** See `client.informer`. Its methods work apart from it, as in `const { get } = informer`. */
+function createInformer(
+  session: Session,
+  resource: Resource,
+  options: Options = {},
+): Informer<Resource, string> {
+  const state = new InformerState(session, resource, options);
   return {
-    ...{ [sessionField]: session, [internalsField]: internals },
+    ...{ [sessionField]: session, [internalsField]: state },
     resource,
     get running() {
-      return run?.stopping.signal.aborted === false;
+      return state.running;
     },
     get synced() {
-      return syncedRun?.aborted === false;
+      return state.synced;
     },
-    async start(startOptions = {}) {
-      checkOptions(startOptions, ['signal']);
-      const { signal } = startOptions;
-      signal?.throwIfAborted();
-      if (!run || run.stopping.signal.aborted) run = begin();
-      await waitUnlessAborted(run.listed, signal);
+    get healthy() {
+      return state.healthy;
     },
-    async stop() {
-      run?.stopping.abort(new DOMException(`${subject} was stopped.`, 'AbortError'));
-      await run?.ended;
+    get served() {
+      return state.served;
     },
-    get({ name, namespace = subscription.target.namespace ?? session.namespace }) {
-      return cache().get(resource.scope === 'Cluster' ? name : objectKey({ name, namespace }));
-    },
-    list: () => [...cache().values()],
-    byIndex(name, value) {
-      const keys = indexes.get(name)?.keys(value);
-      if (keys) {
-        const objects = cache();
-        return [...keys].flatMap((key) => objects.get(key) ?? []);
-      }
-      const message = `there is no index "${name}"; name it in the informer's indexes`;
-      throw new ValidationError('index', [{ path: '', message }]);
-    },
-    on: (event, handler) => handlers.add(event, handler as (...args: unknown[]) => unknown),
+    start: (startOptions) => state.start(startOptions),
+    stop: () => state.stop(),
+    get: (ref) => state.get(ref) as Stored<Resource> | undefined,
+    list: () => state.list() as Stored<Resource>[],
+    byIndex: (name, value) => state.byIndex(name, value) as Stored<Resource>[],
+    on: (event, handler) => state.handlers.add(event, handler as (...args: unknown[]) => unknown),
   };
 }
+
+type Watchable = ResourceWith<'list' | 'watch'>;
 
 /** The call of a client that makes caches. */
 export interface InformerMethods {
+  /** Caches only the metadata of each object, which is all that the server then sends. */
+  informer<R extends Watchable, Index extends string = never>(
+    resource: R,
+    options: InformerOptions<MetadataOnly<NoInfer<R>>, Index> & {
+      readonly metadataOnly: true;
+      readonly transform?: undefined;
+    },
+  ): Informer<MetadataOnly<R>, Index>;
+  /** Caches what a function makes of the metadata of each object. */
+  informer<R extends Watchable, Item extends object, Index extends string = never>(
+    resource: R,
+    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
+      readonly metadataOnly: true;
+      readonly transform: (object: Stored<MetadataOnly<NoInfer<R>>>) => Item;
+    },
+  ): Informer<Reshaped<R, Item>, Index>;
+  /**
+   * Caches what a function makes of each object. The function gets a copy that it may change. Name
+   * it before `indexes`, whose types follow from it.
+   */
+  informer<R extends Watchable, Item extends object, Index extends string = never>(
+    resource: R,
+    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
+      readonly metadataOnly?: false | undefined;
+      readonly transform: (object: Stored<NoInfer<R>>) => Item;
+    },
+  ): Informer<Reshaped<R, Item>, Index>;
   /**
    * Makes a cache of one kind that follows the server through restarts, dead connections and
-   * expired versions. It sends nothing until it is started, and closing the client stops it.
+   * expired versions. It sends nothing until it is started, and closing the client stops it. Equal
+   * informers share one connection and one copy of the objects.
    *
    * @example
    * ```ts
@@ -227,9 +436,9 @@ export interface InformerMethods {
    * pods.get({ name: 'db-0' });
    * ```
    */
-  informer<R extends ResourceWith<'list' | 'watch'>, Index extends string = never>(
+  informer<R extends Watchable, Index extends string = never>(
     resource: R,
-    options?: InformerOptions<NoInfer<R>, Index>,
+    options?: InformerOptions<NoInfer<R>, Index> & { readonly metadataOnly?: false | undefined },
   ): Informer<R, Index>;
 }
 

@@ -1,205 +1,273 @@
-import { listAll } from '../client/read.js';
+import { listPages, type ObjectList, type PageOptions } from '../client/read.js';
+import { selectorQuery } from '../client/selectors.js';
+import { compareVersions } from '../client/write-outcome.js';
 import { linkedAbort, pause } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
 import { asError } from '../internal/errors.js';
-import { isObject } from '../internal/json.js';
-import { ConnectionError, TimeoutError } from '../transport/errors.js';
-import { readFailure } from '../transport/read-failure.js';
-import { type ApiRequest, describeRequest } from '../transport/request.js';
+import type { KubeMetadata, KubeObject } from '../schema/resource.js';
+import { ApiError, ConnectionError, TimeoutError } from '../transport/errors.js';
+import type { Target } from '../transport/request.js';
 import { isExpired, isPermanent, retryAfterMs } from '../transport/retry.js';
+import type { Shape } from './object-shape.js';
 import { SharingParser } from './sharing-parser.js';
-import type { Mirror, ServerEvent, WatchEvent } from './store.js';
+import type { ServerEvent } from './store.js';
 import type { Subscription } from './subscription.js';
+import { BrokenWatchError, metadataAccept, type StreamEvent, watchOnce } from './watch-request.js';
 
-/** The server stores no object near this size, so a longer line is no event. */
-const maxLineLength = 64 * 1024 * 1024;
+const backoff = { initialMs: 500, maxMs: 30_000 };
+const crdPolling = { initialMs: 500, maxMs: 10_000 };
 
-const eventTypes = new Set<unknown>(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);
-
-/** The stream held something other than an event, so a change may have been lost. */
-export class BrokenWatchError extends ConnectionError {
-  constructor(request: ApiRequest) {
-    super(`${describeRequest(request)}: the watch sent what is not an event`, 'ERR_NOT_JSON', true);
-  }
-}
-
-type Parse = (text: string) => unknown;
-
-/** The event on a line, or the failure that it stands for. */
-function readEvent(line: string, parse: Parse, request: ApiRequest): ServerEvent | Error {
-  let event: unknown;
-  try {
-    event = parse(line);
-  } catch {
-    return new BrokenWatchError(request);
-  }
-  if (!isObject(event) || !isObject(event.object)) return new BrokenWatchError(request);
-  const { code, metadata } = event.object;
-  if (event.type === 'ERROR') {
-    const status = JSON.stringify({ ...event.object, kind: 'Status' });
-    return readFailure(request, typeof code === 'number' ? code : 500, status);
-  }
-  return eventTypes.has(event.type) && isObject(metadata)
-    ? (event as unknown as ServerEvent)
-    : new BrokenWatchError(request);
-}
-
-/**
- * One watch request. It yields an empty batch once it is open, then the events that arrive
- * together, and ends when the server ends it. A last line that was cut short is dropped.
- */
-export async function* watchOnce(
-  { session, target, selectors, timeoutSeconds, deadlineMs }: Subscription,
-  resourceVersion: string,
-  parse: Parse,
-  signal: AbortSignal,
-): AsyncGenerator<ServerEvent[]> {
-  const connection = linkedAbort(signal);
-  // The spread keeps watches that began together from renewing together.
-  const seconds = Math.ceil(timeoutSeconds * (1 - Math.random() / 3));
-  const query = {
-    ...selectors,
-    watch: 'true',
-    allowWatchBookmarks: 'true',
-    resourceVersion,
-    timeoutSeconds: String(seconds),
-  };
-  const request: ApiRequest = {
-    method: 'GET',
-    target,
-    query,
-    signal: connection.signal,
-    maxRetries: 0,
-  };
-
-  // Time that the reader spends on a batch is not the server's silence.
-  let awaitingServer = true;
-  const deadline = setTimeout(() => {
-    const message = `${describeRequest(request)}: the watch was silent for ${deadlineMs} ms`;
-    if (awaitingServer) connection.abort(new TimeoutError(message));
-  }, deadlineMs);
-  function* handOver(events: ServerEvent[]): Generator<ServerEvent[]> {
-    awaitingServer = false;
-    yield events;
-    awaitingServer = true;
-    deadline.refresh();
-  }
-
-  try {
-    const pieces = await session.stream(request);
-    yield* handOver([]);
-    let unfinished = '';
-    for await (const piece of pieces) {
-      const lines = piece.split('\n');
-      lines[0] = unfinished + (lines[0] ?? '');
-      unfinished = lines.pop() ?? '';
-      const events: ServerEvent[] = [];
-      let failure: Error | undefined;
-      for (const line of lines) {
-        if (!line.trim()) continue;
-        const event = readEvent(line, parse, request);
-        if (event instanceof Error) {
-          failure = event;
-          break;
-        }
-        events.push(event);
-      }
-      if (events.length > 0) yield* handOver(events);
-      else deadline.refresh();
-      if (failure) throw failure;
-      if (unfinished.length > maxLineLength) throw new BrokenWatchError(request);
-    }
-  } finally {
-    clearTimeout(deadline);
-    connection.abort();
-  }
-}
-
-const limits = { initialMs: 500, maxMs: 30_000 };
+/** How long after an interruption the server's history is checked, so that flapping costs little. */
+const historyCheckDelayMs = 5000;
 
 /** What happened next to a subscription. */
 export type Progress =
-  | {
-      /** `listed` makes the mirror whole. `watched` also comes, with no changes, as a watch opens. */
-      readonly step: 'listed' | 'watched';
-      /** Updates the mirror and gives the changes, so that the caller's state can move with it. */
-      readonly commit: () => WatchEvent[];
-    }
+  /** A list begins. The pages of one that did not end are void. */
+  | { readonly step: 'listing' }
+  | { readonly step: 'page'; readonly items: KubeObject[] }
+  /** `served` is false where the kind's CRD is awaited, and the list is then empty. */
+  | { readonly step: 'listed'; readonly served: boolean }
+  /** It also comes, with no events, as a watch opens and for a bookmark. */
+  | { readonly step: 'watched'; readonly events: ServerEvent[] }
+  /** A watch has ended. If it ran its course, it has given all that happened before `openedAt`. */
+  | { readonly step: 'closed'; readonly openedAt: number | undefined }
   | { readonly step: 'failed'; readonly error: Error; readonly permanent: boolean };
 
-/**
- * Lists, watches, resumes and relists for as long as the caller reads; it is the caller's to say
- * which failures end that. It throws the signal's reason once that aborts.
- *
- * @param from Where to start in place of a list. What was missed cannot then be worked out from a
- *   new list, so an expired version is thrown.
- */
-export async function* follow(
-  subscription: Subscription,
-  mirror: Mirror,
-  signal: AbortSignal,
-  from?: string,
-): AsyncGenerator<Progress, never> {
-  const { session, target, listOptions, deadlineMs, timeoutSeconds } = subscription;
-  let listedSoFar = 0;
-  const parser = new SharingParser(() => Math.max(mirror.objects.size, listedSoFar));
-  const parse = (text: string): unknown => parser.parse(text);
-  const parsePage = (text: string): unknown => {
-    const page = parse(text) as { items?: unknown[] | null };
-    listedSoFar += page.items?.length ?? 0;
-    return page;
-  };
-  // A watch that ends sooner than this did not work, even if the server ended it cleanly.
-  const healthyMs = Math.min(timeoutSeconds * 500, 10_000);
+/** Where a watch stood, and the newest change that it had given. */
+interface Position {
+  readonly version: string;
+  readonly latest: { readonly metadata: KubeMetadata; readonly deleted: boolean } | undefined;
+}
 
-  let version = from;
-  // Counted apart: the first 410 after a long outage should not inherit the outage's backoff, and
-  // a list that succeeds should not reset the backoff of a watch that keeps needing one.
-  let failures = 0;
-  let relists = 0;
+/** Lists, watches, resumes and lists again. It keeps no objects. */
+export class Reflector {
+  readonly #subscription: Subscription;
+  readonly #shape: Shape;
+  readonly #parser: SharingParser;
+  /** What was missed cannot be worked out from a list if the reader began at a version. */
+  readonly #mayList: boolean;
+  #version: string;
+  #latest: Position['latest'];
+  #mustList: boolean;
+  #listedSoFar = 0;
+  #watching: AbortController | undefined;
+  /** The position at an interruption, until the server is known to have the same history. */
+  #unchecked: Position | undefined;
+  #checking = false;
 
-  async function list(): Promise<Progress> {
-    const options = { ...listOptions, signal, timeoutMs: deadlineMs, parse: parsePage };
-    listedSoFar = 0;
-    const { items, resourceVersion } = await listAll(session, target.resource, options);
-    version = resourceVersion;
-    listedSoFar = failures = 0;
-    // Emptied, or the suspended loop would keep the first state of every object alive.
-    return { step: 'listed', commit: () => mirror.replace(items.splice(0)) };
+  /**
+   * @param objectCount How many objects the reader keeps.
+   * @param from Where to start in place of a list. A failure that needs a list is then thrown.
+   */
+  constructor(subscription: Subscription, shape: Shape, objectCount: () => number, from?: string) {
+    this.#subscription = subscription;
+    this.#shape = shape;
+    this.#parser = new SharingParser(() => Math.max(objectCount(), this.#listedSoFar));
+    this.#mustList = this.#mayList = from === undefined;
+    this.#version = from ?? '';
   }
 
-  while (true) {
-    signal.throwIfAborted();
-    let openedAt = Infinity;
-    let failure: Error | undefined;
+  /** The version up to which every change has been given; empty before the first list. */
+  get version(): string {
+    return this.#version;
+  }
+
+  /** Ends the watch and lists again. */
+  relist(): void {
+    this.#mustList = true;
+    this.#watching?.abort();
+  }
+
+  /**
+   * Runs for as long as the caller reads; it is the caller's to say which failures end that. It
+   * throws the signal's reason once that aborts.
+   */
+  async *run(signal: AbortSignal): AsyncGenerator<Progress, never> {
+    const { timeoutSeconds, waitForCrd } = this.#subscription;
+    // A watch that ends sooner than this did not work, even if the server ended it cleanly.
+    const healthyMs = Math.min(timeoutSeconds * 500, 10_000);
+    // Counted apart: the first 410 after a long outage should not inherit the outage's backoff, and
+    // a list that succeeds should not reset the backoff of a watch that keeps needing one.
+    let failures = 0;
+    let relists = 0;
+    let failedOpenings = 0;
+
+    while (true) {
+      signal.throwIfAborted();
+      let openedAt: number | undefined;
+      let failure: Error | undefined;
+      let isListing = this.#mustList;
+      try {
+        if (isListing) {
+          yield* this.#list(signal);
+          isListing = false;
+          failures = 0;
+        }
+        const watching = (this.#watching = linkedAbort(signal));
+        try {
+          if (this.#mustList) watching.abort();
+          const parse = (text: string): unknown => this.#parser.parse(text);
+          const batches = watchOnce(this.#subscription, this.#version, parse, watching.signal);
+          for await (const batch of batches) {
+            if (openedAt === undefined) void this.#checkHistory(signal);
+            openedAt ??= performance.now();
+            const before = this.#version;
+            const events = this.#advance(batch);
+            if (this.#version !== before) failures = 0;
+            yield { step: 'watched', events };
+          }
+        } catch (error) {
+          if (!watching.signal.aborted) throw error;
+        } finally {
+          watching.abort();
+        }
+      } catch (error) {
+        failure = asError(error);
+        if (isListing) this.#mustList = true;
+      }
+      signal.throwIfAborted();
+
+      const lastedMs = openedAt === undefined ? 0 : performance.now() - openedAt;
+      const ranItsCourse = !failure && !this.#mustList && lastedMs >= timeoutSeconds * 500;
+      if (openedAt !== undefined) {
+        yield { step: 'closed', openedAt: ranItsCourse ? openedAt : undefined };
+        failedOpenings = 0;
+      }
+      if (!ranItsCourse && this.#mayList) {
+        this.#unchecked ??= { version: this.#version, latest: this.#latest };
+      }
+      if (lastedMs >= healthyMs) failures = relists = 0;
+      if (lastedMs >= healthyMs && !failure) continue;
+
+      const isMissing = waitForCrd && failure instanceof ApiError && failure.code === 404;
+      if (isMissing && isListing) {
+        this.#version = '';
+        yield { step: 'listing' };
+        yield { step: 'listed', served: false };
+        await pause(backoffDelay(failures++, crdPolling), signal);
+        continue;
+      }
+      if (failure) {
+        const isLost = openedAt === undefined ? isExpired(failure) : losesEvents(failure);
+        if (isLost && !this.#mayList) throw failure;
+        const permanent = isPermanent(failure);
+        if (!isExpired(failure) && !isMissing) yield { step: 'failed', error: failure, permanent };
+        // While only the watch is refused, lists keep the reader roughly right.
+        const wasDown = openedAt === undefined && isOutage(failure, failedOpenings++);
+        if (this.#mayList && (isLost || permanent || wasDown)) this.#mustList = true;
+      }
+      const attempt = this.#mustList && !isListing ? relists++ : failures++;
+      await pause(retryAfterMs(failure) + backoffDelay(attempt, backoff), signal);
+    }
+  }
+
+  /** The pages of a list of the subscription's objects, or of one name or namespace among them. */
+  pages(
+    { name, namespace = this.#subscription.target.namespace }: Pick<Target, 'name' | 'namespace'>,
+    options: PageOptions,
+  ): AsyncIterable<ObjectList<KubeObject>> {
+    const { session, target, selectors, metadataOnly, pageSize } = this.#subscription;
+    const named = name && selectorQuery({ fieldSelector: { 'metadata.name': name } }).fieldSelector;
+    return listPages(session, target.resource, {
+      ...(namespace === undefined ? { allNamespaces: true } : { namespace }),
+      ...(metadataOnly && { accept: metadataAccept('PartialObjectMetadataList') }),
+      labelSelector: selectors.labelSelector,
+      fieldSelector: [selectors.fieldSelector, named].filter(Boolean).join(),
+      pageSize,
+      parse: (text) => this.#parser.parse(text),
+      ...options,
+    });
+  }
+
+  async *#list(
+    signal: AbortSignal,
+    pageSize = this.#subscription.pageSize,
+  ): AsyncGenerator<Progress> {
+    this.#mustList = false;
+    yield { step: 'listing' };
+    const options = { signal, pageSize, timeoutMs: this.#subscription.deadlineMs };
+    let version: string | undefined;
+    let latest: KubeMetadata | undefined;
     try {
-      if (version === undefined) yield await list();
-      for await (const events of watchOnce(subscription, version ?? '', parse, signal)) {
-        const latest = events.at(-1)?.object.metadata.resourceVersion ?? version;
-        if (latest !== version) failures = 0;
-        version = latest;
-        openedAt = Math.min(openedAt, performance.now());
-        yield { step: 'watched', commit: () => mirror.apply(events) };
+      for await (const { items, resourceVersion } of this.pages({}, options)) {
+        version ??= resourceVersion;
+        this.#listedSoFar += items.length;
+        for (const { metadata } of items) {
+          const order = compareVersions(
+            metadata.resourceVersion ?? '',
+            latest?.resourceVersion ?? '',
+          );
+          if (order > 0) latest = metadata;
+        }
+        yield { step: 'page', items: items.splice(0).map(this.#shape) };
       }
     } catch (error) {
-      signal.throwIfAborted();
-      failure = asError(error);
+      if (!isExpired(error) || version === undefined) throw error;
+      // Going on from the token in the error would mix two moments. One big page cannot expire.
+      yield* this.#list(signal, Infinity);
+      return;
+    } finally {
+      this.#listedSoFar = 0;
     }
-
-    const healthy = performance.now() - openedAt >= healthyMs;
-    if (healthy) failures = relists = 0;
-    if (healthy && !failure) continue;
-    let needsList = false;
-    if (failure) {
-      const expired = isExpired(failure);
-      const permanent = isPermanent(failure);
-      if (from !== undefined && (expired || failure instanceof BrokenWatchError)) throw failure;
-      if (!expired) yield { step: 'failed', error: failure, permanent };
-      // While only the watch is refused, lists keep the mirror roughly right.
-      needsList = (expired || permanent) && version !== undefined && from === undefined;
-    }
-    if (needsList) version = undefined;
-    const backoffMs = backoffDelay(needsList ? relists++ : failures++, limits);
-    await pause(retryAfterMs(failure) + backoffMs, signal);
+    this.#version = version ?? '';
+    this.#latest = latest && { metadata: latest, deleted: false };
+    this.#unchecked = undefined;
+    yield { step: 'listed', served: true };
   }
+
+  #advance(batch: readonly StreamEvent[]): ServerEvent[] {
+    const events: ServerEvent[] = [];
+    for (const { type, object } of batch) {
+      this.#version = object.metadata.resourceVersion ?? this.#version;
+      if (type !== 'BOOKMARK') events.push({ type, object: this.#shape(object) });
+    }
+    const last = events.at(-1);
+    if (last) this.#latest = { metadata: last.object.metadata, deleted: last.type === 'DELETED' };
+    return events;
+  }
+
+  /**
+   * A server whose etcd was restored from an older copy accepts a watch from a version that it never
+   * had, and stays silent. It has then lost the newest change that the watch gave, so one small list
+   * after each interruption finds out.
+   */
+  async #checkHistory(signal: AbortSignal): Promise<void> {
+    if (!this.#unchecked || this.#checking) return;
+    this.#checking = true;
+    while (this.#unchecked as Position | undefined) {
+      await pause(historyCheckDelayMs, signal);
+      const position = this.#unchecked;
+      if (signal.aborted || !position || this.#mustList) break;
+      this.#unchecked = undefined;
+      // A server that cannot answer this may have been away, too.
+      if (!(await this.#hasHistory(position, signal).catch(() => false))) this.relist();
+    }
+    this.#checking = false;
+  }
+
+  async #hasHistory({ version, latest }: Position, signal: AbortSignal): Promise<boolean> {
+    const accept = metadataAccept('PartialObjectMetadataList');
+    for await (const page of this.pages(latest?.metadata ?? {}, { signal, accept, pageSize: 1 })) {
+      if (compareVersions(page.resourceVersion, version) < 0) return false;
+      if (!latest) break;
+      const stored = page.items[0]?.metadata.resourceVersion;
+      if (stored === undefined) return latest.deleted;
+      return stored === latest.metadata.resourceVersion || !(compareVersions(stored, version) <= 0);
+    }
+    return true;
+  }
+}
+
+/** Whether a watch that failed after it opened would miss a change, or fail again, if it resumed. */
+function losesEvents(failure: Error): boolean {
+  // The server sends a 500 for an object that it cannot decode, at each replay of that version.
+  const isServerFault = failure instanceof ApiError && failure.code >= 500;
+  return isServerFault || isExpired(failure) || failure instanceof BrokenWatchError;
+}
+
+/** Whether the server seems to have been down, so that it may come back with another history. */
+function isOutage(failure: Error, earlierFailures: number): boolean {
+  if (failure instanceof ApiError) return failure.code >= 500 && earlierFailures > 0;
+  const isRefused = failure instanceof ConnectionError && failure.code === 'ECONNREFUSED';
+  return isRefused || failure instanceof TimeoutError || earlierFailures > 0;
 }

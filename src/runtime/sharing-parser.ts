@@ -125,8 +125,8 @@ const baseBudget = 1_000_000;
 const budgetPerObject = 1500;
 
 /** Without recursion, since custom resources may nest deeper than the stack. */
-function freezeDeeply(root: unknown): unknown {
-  const pending = [root];
+export function freezeDeeply<Value>(root: Value): Value {
+  const pending: unknown[] = [root];
   for (let value = pending.pop(); value; value = pending.pop()) {
     for (const entry of Object.values(Object.freeze(value))) {
       if (typeof entry === 'object' && entry !== null) pending.push(entry);

@@ -1,5 +1,7 @@
+import { objectKey } from '../client/write-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
-import type { Indexer } from './informer-types.js';
+
+export { objectKey };
 
 /** A change to one object. `object` is frozen; for `DELETED` it is the last state that is known. */
 export type WatchEvent<Item = KubeObject> =
@@ -7,75 +9,105 @@ export type WatchEvent<Item = KubeObject> =
   | {
       readonly type: 'MODIFIED';
       readonly object: Item;
-      /** Missing only in a watch from a `resourceVersion`, for an object that it has not yet seen. */
+      /** Missing only in a watch that keeps no objects, or began at a `resourceVersion`. */
       readonly previous?: Item | undefined;
     };
 
-/** An event as the server sends it. A bookmark's object holds only a resourceVersion. */
+/** An event as the server sends it. */
 export interface ServerEvent {
-  readonly type: WatchEvent['type'] | 'BOOKMARK';
+  readonly type: WatchEvent['type'];
   readonly object: KubeObject;
 }
 
-/** `namespace/name`, or the name alone. Neither part can hold a slash. */
-export function objectKey(ref: {
-  readonly name?: string | undefined;
-  readonly namespace?: string | undefined;
-}): string {
-  // Concatenation would keep a rope of three strings for every key.
-  return ref.namespace ? [ref.namespace, ref.name].join('/') : (ref.name ?? '');
+/** Without recursion, since custom resources may nest deeper than the stack. */
+function hasSameContents(first: object, second: object): boolean {
+  const pending: [unknown, unknown][] = [[first, second]];
+  for (let pair = pending.pop(); pair; pair = pending.pop()) {
+    const [left, right] = pair;
+    if (typeof left !== 'object' || typeof right !== 'object' || !left || !right) return false;
+    const entries: [string, unknown][] = Object.entries(left);
+    if (entries.length !== Object.keys(right).length) return false;
+    for (const [name, entry] of entries) {
+      const other: unknown = Reflect.get(right, name);
+      if (!Object.is(entry, other)) pending.push([entry, other]);
+    }
+  }
+  return true;
 }
 
-/** The last known state of a set of objects. It turns lists and events into real changes. */
-export class Mirror {
-  readonly objects: Map<string, KubeObject> = new Map();
+/** The last state of each object that a watch has given. It turns lists and events into changes. */
+export class Store {
+  readonly objects: Map<string, KubeObject>;
+  readonly #reduce: ((object: KubeObject) => KubeObject) | undefined;
+
+  /** @param reduce Gives the part of an object to keep, where that is not all of it. */
+  constructor(
+    objects: Map<string, KubeObject> = new Map(),
+    reduce?: (object: KubeObject) => KubeObject,
+  ) {
+    this.objects = objects;
+    this.#reduce = reduce;
+  }
 
   /** Takes a whole new list, and gives what differs from the state before. */
-  replace(listed: readonly KubeObject[]): WatchEvent[] {
+  replace(listed: Iterable<KubeObject>): WatchEvent[] {
+    const unlisted = new Set(this.objects.keys());
+    return this.addListed(listed, unlisted).concat(this.remove(unlisted));
+  }
+
+  /** Takes a part of a list, and strikes its keys off a set. */
+  addListed(listed: Iterable<KubeObject>, unlisted: Set<string>): WatchEvent[] {
     const changes: WatchEvent[] = [];
-    const missing = new Map(this.objects);
     for (const object of listed) {
       const key = objectKey(object.metadata);
-      missing.delete(key);
-      this.#store(key, object, 'ADDED', changes);
-    }
-    for (const [key, object] of missing) {
-      this.objects.delete(key);
-      changes.push({ type: 'DELETED', object });
+      unlisted.delete(key);
+      this.#put(key, object, 'ADDED', changes);
     }
     return changes;
+  }
+
+  remove(keys: Iterable<string>): WatchEvent[] {
+    return [...keys].flatMap((key) => {
+      const object = this.objects.get(key);
+      this.objects.delete(key);
+      return object ? [{ type: 'DELETED', object }] : [];
+    });
   }
 
   apply(events: readonly ServerEvent[]): WatchEvent[] {
     const changes: WatchEvent[] = [];
-    for (const { type, object } of events) {
-      if (type === 'BOOKMARK') continue;
-      const key = objectKey(object.metadata);
-      if (type !== 'DELETED') this.#store(key, object, type, changes);
-      else {
-        this.objects.delete(key);
-        changes.push({ type, object: Object.freeze(object) });
-      }
-    }
+    for (const event of events) this.applyOne(objectKey(event.object.metadata), event, changes);
     return changes;
   }
 
-  #store(
-    key: string,
-    object: KubeObject,
-    ifNew: 'ADDED' | 'MODIFIED',
-    changes: WatchEvent[],
-  ): void {
+  /** Takes the event of a key, and adds what it changes to a list. */
+  applyOne(key: string, { type, object }: ServerEvent, changes: WatchEvent[]): void {
+    if (type !== 'DELETED') return this.#put(key, object, type, changes);
+    this.objects.delete(key);
+    changes.push({ type, object });
+  }
+
+  #put(key: string, object: KubeObject, ifNew: 'ADDED' | 'MODIFIED', changes: WatchEvent[]): void {
     const previous = this.objects.get(key);
+    const kept = this.#reduce ? this.#reduce(object) : object;
     const { uid, resourceVersion } = object.metadata;
     if (!previous) changes.push({ type: ifNew, object });
     else if (previous.metadata.uid !== uid) {
       changes.push({ type: 'DELETED', object: previous }, { type: 'ADDED', object });
-    } else if (resourceVersion && previous.metadata.resourceVersion === resourceVersion) return;
-    else changes.push({ type: 'MODIFIED', object, previous });
-    this.objects.set(key, Object.freeze(object));
+    } else {
+      // After a restore of etcd, the same version can stand for other contents.
+      const isSameVersion = previous.metadata.resourceVersion === resourceVersion;
+      if (isSameVersion && hasSameContents(previous, kept)) return;
+      changes.push(
+        this.#reduce ? { type: 'MODIFIED', object } : { type: 'MODIFIED', object, previous },
+      );
+    }
+    this.objects.set(key, kept);
   }
 }
+
+/** The values under which an index finds an object: none, one or several. */
+export type Indexer<Item> = (object: Item) => string | readonly string[] | undefined;
 
 /** Finds the keys of objects by the values that an indexer gives them. */
 export class ObjectIndex {

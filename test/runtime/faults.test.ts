@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApiError, connect, type InformerOptions } from 'kube-apply';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
-import { expect, test, type TestContext } from 'vitest';
+import { expect, test as serialTest, type TestContext } from 'vitest';
 import { widgetCrd } from '../proof/widget-crd.js';
 import {
   createNamespace,
@@ -77,7 +77,9 @@ const isList = ({ watch }: ProxiedRequest) => !watch;
 const isLaterPage = ({ url }: ProxiedRequest) => url.searchParams.has('continue');
 const gone = { status: 410, body: JSON.stringify(statusOf(410, 'Expired')) };
 
-describeCluster('an informer behind a faulty network', { concurrent: true }, () => {
+describeCluster('an informer behind a faulty network', () => {
+  const test = serialTest.concurrent;
+
   test('resumes after a reset without a new list', async (context) => {
     const it = await scene(context);
     await it.startWatching();

@@ -65,7 +65,7 @@ test('finds objects by namespace, or by name alone for a cluster-scoped kind', a
   const namespaces = client.informer(Namespace);
   await Promise.all([all.start(), prod.start(), namespaces.start()]);
   const found = [
-    all.get({ name: 'a' }),
+    all.get({ name: 'a', namespace: 'default' }),
     all.get({ name: 'a', namespace: 'prod' }),
     prod.get({ name: 'a' }),
   ];

@@ -1,0 +1,224 @@
+import { hash } from 'node:crypto';
+import { metadataOf, objectKey, type Write } from '../client/write-outcome.js';
+import { stringifyExact } from '../internal/exact-json.js';
+import { isObject } from '../internal/json.js';
+import type { KubeObject } from '../schema/resource.js';
+import { type InformerChange, scopeField } from './informer-types.js';
+import type { WatchEvent } from './store.js';
+import type { Subscription } from './subscription.js';
+import { bearsMarksOf, isApply, mayHaveCreated } from './write-effect.js';
+
+/** What a write's response says that the watch will give. */
+export interface Expected {
+  readonly write: Write;
+  /** The version that it left. */
+  readonly version?: string | undefined;
+  readonly created?: boolean;
+  /** The object that it left, where that no longer meets the selectors. */
+  readonly unselected?: KubeObject | undefined;
+  /** The uid of the object that it deleted, or marked for deletion. */
+  readonly deleted?: string | undefined;
+}
+
+interface Unheard {
+  readonly change: WatchEvent;
+  /** It comes from a list, so it may stand for several changes. */
+  readonly folded: boolean;
+}
+
+const isDeletion = ({ request, target }: Write): boolean =>
+  request.method === 'DELETE' || target.subresource === 'eviction';
+
+/** The key under which a write in flight is found; for several objects, the start of their keys. */
+function keyOf({ request, target: { name, namespace } }: Write): string {
+  const created = metadataOf(request.body);
+  return objectKey({ namespace, name: name ?? created?.name ?? `${created?.generateName ?? ''}/` });
+}
+
+function append<Item>(lists: Map<string, Item[]>, key: string, item: Item): void {
+  const list = lists.get(key);
+  if (list) list.push(item);
+  else lists.set(key, [item]);
+}
+
+function keepOnly<Item>(
+  lists: Map<string, Item[]>,
+  key: string,
+  keeps: (item: Item) => boolean,
+): void {
+  const kept = lists.get(key)?.filter(keeps) ?? [];
+  if (kept.length > 0) lists.set(key, kept);
+  else lists.delete(key);
+}
+
+/** Digests of who wrote which fields, and of the values, for a write that sets all it names. */
+function digestsOf(write: Write): readonly [fields: string, values: string] | undefined {
+  const { body, query, method } = write.request;
+  if (method !== 'PATCH' || !isObject(body)) return undefined;
+  const blank = (_: string, value: unknown): unknown => (typeof value === 'object' ? value : 0);
+  const fields = isApply(write) ? '' : JSON.stringify(body, blank);
+  const writer = `${query?.fieldManager ?? ''}/${write.target.subresource ?? ''}`;
+  return [hash('sha1', writer + fields, 'base64'), hash('sha1', stringifyExact(body), 'base64')];
+}
+
+/**
+ * Announces the changes of a watch, each marked with whether one of the client's writes caused it.
+ * An event can come before the write's response, and then waits for it, unless it is plainly
+ * someone else's.
+ */
+export class OwnChanges {
+  readonly #subscription: Subscription;
+  readonly #announce: (change: InformerChange) => void;
+  readonly #inFlight = new Map<string, Write[]>();
+  readonly #expected = new Map<string, (Expected & { readonly at: number })[]>();
+  readonly #unheard = new Map<string, Unheard[]>();
+  /** A partial object may not show what changed, so the write that left it is remembered. */
+  readonly #leftBy = new WeakMap<KubeObject, ReturnType<typeof digestsOf>>();
+
+  constructor(subscription: Subscription, announce: (change: InformerChange) => void) {
+    this.#subscription = subscription;
+    this.#announce = announce;
+  }
+
+  /** Whether a change is waiting for a response. */
+  get isWaiting(): boolean {
+    return this.#unheard.size > 0;
+  }
+
+  isWaitingAt(key: string): boolean {
+    return this.#unheard.has(key);
+  }
+
+  /** Whether the `DELETED` event of an object is among those waiting. */
+  hasSeenDeleted(key: string, uid: string): boolean {
+    const waiting = this.#unheard.get(key) ?? [];
+    return waiting.some(
+      ({ change }) => change.type === 'DELETED' && change.object.metadata.uid === uid,
+    );
+  }
+
+  /** The objects as the changes that were announced leave them. */
+  announced(objects: ReadonlyMap<string, KubeObject>): Map<string, KubeObject> {
+    const state = new Map(objects);
+    for (const [key, [first]] of this.#unheard) {
+      const before =
+        first?.change.type === 'DELETED' ? first.change.object : first?.change.previous;
+      if (before) state.set(key, before);
+      else state.delete(key);
+    }
+    return state;
+  }
+
+  begin(write: Write): void {
+    append(this.#inFlight, keyOf(write), write);
+  }
+
+  expect(key: string, expected: Expected): void {
+    append(this.#expected, key, { ...expected, at: performance.now() });
+  }
+
+  /** Announces the changes that waited for a write, after `expect` has been told its result. */
+  end(write: Write): void {
+    const key = keyOf(write);
+    keepOnly(this.#inFlight, key, (other) => other !== write);
+    for (const one of key.endsWith('/') ? [...this.#unheard.keys()] : [key]) this.#flush(one);
+  }
+
+  /** Drops the expectations from before a time, for which no event will come. */
+  dropBefore(time: number): void {
+    for (const key of this.#expected.keys()) keepOnly(this.#expected, key, ({ at }) => at >= time);
+  }
+
+  take(change: WatchEvent, folded: boolean): void {
+    if (this.#inFlight.size + this.#expected.size === 0) {
+      this.#announce(marked(change, undefined));
+      return;
+    }
+    const key = objectKey(change.object.metadata);
+    const latest = { change, folded };
+    append(this.#unheard, key, latest);
+    // Someone else's change never waits, even behind one that may be the client's own.
+    const isForeign = !this.#causeOf(key, latest) && !this.#mayBeInFlight(key, latest);
+    this.#flush(key, isForeign);
+  }
+
+  #flush(key: string, all = false): void {
+    const waiting = this.#unheard.get(key) ?? [];
+    for (let next = waiting[0]; next; next = waiting[0]) {
+      const write = this.#causeOf(key, next);
+      if (!write && !all && this.#mayBeInFlight(key, next)) return;
+      waiting.shift();
+      if (waiting.length === 0) this.#unheard.delete(key);
+      const { type, object } = next.change;
+      const { uid, resourceVersion } = object.metadata;
+      keepOnly(this.#expected, key, ({ version, deleted }) =>
+        deleted ? type !== 'DELETED' || deleted !== uid : version !== resourceVersion,
+      );
+      const { metadataOnly, transform } = this.#subscription;
+      if (write && (metadataOnly || transform)) this.#leftBy.set(object, digestsOf(write));
+      this.#announce(marked(next.change, write));
+    }
+  }
+
+  #causeOf(key: string, unheard: Unheard): Write | undefined {
+    const { type, object } = unheard.change;
+    const { uid, resourceVersion } = object.metadata;
+    return this.#expected.get(key)?.find(({ write, version, created, unselected, deleted }) => {
+      if (deleted) return deleted === uid && this.#fits(write, unheard);
+      if (version !== resourceVersion) return false;
+      if (type === 'ADDED') return created === true;
+      if (type === 'MODIFIED') return this.#fits(write, unheard);
+      // The event holds the last state that was selected, under the new version.
+      return !unheard.folded && unselected !== undefined && this.#wrote(write, object, unselected);
+    })?.write;
+  }
+
+  #mayBeInFlight(key: string, unheard: Unheard): boolean {
+    const { namespace, generateName } = unheard.change.object.metadata;
+    const groups = ['/', `${generateName ?? ''}/`].map((name) => objectKey({ namespace, name }));
+    return [key, ...groups].some((one) =>
+      this.#inFlight.get(one)?.some((write) => this.#fits(write, unheard)),
+    );
+  }
+
+  /** Whether a change is of the sort that a request makes, whatever its response. */
+  #fits(write: Write, { change: { type, object, previous }, folded }: Unheard): boolean {
+    const { deletionTimestamp } = object.metadata;
+    if (type === 'ADDED') return !isDeletion(write) && mayHaveCreated(write, object);
+    if (type === 'DELETED') {
+      const { labelSelector, fieldSelector } = this.#subscription.selectors;
+      return isDeletion(write) || Boolean(deletionTimestamp ?? labelSelector ?? fieldSelector);
+    }
+    if (!previous) return false;
+    if (folded) {
+      const guard = metadataOf(write.request.body)?.resourceVersion;
+      return guard !== undefined && guard === previous.metadata.resourceVersion;
+    }
+    if (isDeletion(write))
+      return Boolean(deletionTimestamp) && !previous.metadata.deletionTimestamp;
+    return this.#wrote(write, previous, object);
+  }
+
+  #wrote(write: Write, before: KubeObject, after: KubeObject): boolean {
+    const earlier = this.#leftBy.get(before);
+    const digests = earlier && digestsOf(write);
+    // Other values for the fields that the client set last cannot have changed nothing.
+    if (digests && digests[0] === earlier[0] && digests[1] !== earlier[1]) return true;
+    try {
+      return bearsMarksOf(this.#subscription.target.resource, write, before, after);
+    } catch {
+      // Too deep to compare, or a transform has left what the schema does not describe.
+      return false;
+    }
+  }
+}
+
+export function marked(
+  { type, object, previous }: WatchEvent,
+  write: Write | undefined,
+): InformerChange {
+  const own = write !== undefined;
+  const change = previous ? { type, object, previous, own } : { type, object, own };
+  if (write) Object.defineProperty(change, scopeField, { value: write.scope });
+  return change as InformerChange;
+}
