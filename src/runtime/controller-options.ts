@@ -123,7 +123,7 @@ export interface ControllerPlan {
   readonly name: string;
   readonly session: Session;
   /** The one for `for` comes first. */
-  readonly triggers: readonly Trigger[];
+  readonly triggers: readonly [Trigger, ...Trigger[]];
   readonly informers: readonly Informer[];
 }
 
@@ -151,7 +151,7 @@ export function planController<R extends Resource>(given: ControllerOptions<R>):
 
   const options = given as unknown as ControllerOptions<Resource>;
   const { for: informer, filter, owns = [], watches = [] } = options;
-  const triggers: Trigger[] = [
+  const triggers: ControllerPlan['triggers'] = [
     related(filter ? filtered(informer, filter) : informer, ({ metadata }) => [metadata]),
     ...owns.map((source) => ownedBy(informer.resource, source)),
     ...watches.filter((trigger) => 'informer' in trigger),

@@ -50,12 +50,7 @@ function childCache(informer: Informer): ChildCache {
     whole: internals.whole,
     covers: (object) => internals.covers(object),
     get: (ref) => internals.peek(objectKey(ref)),
-    controlledBy: (uid) =>
-      informer
-        .list()
-        .filter(({ metadata }) =>
-          metadata.ownerReferences?.some((owner) => owner.controller && owner.uid === uid),
-        ),
+    controlledBy: (uid) => internals.controlledBy(uid),
   };
 }
 
@@ -73,7 +68,6 @@ export class Controller {
   readonly #causes = new Map<string, readonly string[]>();
   readonly #activity: Activity;
   #releaseInformers: (() => Promise<void>) | undefined;
-  #starts = 0;
   /** Set once it runs. */
   #setting: ReconcileSetting | undefined;
 
@@ -106,12 +100,7 @@ export class Controller {
   async start(signal?: AbortSignal): Promise<void> {
     this.#releaseInformers ??= borrowInformers(this.informers);
     this.#plan.session.activities.add(this.#activity);
-    this.#starts++;
-    try {
-      await Promise.all(this.informers.map((informer) => informer.start({ signal })));
-    } finally {
-      this.#starts--;
-    }
+    await Promise.all(this.informers.map((informer) => informer.start({ signal })));
   }
 
   /**
@@ -180,6 +169,7 @@ export class Controller {
       ...triggers.map((trigger) =>
         trigger.informer.on('change', (change) => this.#onChange(trigger, change)),
       ),
+      ...this.informers.map((informer) => informer.on('served', () => this.#onServed())),
       ...external.map(({ [listenersField]: listeners }) => {
         listeners.add(enqueue);
         return () => listeners.delete(enqueue);
@@ -187,13 +177,26 @@ export class Controller {
     ];
   }
 
+  /** The keys of the cached objects that the filter would pass if they were new. */
+  #allKeys(): string[] {
+    const [{ informer, filter }] = this.#plan.triggers;
+    return informer
+      .list()
+      .filter((object) => this.#passes(filter, { type: 'ADDED', object }))
+      .map(({ metadata }) => objectKey(metadata));
+  }
+
   #resync(): void {
-    const { for: informer, filter, resyncMs } = this.#plan.options;
-    for (const object of informer.list()) {
-      if (!this.#passes(filter as ChangeFilter | undefined, { type: 'ADDED', object })) continue;
-      this.#queue.add(objectKey(object.metadata), 'resync');
-    }
+    const { resyncMs } = this.#plan.options;
+    for (const key of this.#allKeys()) this.#queue.add(key, 'resync');
     if (resyncMs) this.#queue.delays.start(resyncMs, () => this.#resync());
+  }
+
+  /** A CRD came or went. That may be just what a failing object waits for, so it ends a backoff. */
+  #onServed(): void {
+    for (const key of this.#allKeys()) {
+      this.#queue.add(key, this.#queue.isFailing(key) ? 'change' : 'resync');
+    }
   }
 
   #onChange(trigger: Trigger, change: InformerChange): void {
@@ -273,7 +276,9 @@ export class Controller {
 
   #busyWith(): string | undefined {
     const subject = `the controller ${this.name}`;
-    if (this.#starts > 0) return `${subject} is waiting for its informers`;
+    const isBehind = (informer: Informer): boolean =>
+      informer.running && !internalsOf(informer).watching;
+    if (this.informers.some(isBehind)) return `${subject} is waiting for its informers`;
     const key = this.#queue.busyKey();
     if (key !== undefined) return `${subject} is reconciling ${key}`;
     return this.#setting?.events.sending && `${subject} is sending Events`;

@@ -170,6 +170,10 @@ export class WorkQueue {
     this.#entries.delete(key);
   }
 
+  isFailing(key: string): boolean {
+    return Boolean(this.#entries.get(key)?.failures);
+  }
+
   /** A key that has a worker or waits for one, if there is any. */
   busyKey(): string | undefined {
     const sets = [this.#working, ...this.#lanes.map(({ entries }) => entries)];

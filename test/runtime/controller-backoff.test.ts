@@ -148,7 +148,8 @@ test('survives whatever a reconcile or onError throws', async () => {
   const { cluster, run, errors } = await controllerScene();
   const revoked = Proxy.revocable({}, {});
   revoked.revoke();
-  const odd = [Object.create(null), Symbol('odd'), undefined, null, { toString: 5 }, revoked.proxy];
+  const unreadable = Object.assign(new Error(), { message: Symbol('odd') });
+  const odd = [Object.create(null), Symbol('odd'), undefined, null, unreadable, revoked.proxy];
   const thrown = [...odd];
   const onError = vi.fn(() => Promise.reject(Object.create(null)));
   run({

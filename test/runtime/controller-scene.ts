@@ -1,12 +1,21 @@
 import { type ControllerOptions, runController } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
+import { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap, Event, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, vi } from 'vitest';
 
 /** A cluster with the ConfigMaps a and b, and a way to run a controller over them. */
 export async function controllerScene(watchDelayMs = 0) {
-  const kinds = [ConfigMap, Secret, Namespace, Service, Deployment, Event];
+  const kinds = [
+    ConfigMap,
+    Secret,
+    Namespace,
+    Service,
+    Deployment,
+    Event,
+    CustomResourceDefinition,
+  ];
   const cluster = fakeCluster(kinds, { watchDelayMs });
   const logger = { debug: vi.fn(), info: vi.fn(), warn: vi.fn(), error: vi.fn() };
   const client = cluster.client({ fieldManager: 'test', logger });

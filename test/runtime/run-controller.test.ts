@@ -13,7 +13,8 @@ import {
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ApplySecret, ConfigMap, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, test, vi } from 'vitest';
-import { controllerScene } from './controller-scene.js';
+import { testCrd } from '../support/crd.js';
+import { controllerScene, hourly } from './controller-scene.js';
 import { eventually } from './eventually.js';
 
 /** A reconciler that runs until it is aborted or let go. */
@@ -212,6 +213,24 @@ describe.for([0, 5])('with %i ms of lag', (lagMs) => {
     await put('a', 'changed');
     await expectReconciled('a', 'a');
     expect(errors()).toEqual(Array(3).fill(expect.stringMatching(/^A filter failed: .*faulty/)));
+  });
+
+  test('does not wait for a missing CRD, and reconciles everything when it comes', async () => {
+    const { client, run, expectReconciled } = await scene();
+    const Widget = { ...Secret, apiVersion: 'example.com/v1', kind: 'Widget', plural: 'widgets' };
+    const widgets = client.informer(Widget, { waitForCrd: true });
+    run({
+      owns: [widgets],
+      backoff: hourly,
+      reconcile({ metadata }) {
+        if (metadata.name === 'a' && !widgets.served) throw new Error('Widgets are not installed');
+      },
+    });
+    await expectReconciled('a', 'b');
+    const served = new Promise((resolve) => widgets.on('served', resolve));
+    await client.applyManifest(testCrd({ group: 'example.com', kind: 'Widget' }));
+    await served;
+    await expectReconciled('a', 'b');
   });
 
   test('a change goes before the rest of the first list', async () => {
