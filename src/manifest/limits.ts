@@ -9,8 +9,11 @@ export const maxBytes: number = 64 * 2 ** 20;
 export const maxDepth = 256;
 /** The documents of one file, with the items of its Lists. */
 export const maxDocuments = 250_000;
-/** The keys and values of one file. A list or an object counts as two. */
+/** The keys and values of one file. A list or an object counts as two in JSON, and in YAML as more. */
 export const maxValues = 10_000_000;
+export const yamlContainerCost = 5;
+/** The lines and escapes of one YAML file. The parser keeps a string, or an offset, for each. */
+export const maxLines = 5_000_000;
 /** The values that the aliases and merges of one file may repeat. Their text may take `maxBytes`. */
 export const maxAliasedValues = 1_000_000;
 
@@ -38,6 +41,7 @@ function ownText(value: unknown): number {
 /** What the documents of one file have used up. Its methods throw once that is too much. */
 export class Budget {
   #values = 0;
+  #lines = 0;
   #aliasedValues = 0;
   #aliasedText = 0;
 
@@ -50,6 +54,14 @@ export class Budget {
   addValues(count: number, offset: number): void {
     this.check(count, offset);
     this.#values += count;
+  }
+
+  addLines(yaml: string): void {
+    const lineOrEscape = /\r\n?|\n|\\|''/g;
+    while (lineOrEscape.test(yaml)) {
+      if (++this.#lines <= maxLines) continue;
+      throw new ParseError(`more than the limit of ${maxLines} lines and escapes in a file`, 0);
+    }
   }
 
   addAlias(aliased: unknown, offset: number): void {

@@ -1,6 +1,6 @@
 import { load, type State, YAMLException } from 'js-yaml';
 import { cloneJson, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
-import { type Budget, maxDepth, tooDeep, walk } from './limits.js';
+import { type Budget, maxDepth, tooDeep, walk, yamlContainerCost } from './limits.js';
 import { ParseError } from './manifest-error.js';
 import { floatKey, kubectlSchema } from './scalars.js';
 
@@ -76,7 +76,10 @@ class NodeListener {
   }
 
   #check(node: number, kind: string, value: unknown): void {
-    this.#budget.addValues(typeof value === 'object' ? 2 : 1, this.#starts[node] as number);
+    this.#budget.addValues(
+      value && typeof value === 'object' ? yamlContainerCost : 1,
+      this.#starts[node] as number,
+    );
     if (Number.isNaN(value)) {
       throw new ParseError('JSON has no infinity or NaN; quote it', this.#offsetOf(node));
     }
@@ -125,7 +128,7 @@ class NodeListener {
         this.#offsetOf(child),
       ];
       const hasValue = this.#text[skipBlanks(this.#text, this.#ends[child] as number)] === ':';
-      if (!hasValue && written === '') continue;
+      if (!hasValue && this.#ends[child] === this.#starts[child]) continue;
       const value = hasValue && ++child < this.#top ? this.#values[child] : null;
       if (!/^(?:!!merge\s+)?<<$/.test(written)) {
         const name = keyName(key, written, offset);
@@ -180,6 +183,7 @@ export function parseYaml(
   budget: Budget,
   offsets?: Offsets,
 ): { root: unknown; repeatedKeys: readonly RepeatedKey[] } {
+  budget.addLines(text);
   const nodes = new NodeListener(text, budget, offsets);
   const options = {
     schema: kubectlSchema,

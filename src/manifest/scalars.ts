@@ -85,6 +85,7 @@ export const kubectlSchema: Schema = FAILSAFE_SCHEMA.extend({
     scalarType('bool', readBoolean),
     scalarType('int', readInteger),
     scalarType('float', readFloat),
+    scalarType('merge', (text) => (text === '<<' ? text : undefined)),
     scalarType('binary', (text) => Buffer.from(text, 'base64').toString()),
     ...(['scalar', 'sequence', 'mapping'] as const).map(
       (kind) => new Type('', { kind, multi: true, construct: (value: unknown) => value ?? '' }),

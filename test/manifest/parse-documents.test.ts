@@ -229,6 +229,7 @@ describe('limits', () => {
 
   test.each([
     ['JSON values', () => `[${'{},'.repeat(6_000_000)}{}]`, '10000000 keys and values'],
+    ['lines', () => `a: |\n${' b\n'.repeat(6_000_000)}`, '5000000 lines'],
     ['documents', () => '---\na: 1\n'.repeat(6_000_000), '250000 documents'],
     ['JSON objects in a row', () => '{}'.repeat(6_000_000), '250000 documents'],
     [
@@ -242,7 +243,7 @@ describe('limits', () => {
 
   test('YAML counts against the budget that the documents of a file share', () => {
     const budget = new Budget();
-    budget.addValues(maxValues - 10, 0);
+    budget.addValues(maxValues - 20, 0);
     expect(parseYaml('a: [b, c]', budget).root).toEqual({ a: ['b', 'c'] });
     expect(() => parseYaml('a: [b, c]', budget)).toThrow('keys and values in a file');
   });

@@ -9,7 +9,7 @@ import { applyPatchBody } from '../../src/patch/server-patch.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
 import { deployments, strategicPatches } from './arbitraries.js';
-import { deepFreeze, dnsService } from './samples.js';
+import { deepFreeze, deployment, dnsService, inPod } from './samples.js';
 
 /** `KUBE_APPLY_PATCH_OBJECTS=400` makes this a long proof. */
 const objects = Number(process.env.KUBE_APPLY_PATCH_OBJECTS ?? 25);
@@ -109,6 +109,50 @@ describeCluster('strategic merge against the server', () => {
       }
     },
   );
+
+  test('repeated keys keep their order, live and offline', async () => {
+    const env = (host: string) => [
+      { name: 'URL', value: 'none' },
+      { name: 'HOST', value: host },
+      { name: 'URL', value: 'http://$(HOST)' },
+    ];
+    const ports = (name: string) => [
+      { containerPort: 53, protocol: 'TCP' as const },
+      { containerPort: 80, protocol: 'TCP' as const, name },
+      { containerPort: 53, protocol: 'UDP' as const },
+    ];
+    const collection = `/apis/apps/v1/namespaces/${namespace}/deployments`;
+    const object = deployment('order', [
+      { name: 'app', image: 'a', env: env('a'), ports: ports('a') },
+    ]);
+    const { live } = await create(collection, object, 'order');
+    const client = await connect({
+      ...sharedServer().access,
+      fieldManager: 'test',
+      namespace,
+      onWarning() {},
+    });
+    onTestFinished(() => client.close());
+    const strategic = inPod({
+      containers: [
+        {
+          name: 'app',
+          env: [{ name: 'HOST', value: 'b' }],
+          ports: [{ containerPort: 80, name: 'b' }],
+        },
+      ],
+    }) as never;
+    const offline = patchObject(Deployment, live as Deployment, { strategic });
+    const created = createPatch(Deployment, live, offline, 'strategic');
+    const results = [
+      offline,
+      await client.patch(Deployment, { name: 'order' }, created, { dryRun: true }),
+      await client.patch(Deployment, { name: 'order' }, { strategic }),
+    ];
+    for (const { spec } of results) {
+      expect(spec?.template.spec?.containers).toMatchObject([{ env: env('b'), ports: ports('b') }]);
+    }
+  });
 
   test('a selector with the strategy replace is replaced', async () => {
     const budget = { spec: { selector: { matchLabels: { a: '1' } } } };
