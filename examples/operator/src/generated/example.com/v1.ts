@@ -93,12 +93,20 @@ export const ApplyCache: (name: string, namespace?: string) => CacheBuilder =
   /* @__PURE__ */ k.kind(Cache);
 
 export interface CacheSpec {
+  /**
+   * If set, only Pods with these labels may connect.
+   *
+   * Merges key by key.
+   */
+  allowFrom?: { [key: string]: string };
   /** What a full server drops. */
   eviction?: 'allkeys-lru' | 'allkeys-lfu' | 'noeviction';
   /** The container image, such as `valkey/valkey:8`. */
   image: string;
   /** How much each server may store, in megabytes. */
   memoryMb?: number;
+  /** A Secret whose `password` clients must give. A change restarts the servers. */
+  passwordSecret?: string;
 }
 
 /** A {@link CacheSpec} as the server returns it, with its defaults filled in. */
@@ -109,34 +117,52 @@ export interface StoredCacheSpec extends CacheSpec {
 
 /** As an apply configuration: only the fields that you set. */
 export interface ApplyCacheSpec {
+  /**
+   * If set, only Pods with these labels may connect.
+   *
+   * Merges key by key.
+   */
+  allowFrom?: { [key: string]: string } | undefined;
   /** What a full server drops. */
   eviction?: 'allkeys-lru' | 'allkeys-lfu' | 'noeviction' | undefined;
   /** The container image, such as `valkey/valkey:8`. */
   image?: string | undefined;
   /** How much each server may store, in megabytes. */
   memoryMb?: number | undefined;
+  /** A Secret whose `password` clients must give. A change restarts the servers. */
+  passwordSecret?: string | undefined;
 }
 
 /** Builds an {@link ApplyCacheSpec}. */
 export interface CacheSpecBuilder extends k.Builder<ApplyCacheSpec> {
+  /**
+   * If set, only Pods with these labels may connect.
+   *
+   * Merges key by key.
+   */
+  withAllowFrom(value: { [key: string]: string } | undefined): this;
   /** What a full server drops. */
   withEviction(value: 'allkeys-lru' | 'allkeys-lfu' | 'noeviction' | undefined): this;
   /** The container image, such as `valkey/valkey:8`. */
   withImage(value: string | undefined): this;
   /** How much each server may store, in megabytes. */
   withMemoryMb(value: number | undefined): this;
+  /** A Secret whose `password` clients must give. A change restarts the servers. */
+  withPasswordSecret(value: string | undefined): this;
 }
 
 /** Starts a builder of an {@link ApplyCacheSpec}. */
 export const ApplyCacheSpec: k.Start<CacheSpecBuilder> = /* @__PURE__ */ k.struct(
   [],
   () => ({
+    allowFrom: k.map(k.string),
     eviction: k.refine(k.string, {
       enum: ['allkeys-lru', 'allkeys-lfu', 'noeviction'],
       default: 'allkeys-lru',
     }),
     image: k.string,
     memoryMb: k.refine(k.integer, { minimum: 1, default: 64 }),
+    passwordSecret: k.string,
   }),
   () => ({ required: ['image'] }),
 );
