@@ -17,6 +17,7 @@ const layers = [
   ['client'],
   ['applyset'],
   ['runtime'],
+  ['client-node'],
   ['testing'],
   ['cli'],
 ];

@@ -162,7 +162,7 @@ export class Operator {
   #problems(): string[] {
     if (this.#stopping.signal.aborted) return ['shutting down'];
     return this.#informers
-      .filter(({ synced }) => !synced)
+      .filter(({ healthy }) => !healthy)
       .map(
         ({ resource, synced }) =>
           `the cache of ${resource.plural} ${synced ? 'has lost its watch' : 'has not synced'}`,

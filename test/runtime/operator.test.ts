@@ -1,3 +1,4 @@
+import { Server } from 'node:net';
 import {
   type Client,
   generationChanged,
@@ -163,15 +164,15 @@ test('rejects on losing the Lease', async () => {
 
 test('without a port or a Lease it has neither, and it leaves no signal handler', async () => {
   const cluster = newCluster();
-  const servers = () =>
-    process.getActiveResourcesInfo().filter((name) => name === 'TCPServerWrap').length;
-  const before = [process.listenerCount('SIGTERM'), servers()];
+  const listen = vi.spyOn(Server.prototype, 'listen');
+  onTestFinished(() => listen.mockRestore());
+  const before = process.listenerCount('SIGTERM');
   const replica = startReplica(cluster, { port: undefined, leaderElection: false });
   await cluster.idle();
-  expect([process.listenerCount('SIGTERM'), servers()]).toEqual([before[0]! + 1, before[1]]);
+  expect([process.listenerCount('SIGTERM'), listen.mock.calls]).toEqual([before + 1, []]);
   expect([cluster.objects(Secret).length, cluster.objects(Lease)]).toEqual([1, []]);
   await replica.stop();
-  expect(process.listenerCount('SIGTERM')).toBe(before[0]);
+  expect(process.listenerCount('SIGTERM')).toBe(before);
 });
 
 test('refuses wrong options', async () => {

@@ -1,10 +1,9 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { connect } from 'kube-apply';
-import { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
-import { parseDocuments } from '../../src/manifest/parse-documents.js';
+import { readManifests } from 'kube-apply/manifest';
+import { ServiceAccount } from 'kube-apply/v1.36/core/v1';
 import type { ServerAccess } from './api-server.js';
-import { rawRequest } from './raw-request.js';
 
 const namespace = 'cache-operator';
 
@@ -13,26 +12,22 @@ export function exampleFile(path: string): string {
   return fileURLToPath(new URL(`../../examples/operator/${path}`, import.meta.url));
 }
 
-/** Installs the example's CRD and RBAC, and writes a kubeconfig for its ServiceAccount. */
+/** Applies the example's `deploy` folder, and writes a kubeconfig for its ServiceAccount. */
 export async function installExampleOperator(access: ServerAccess, kubeconfigPath: string) {
   const admin = await connect({ ...access, fieldManager: 'installer' });
-  for (const file of ['deploy/crd.yaml', 'deploy/rbac.yaml']) {
-    for (const { value } of parseDocuments(readFileSync(exampleFile(file), 'utf8'), file)) {
-      await admin.applyManifest(value);
-    }
-  }
-  await admin.waitFor(CustomResourceDefinition, { name: 'caches.example.com' }, ({ status }) =>
-    status?.conditions?.some(({ type, status }) => type === 'Established' && status === 'True'),
+  await admin.applySet(await readManifests(exampleFile('deploy')), { name: 'example-operator' });
+  const request = { spec: { expirationSeconds: 86_400 } };
+  const { status } = await admin.createToken(
+    ServiceAccount,
+    { name: 'cache-operator', namespace },
+    request,
   );
   await admin.close();
 
-  const path = `/api/v1/namespaces/${namespace}/serviceaccounts/cache-operator/token`;
-  const issued = await rawRequest(access, 'POST', path, { spec: { expirationSeconds: 86_400 } });
-  const authority = Buffer.from(access.ca).toString('base64');
-  const cluster = { server: access.server, 'certificate-authority-data': authority };
+  const cluster = { server: access.server, 'certificate-authority-data': btoa(access.ca) };
   const kubeconfig = {
     clusters: [{ name: 'test', cluster }],
-    users: [{ name: 'operator', user: { token: issued.json.status.token } }],
+    users: [{ name: 'operator', user: { token: status.token } }],
     contexts: [{ name: 'test', context: { cluster: 'test', user: 'operator', namespace } }],
     'current-context': 'test',
   };

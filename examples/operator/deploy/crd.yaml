@@ -44,6 +44,14 @@ spec:
                   type: string
                   enum: [allkeys-lru, allkeys-lfu, noeviction]
                   default: allkeys-lru
+                passwordSecret:
+                  description: A Secret whose `password` clients must give. A change restarts the servers.
+                  type: string
+                allowFrom:
+                  description: If set, only Pods with these labels may connect.
+                  type: object
+                  additionalProperties:
+                    type: string
             status:
               type: object
               properties:

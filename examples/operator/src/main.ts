@@ -1,16 +1,11 @@
-import { connect, runAsLeader, runController } from 'kube-apply';
+import { connect, runOperator } from 'kube-apply';
 import { cacheController } from './operator.js';
 
-const shutdown = new AbortController();
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => shutdown.abort());
-
 const client = await connect({ fieldManager: 'cache-operator' });
-try {
-  // Losing the lease rejects, so that the process exits and comes back as a standby.
-  await runAsLeader(client, { name: 'cache-operator', signal: shutdown.signal }, (signal) => {
-    console.log('Leading.');
-    return runController({ ...cacheController(client), signal });
-  });
-} finally {
-  await client.close();
-}
+await runOperator({
+  client,
+  name: 'cache-operator',
+  port: Number(process.env.PORT ?? 8080),
+  host: process.env.LISTEN_ADDRESS,
+  controllers: [cacheController(client)],
+});

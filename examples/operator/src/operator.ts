@@ -1,63 +1,92 @@
-import { type Client, conditionFor, type ControllerOptions, type Stored } from 'kube-apply';
-import { StatefulSet } from 'kube-apply/v1.34/apps/v1';
-import { ConfigMap, PersistentVolumeClaim, Service } from 'kube-apply/v1.34/core/v1';
-import { cacheLabel, childrenOf, port } from './children.js';
+import {
+  type Client,
+  conditionFor,
+  type ControllerOptions,
+  generationChanged,
+  readiness,
+  related,
+} from 'kube-apply';
+import { StatefulSet } from 'kube-apply/v1.36/apps/v1';
+import { ConfigMap, PersistentVolumeClaim, Secret, Service } from 'kube-apply/v1.36/core/v1';
+import { NetworkPolicy } from 'kube-apply/v1.36/networking.k8s.io/v1';
+import * as child from './children.js';
+import { VerticalPodAutoscaler } from './generated/autoscaling.k8s.io/v1.js';
 import { ApplyCache, Cache } from './generated/example.com/v1.js';
 
 export const finalizer = 'example.com/volumes';
 
-function statusOf(cache: Stored<typeof Cache>, servers: Stored<typeof StatefulSet>) {
-  const { name, namespace, uid, generation } = cache.metadata;
-  const wanted = servers.spec?.replicas ?? 1;
-  const { readyReplicas = 0, updatedReplicas = 0, observedGeneration } = servers.status ?? {};
-  const isReady =
-    observedGeneration === servers.metadata.generation &&
-    Math.min(readyReplicas, updatedReplicas) >= wanted;
-  const ready = conditionFor(cache, {
-    type: 'Ready',
-    status: isReady ? 'True' : 'False',
-    reason: isReady ? 'Running' : 'Starting',
-    message: `${readyReplicas} of ${wanted} servers are ready`,
-    observedGeneration: generation,
-  });
-  // With the uid, this status cannot land on a later Cache of the same name.
-  return ApplyCache(name, namespace)
-    .withMetadata({ uid })
-    .withStatus({ address: `${servers.metadata.name}.${namespace}:${port}`, conditions: [ready] });
-}
-
-/** The informers and the reconciler of the operator, for `runController`. */
+/** The informers and the reconciler of the operator. */
 export function cacheController(client: Client): ControllerOptions<typeof Cache> {
-  const ours = { allNamespaces: true, labelSelector: cacheLabel };
-  const configMaps = client.informer(ConfigMap, ours);
-  const services = client.informer(Service, ours);
-  const statefulSets = client.informer(StatefulSet, ours);
+  const caches = client.informer(Cache, {
+    allNamespaces: true,
+    indexes: { secret: ({ metadata, spec }) => `${metadata.namespace}/${spec.passwordSecret}` },
+  });
+  const secrets = client.informer(Secret, { allNamespaces: true, metadataOnly: true });
+  const ours = { allNamespaces: true, labelSelector: child.cacheLabel };
+  const autoscalers = client.informer(VerticalPodAutoscaler, { ...ours, waitForCrd: true });
 
   return {
-    for: client.informer(Cache, { allNamespaces: true }),
-    owns: [configMaps, services, statefulSets],
+    name: 'caches',
+    for: caches,
+    filter: generationChanged,
+    concurrency: 16,
+    owns: [
+      autoscalers,
+      ...[StatefulSet, Service, ConfigMap, NetworkPolicy].map((kind) =>
+        client.informer(kind, ours),
+      ),
+    ],
+    watches: [
+      related(secrets, ({ metadata: { namespace, name } }) =>
+        caches.byIndex('secret', `${namespace}/${name}`).map(({ metadata }) => metadata),
+      ),
+    ],
 
-    async reconcile(cache, { signal }) {
-      const { ref, labels, configMap, service, statefulSet } = childrenOf(cache);
-
-      if (cache.metadata.deletionTimestamp) {
+    async reconcile(cache, { applyChildren, recordEvent }) {
+      const { name, namespace, uid, generation, deletionTimestamp } = cache.metadata;
+      if (deletionTimestamp) {
         // Kubernetes deletes the children, but not the volumes that the StatefulSet claimed.
-        const claims = { namespace: ref.namespace, labelSelector: labels, signal };
-        await client.deleteCollection(PersistentVolumeClaim, claims);
-        await client.removeFinalizer(Cache, cache, finalizer, { signal });
+        await client.deleteCollection(PersistentVolumeClaim, {
+          namespace,
+          labelSelector: child.labelsOf(cache),
+        });
+        await client.removeFinalizer(Cache, cache, finalizer);
         return;
       }
-      const current = await client.addFinalizer(Cache, cache, finalizer, { signal });
+      const current = await client.addFinalizer(Cache, cache, finalizer);
 
-      // Given the current object, an apply that would change nothing sends nothing.
-      const options = { force: true, signal };
-      await client.apply(configMap, { ...options, current: configMaps.get(ref) });
-      await client.apply(service, { ...options, current: services.get(ref) });
-      const servers = await client.apply(statefulSet, {
-        ...options,
-        current: statefulSets.get(ref),
+      const { passwordSecret, allowFrom } = cache.spec;
+      const secret = passwordSecret ? secrets.get({ name: passwordSecret, namespace }) : undefined;
+      const [servers] = await applyChildren([
+        child.statefulSet(cache, secret?.metadata.resourceVersion),
+        child.service(cache),
+        child.configMap(cache),
+        allowFrom && child.networkPolicy(cache),
+        autoscalers.served && child.autoscaler(cache),
+      ]);
+      if (passwordSecret && !secret) {
+        recordEvent({
+          type: 'Warning',
+          reason: 'SecretMissing',
+          message: `There is no Secret ${passwordSecret}`,
+        });
+      }
+
+      const { status, reason: message } = readiness(servers);
+      const ready = conditionFor(cache, {
+        type: 'Ready',
+        status: status === 'ready' ? 'True' : 'False',
+        reason: status === 'ready' ? 'Running' : 'Starting',
+        message,
+        observedGeneration: generation,
       });
-      await client.applyStatus(statusOf(cache, servers), { ...options, current });
+      // With the uid, this status cannot land on a later Cache of the same name.
+      const address = `${servers.metadata.name}.${namespace}:${child.port}`;
+      const update = ApplyCache(name, namespace).withMetadata({ uid });
+      await client.applyStatus(update.withStatus({ address, conditions: [ready] }), {
+        current,
+        force: true,
+      });
     },
   };
 }

@@ -5,11 +5,11 @@ import { expect, test } from 'vitest';
 const local = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
 test('the generated types match the CRD', async () => {
-  const sources = [local('../deploy/crd.yaml')];
+  const sources = [local('../deploy/crd.yaml'), local('../optional')];
   const { changes, kinds } = await generate({
     sources,
     out: local('../src/generated'),
     check: true,
   });
-  expect({ changes, kinds }).toEqual({ changes: [], kinds: 1 });
+  expect({ changes, kinds }).toEqual({ changes: [], kinds: 2 });
 });
