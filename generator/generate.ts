@@ -117,8 +117,11 @@ export async function generate(options: GenerateOptions): Promise<GenerateResult
   const modules = [...emitted.files.keys()].sort();
   const kept = keptDuringOutage(previous.files, model.unavailable, warn);
   const listed = new Set([...modules, ...kept]);
-  const record = { files: [...listed], names: emitted.names };
-  const unformatted = new Map(emitted.files).set(namesFile, printNamesFile(record));
+  const record = printNamesFile({ files: [...listed], names: emitted.names });
+  const unformatted = new Map(emitted.files).set(namesFile, {
+    identity: () => record,
+    text: () => record,
+  });
   const { files, checksums } = await formatFiles(out, unformatted, report('format'));
 
   const stale = previous.files.filter((path) => !listed.has(path));

@@ -32,6 +32,13 @@ export function readExisting(path: string): string | undefined {
   return new TextDecoder().decode(readFileSync(path));
 }
 
+/** A file to write. Its text is made on demand, since that is slow and may not be needed. */
+export interface OutputFile {
+  /** Cheaper than the text, and equal only where the text is. */
+  identity(): string;
+  text(): string;
+}
+
 /** One way in which the output folder differs from what its sources give. */
 export interface FileChange {
   /** Relative to the output folder, with forward slashes. */

@@ -1,9 +1,11 @@
 import type { ApiModel, WarningHandler } from '../../src/schema/openapi/api-model.js';
+import type { OutputFile } from '../output-folder.js';
 import { collectStructs } from './collect-structs.js';
 import { nameSetters } from './name-setters.js';
 import { nameTypes } from './name-types.js';
 import { type ModuleNames, type Names, sortedObject } from './names.js';
-import { printModule } from './print-module.js';
+import { moduleOutline } from './module-outline.js';
+import { moduleFile } from './print-module.js';
 import type { Struct } from './struct.js';
 
 /** How to emit. */
@@ -12,13 +14,13 @@ export interface EmitOptions {
   readonly names?: Names | undefined;
   readonly importExtension: '.js' | '.ts' | '';
   readonly warn: WarningHandler;
-  /** Called before each module is printed. */
+  /** Called before each module is emitted. */
   readonly onModule?: ((path: string, done: number, total: number) => void) | undefined;
 }
 
-/** Generated text by relative path, and the names to pass to the next run. */
+/** Generated modules by relative path, and the names to pass to the next run. */
 export interface Emitted {
-  readonly files: Map<string, string>;
+  readonly files: Map<string, OutputFile>;
   readonly names: Names;
 }
 
@@ -50,10 +52,13 @@ export function emitModules(model: ApiModel, options: EmitOptions): Emitted {
     if (chosen.setters ?? Object.keys(chosen.types).length > 0) names.set(module, chosen);
   }
 
-  const files = new Map<string, string>();
+  const files = new Map<string, OutputFile>();
   for (const [module, structs] of Object.entries(sortedObject(modules))) {
     options.onModule?.(`${module}.ts`, files.size, modules.size);
-    files.set(`${module}.ts`, printModule(module, structs, structOf, options.importExtension));
+    files.set(
+      `${module}.ts`,
+      moduleFile(moduleOutline(module, structs, structOf, options.importExtension)),
+    );
   }
   return { files, names: sortedObject(names) };
 }

@@ -3,50 +3,63 @@ import { sortedObject } from './names.js';
 import { holdsDefaults, type Site, type Struct } from './struct.js';
 import { identifier, numbered } from './words.js';
 
-interface Candidate {
+/** A name that sites suggest. */
+interface Suggestion {
   readonly name: string;
-  /** Lower is better. */
-  readonly rank: number;
-  readonly site: Site;
+  /** The one type whose sites suggest it, or `undefined` if those of several do. */
+  struct: Struct | undefined;
+  count: number;
+  /** The best rank that a site gives it, where lower is better, and the first site that does. */
+  rank: number;
+  site: Site;
+  /** When that site suggested it, which settles ties. */
+  order: number;
 }
 
 /**
- * The names that a site suggests: each end of its path, alone or after the kind. A kind's own
- * fields keep the kind, since `WidgetSpec` says more than `Spec`.
+ * For each unnamed type, the names that its sites suggest and no other type's do, best first. A site
+ * suggests each end of its path, alone or after the kind. A kind's own fields keep the kind, since
+ * `WidgetSpec` says more than `Spec`.
  */
-function candidatesOf(site: Site): Candidate[] {
-  const [root = '', ...steps] = site.words;
-  return steps.flatMap((_, index) => {
-    const end = steps.slice(index).join('');
-    const length = steps.length - index;
-    const prefixed = { name: root + end, rank: length + 1.5, site };
-    const alone = { name: end, rank: length, site };
-    return identifier(end) === end ? [prefixed, alone] : [prefixed];
-  });
-}
-
-/** Each unnamed type's candidates that no other type shares, best first. */
-function uniqueCandidates(structs: readonly Struct[]): Map<Struct, Candidate[]> {
-  const candidates = new Map(structs.map((struct) => [struct, struct.sites.flatMap(candidatesOf)]));
-  const users = new Map<string, { struct: Struct | undefined; count: number }>();
-  for (const [struct, own] of candidates) {
-    for (const { name } of own) {
-      const user = users.get(name) ?? { struct, count: 0 };
-      users.set(name, {
-        struct: user.struct === struct ? struct : undefined,
-        count: user.count + 1,
+function uniqueSuggestions(structs: readonly Struct[]): Map<Struct, Suggestion[]> {
+  const suggestions = new Map<string, Suggestion>();
+  let order = 0;
+  const suggest = (name: string, rank: number, struct: Struct, site: Site): void => {
+    const known = suggestions.get(name);
+    order++;
+    if (!known) suggestions.set(name, { name, struct, count: 1, rank, site, order });
+    else if (known.struct !== struct) known.struct = undefined;
+    else {
+      known.count++;
+      if (rank < known.rank) Object.assign(known, { rank, site, order });
+    }
+  };
+  for (const struct of structs) {
+    for (const site of struct.sites) {
+      const [root = '', ...steps] = site.words;
+      let end = steps.join('');
+      steps.forEach((step, index) => {
+        const length = steps.length - index;
+        suggest(root + end, length + 1.5, struct, site);
+        if (identifier(end) === end)
+          suggest(end, steps.length > 1 ? length : Infinity, struct, site);
+        end = end.slice(step.length);
       });
     }
   }
-  const count = ({ name }: Candidate): number => users.get(name)?.count ?? 0;
-  for (const [struct, own] of candidates) {
-    const unique = own.filter(
-      ({ name, rank, site }) => users.get(name)?.struct && (rank > 1 || site.words.length > 2),
-    );
-    unique.sort((a, b) => a.rank - b.rank || count(b) - count(a) || a.name.length - b.name.length);
-    candidates.set(struct, unique);
+
+  const unique = new Map(structs.map((struct): [Struct, Suggestion[]] => [struct, []]));
+  for (const suggestion of suggestions.values()) {
+    if (suggestion.struct && suggestion.rank < Infinity)
+      unique.get(suggestion.struct)?.push(suggestion);
   }
-  return candidates;
+  for (const own of unique.values()) {
+    own.sort(
+      (a, b) =>
+        a.rank - b.rank || b.count - a.count || a.name.length - b.name.length || a.order - b.order,
+    );
+  }
+  return unique;
 }
 
 /**
@@ -103,7 +116,8 @@ export function nameTypes(
 
   const isWhollyFree = (name: string): boolean => isFree(name) && !taken.has(`${name}Builder`);
   const reached = new Map<string, number>();
-  for (const [struct, candidates] of uniqueCandidates(structs)) {
+  const isComplete = structs.every(({ name }) => name);
+  for (const [struct, candidates] of isComplete ? [] : uniqueSuggestions(structs)) {
     const [first] = struct.sites;
     if (struct.name || !first) continue;
     const best = candidates.find(({ name }) => isWhollyFree(name));

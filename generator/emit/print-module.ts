@@ -1,66 +1,43 @@
-import { posix } from 'node:path';
-import type { StatementStructures } from 'ts-morph';
-import { generatedHeader } from '../output-folder.js';
-import type { Scope } from './descriptor.js';
-import { structStatements } from './struct-statements.js';
-import type { Struct, StructLookup } from './struct.js';
-import { tsMorph } from './ts-morph.js';
-import { numbered, pascalCase } from './words.js';
+import { createRequire } from 'node:module';
+import type * as TsMorph from 'ts-morph';
+import { lazy } from '../../src/internal/lazy.js';
+import { generatedHeader, type OutputFile } from '../output-folder.js';
 
-const { printStructure, StructureKind } = tsMorph;
+/** A ts-morph structure with its kind by name, since the enum would load ts-morph. */
+type Named<Kind, Structure> = { kind: Kind } & Omit<Structure, 'kind'>;
 
-function print(structure: StatementStructures): string {
-  const text = printStructure(structure, {
-    indentNumberOfSpaces: 2,
-    useSingleQuote: true,
-  }).trimEnd();
-  if (structure.kind !== StructureKind.VariableStatement) return text;
+export type Statement =
+  | Named<'ImportDeclaration', TsMorph.ImportDeclarationStructure>
+  | Named<'Interface', TsMorph.InterfaceDeclarationStructure>
+  | Named<'TypeAlias', TsMorph.TypeAliasDeclarationStructure>
+  | Named<'VariableStatement', TsMorph.VariableStatementStructure>;
+
+/** All that a generated module says, as plain data. */
+export interface ModuleOutline {
+  readonly imports: readonly Statement[];
+  readonly statements: readonly Statement[];
+}
+
+/** An `import` would first scan ts-morph's megabytes of CommonJS for the names it exports. */
+const tsMorph = lazy(() => createRequire(import.meta.url)('ts-morph') as typeof TsMorph);
+
+function print(statement: Statement): string {
+  const { printStructure, StructureKind, VariableDeclarationKind } = tsMorph();
+  const kind = StructureKind[statement.kind];
+  const structure = { ...statement, kind, declarationKind: VariableDeclarationKind.Const };
+  const settings = { indentNumberOfSpaces: 2, useSingleQuote: true };
+  const text = printStructure(structure as TsMorph.Structures, settings).trimEnd();
+  if (statement.kind !== 'VariableStatement') return text;
   // ts-morph hangs the lines of a type or an initialiser further in than their one level needs.
   return text.replace(/^ {2,}(\}?)/gm, (_, brace: string) => brace || '  ');
 }
 
-function printImport(
-  from: string,
-  clause: { namespaceImport: string } | { namedImports: string[] },
-): string {
-  return print({ kind: StructureKind.ImportDeclaration, moduleSpecifier: from, ...clause });
-}
-
-/** What a module is imported as: `core/v1` as `coreV1`. It starts in lower case, as no type does. */
-function aliasOf(module: string): string {
-  const [group = '', version = ''] = module.split('/');
-  return `${/^[a-z][a-z\d]*/.exec(group)?.[0] ?? 'api'}${pascalCase(version)}`;
-}
-
-/** The text of one generated module. */
-export function printModule(
-  module: string,
-  structs: readonly Struct[],
-  structOf: StructLookup,
-  importExtension: string,
-): string {
-  const aliases = new Map<string, string>();
-  const runtime = new Set([printImport('kube-apply/codegen', { namespaceImport: 'k' })]);
-  const patternImport = printImport('kube-apply/codegen/pattern', { namedImports: ['pattern'] });
-  const scope: Scope = {
-    structOf,
-    usePattern: () => runtime.add(patternImport),
-    qualify({ module: home }, name) {
-      if (home === module) return name;
-      const alias =
-        aliases.get(home) ??
-        numbered(aliasOf(home), (free) => ![...aliases.values()].includes(free));
-      aliases.set(home, alias);
-      return `${alias}.${name}`;
-    },
+/** A module as a file, in which blank lines part the header, the imports and each statement. */
+export function moduleFile(outline: ModuleOutline): OutputFile {
+  const { imports, statements } = outline;
+  return {
+    identity: () => JSON.stringify(outline),
+    text: () =>
+      `${[generatedHeader, imports.map(print).join('\n'), ...statements.map(print)].join('\n\n')}\n`,
   };
-
-  const statements = structs
-    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
-    .flatMap((struct) => structStatements(struct, scope).map(print));
-  const siblings = [...aliases].sort().map(([home, namespaceImport]) => {
-    const path = posix.relative(posix.dirname(module), home).replace(/^(?!\.\.\/)/, './');
-    return printImport(path + importExtension, { namespaceImport });
-  });
-  return `${[generatedHeader, [...runtime, ...siblings].join('\n'), ...statements].join('\n\n')}\n`;
 }

@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
+import { createHash, type Hash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import type { Options } from 'prettier';
 import { isObject } from '../../src/internal/json.js';
 import { GenerateError } from '../errors.js';
-import { checksumFile, readExisting, withLineFeeds } from '../output-folder.js';
+import { checksumFile, type OutputFile, readExisting, withLineFeeds } from '../output-folder.js';
 import { formatsInPieces, ModuleFormatter } from './format-modules.js';
 
 const configurationFile = /^(?:\.prettierrc(?:\.\w+)?|prettier\.config\.\w+|package\.yaml)$/;
@@ -41,6 +41,8 @@ interface Job {
   readonly options: Options;
   /** The options as text, to tell which files share them. */
   readonly settings: string;
+  /** Of all that the result depends on. */
+  readonly inputs: Hash;
 }
 
 type Prettier = typeof import('prettier');
@@ -59,10 +61,9 @@ async function explaining<Result>(path: string, work: () => Promise<Result>): Pr
   }
 }
 
-/** The line of the checksum file that says: prettier turns this job's text into `result`. */
-function checksumLine({ version }: Prettier, job: Job, result: string): string {
-  const hash = createHash('sha256').update(`${version}\0${job.settings}\0`);
-  return `${job.path} ${hash.update(job.text).update('\0').update(withLineFeeds(result)).digest('hex')}`;
+/** The line of the checksum file that says: these inputs give this text. */
+function checksumLine(path: string, inputs: Hash, text: string): string {
+  return `${path} ${inputs.copy().update('\0').update(withLineFeeds(text)).digest('hex')}`;
 }
 
 /** Modules that follow each other and share their options go together. Anything else goes alone. */
@@ -111,35 +112,43 @@ function batchFormatter(
 
 /**
  * The files as prettier prints them, where the folder or one above it has a configuration. A file
- * in the folder is taken as it is if its checksum shows it to be this prettier's result for this text.
+ * in the folder is taken as it is if its checksum shows it to be this prettier's result for this module.
  */
 export async function formatFiles(
   folder: string,
-  unformatted: ReadonlyMap<string, string>,
+  unformatted: ReadonlyMap<string, OutputFile>,
   onFile: (path: string, done: number, total: number) => void,
 ): Promise<Formatted> {
-  if (!mayBeConfigured(resolve(folder))) return { files: unformatted, checksums: undefined };
+  if (!mayBeConfigured(resolve(folder))) {
+    const files = new Map(Array.from(unformatted, ([path, file]) => [path, file.text()]));
+    return { files, checksums: undefined };
+  }
   const prettier = await import('prettier');
   await prettier.clearConfigCache();
   const recorded = new Set(readExisting(join(folder, checksumFile))?.split(/\r?\n/));
-  const files = new Map(unformatted);
+  const files = new Map<string, string>();
   const checksums: string[] = [];
 
   const jobs: Job[] = [];
-  for (const [path, text] of unformatted) {
+  for (const [path, file] of unformatted) {
     const options = await explaining(join(folder, path), () =>
       prettier.resolveConfig(resolve(folder, path), { editorconfig: true }),
     );
-    if (!options) continue;
+    if (!options) {
+      files.set(path, file.text());
+      continue;
+    }
     // A plugin's code can change while the options stay the same, so its results are not recorded.
     const settings = options.plugins?.length ? '' : JSON.stringify(options);
-    const job = { path, text, options, settings };
+    const inputs = createHash('sha256')
+      .update(`${prettier.version}\0${settings}\0`)
+      .update(file.identity());
     const existing = settings ? readExisting(join(folder, path)) : undefined;
-    const line = existing && checksumLine(prettier, job, existing);
+    const line = existing && checksumLine(path, inputs, existing);
     if (line && recorded.has(line)) {
       files.set(path, existing);
       checksums.push(line);
-    } else jobs.push(job);
+    } else jobs.push({ path, text: file.text(), options, settings, inputs });
   }
 
   const format = batchFormatter(prettier, folder);
@@ -150,7 +159,7 @@ export async function formatFiles(
     batch.forEach((job, index) => {
       const result = results[index] ?? '';
       files.set(job.path, result);
-      if (job.settings) checksums.push(checksumLine(prettier, job, result));
+      if (job.settings) checksums.push(checksumLine(job.path, job.inputs, result));
     });
     done += batch.length;
   }

@@ -35,7 +35,7 @@ function withComments(lines: readonly string[]): Member[] {
   return members;
 }
 
-/** Cuts up a statement as `printModule` writes it, or gives `undefined` if it must stay whole. */
+/** Cuts up a statement as `moduleFile` writes it, or gives `undefined` if it must stay whole. */
 function cut(text: string): Statement | undefined {
   const lines = withComments(text.split('\n'));
   const comment = lines[0]?.comment ?? [];

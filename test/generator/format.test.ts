@@ -21,10 +21,13 @@ const styles: prettier.Options[] = [
   },
 ];
 
-async function expectAsPrettier(files: Map<string, string>, style: prettier.Options) {
+async function expectAsPrettier(
+  { modules, files }: ReturnType<typeof emitCrds>,
+  style: prettier.Options,
+) {
   const formatted = await formatFiles(
     scratchFolder({ '.prettierrc': style }),
-    files,
+    modules,
     () => undefined,
   );
   for (const [filepath, text] of files) {
@@ -49,7 +52,7 @@ test.each([...styles, { objectWrap: 'collapse' as const }])(
   async (style) => {
     const specs = [Object.fromEntries(growing), ...randomProperties(3, 10)];
     const crds = specs.map((spec, index) => crdWith(object(spec), `Kind${index}`));
-    await expectAsPrettier(emitCrds(crds).files, style);
+    await expectAsPrettier(emitCrds(crds), style);
   },
 );
 
@@ -58,9 +61,6 @@ describeCorpus('formatting the CRDs of other projects', () => {
   const all = Boolean(process.env.KUBE_APPLY_FORMAT_ALL);
   test.each(all ? styles : styles.slice(0, 1))('with %j', { timeout: 900_000 }, async (style) => {
     const documents = await readDocuments([corpusPath('crds', all ? '' : 'gateway-api')]);
-    await expectAsPrettier(
-      emitCrds(documents.map(({ value }) => value).filter(isCrd)).files,
-      style,
-    );
+    await expectAsPrettier(emitCrds(documents.map(({ value }) => value).filter(isCrd)), style);
   });
 });

@@ -14,7 +14,7 @@ import { apiRoot } from '../../src/schema/resource.js';
 import { entrySchema, type Schema } from '../../src/schema/schema.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
-import { behaviourOf } from '../support/emitted.js';
+import { behaviourOf, textsOf } from '../support/emitted.js';
 import { rawRequest } from '../support/raw-request.js';
 
 const fetchJson = async (path: string) =>
@@ -46,7 +46,7 @@ describeCluster('the OpenAPI of a real server', () => {
 
   test('v2 and v3 give the same modules', () => {
     const emit = (model: ApiModel) =>
-      emitModules(model, { importExtension: '.js', warn: expect.fail }).files;
+      textsOf(emitModules(model, { importExtension: '.js', warn: expect.fail }).files);
     expect(emit(v2)).toEqual(emit(v3));
   });
 

@@ -6,6 +6,7 @@ import ts from 'typescript';
 import { onTestFinished } from 'vitest';
 import { emitModules } from '../../generator/emit/emit-modules.js';
 import type { Names } from '../../generator/emit/names.js';
+import type { OutputFile } from '../../generator/output-folder.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { Schema } from '../../src/schema/schema.js';
 import { testCrd } from './crd.js';
@@ -17,13 +18,22 @@ export function crdWith(spec: unknown, kind = 'Widget', root: object = {}) {
   return testCrd({ kind, schema: { type: 'object', properties: { spec, ...root } } });
 }
 
+export function textsOf(modules: Map<string, OutputFile>) {
+  return new Map([...modules].map(([path, file]) => [path, file.text()]));
+}
+
 export function emitCrds(crds: unknown[], earlier?: Names) {
   const warnings: string[] = [];
   const warn = (message: string) => void warnings.push(message);
   const resources = crds.flatMap((crd) => readCrd(crd, warn));
   const model = { resources, definitions: [] };
-  const { files, names } = emitModules(model, { importExtension: '.js', warn, names: earlier });
-  return { files, names, warnings, resources, text: files.get('example.com/v1.ts') ?? '' };
+  const { files: modules, names } = emitModules(model, {
+    importExtension: '.js',
+    warn,
+    names: earlier,
+  });
+  const files = textsOf(modules);
+  return { modules, files, names, warnings, resources, text: files.get('example.com/v1.ts') ?? '' };
 }
 
 /** Writes files to a folder of ES modules that is removed after the test. */

@@ -1,4 +1,4 @@
-import type { StatementStructures } from 'ts-morph';
+import { posix } from 'node:path';
 import { plainSetterName } from '../../src/builder/setter-names.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { anySchema } from '../../src/schema/schema.js';
@@ -7,12 +7,21 @@ import { dataInterface, storedInterface } from './data-interface.js';
 import { deprecation, type Scope, structArguments } from './descriptor.js';
 import { fieldDocs, typeDocs } from './docs.js';
 import { literal, objectLiteral, quote } from './literal.js';
-import { fieldsOf, type Struct } from './struct.js';
+import type { ModuleOutline, Statement } from './print-module.js';
+import { fieldsOf, type Struct, type StructLookup } from './struct.js';
 import { typeText } from './type-text.js';
-import { tsMorph } from './ts-morph.js';
 import { identifier, numbered, pascalCase } from './words.js';
 
-const { StructureKind, VariableDeclarationKind } = tsMorph;
+const codegenImport: Statement = {
+  kind: 'ImportDeclaration',
+  moduleSpecifier: 'kube-apply/codegen',
+  namespaceImport: 'k',
+};
+const patternImport: Statement = {
+  kind: 'ImportDeclaration',
+  moduleSpecifier: 'kube-apply/codegen/pattern',
+  namedImports: ['pattern'],
+};
 
 const pure = '/* @__PURE__ */';
 
@@ -24,11 +33,10 @@ const reservedWords = new Set(
   void while with yield`.split(/\s+/),
 );
 
-function constant(name: string, type: string, code: string, docs: string[]): StatementStructures {
+function constant(name: string, type: string, code: string, docs: string[]): Statement {
   return {
-    kind: StructureKind.VariableStatement,
+    kind: 'VariableStatement',
     isExported: true,
-    declarationKind: VariableDeclarationKind.Const,
     declarations: [{ name, type, initializer: code }],
     docs,
   };
@@ -44,11 +52,7 @@ function describe(struct: Struct, scope: Scope): string {
   return structArguments(schema, scope, extra);
 }
 
-function kindValues(
-  struct: Struct,
-  resource: DynamicResource,
-  scope: Scope,
-): StatementStructures[] {
+function kindValues(struct: Struct, resource: DynamicResource, scope: Scope): Statement[] {
   const { name, builder, description } = struct;
   const { apiVersion, kind, plural, scope: reach, verbs, subresources, custom } = resource;
   const strategic = verbs.includes('patch') && !custom ? ['strategic'] : [];
@@ -92,12 +96,12 @@ function startType({ schema, keys }: Struct, builder: string, scope: Scope): str
   return `k.Start<${builder}${parameters.length > 0 ? `, [${parameters.join(', ')}]` : ''}>`;
 }
 
-function nestedValues(struct: Struct, scope: Scope): StatementStructures[] {
+function nestedValues(struct: Struct, scope: Scope): Statement[] {
   const { name, builder, keys, aliases } = struct;
   const docs = [`Starts a builder of an {@link Apply${name}}.`];
   const code = `${pure} k.struct(${literal([...keys])}, ${describe(struct, scope)})`;
-  const alias = (as: string, type: string): StatementStructures => ({
-    kind: StructureKind.TypeAlias,
+  const alias = (as: string, type: string): Statement => ({
+    kind: 'TypeAlias',
     isExported: true,
     name: as,
     type,
@@ -115,7 +119,7 @@ function nestedValues(struct: Struct, scope: Scope): StatementStructures[] {
 }
 
 /** Everything that a module declares for one struct. */
-export function structStatements(struct: Struct, scope: Scope): StatementStructures[] {
+function structStatements(struct: Struct, scope: Scope): Statement[] {
   const { resource } = struct;
   const fields = fieldsOf(struct.schema).map(([name, schema]) => ({
     name,
@@ -129,10 +133,48 @@ export function structStatements(struct: Struct, scope: Scope): StatementStructu
     builderInterface(struct, fields, scope),
   ];
   return [
-    ...interfaces.map((declared): StatementStructures => ({
+    ...interfaces.map((declared): Statement => ({
       ...declared,
-      kind: StructureKind.Interface,
+      kind: 'Interface',
     })),
     ...(resource ? kindValues(struct, resource, scope) : nestedValues(struct, scope)),
   ];
+}
+
+/** What a module is imported as: `core/v1` as `coreV1`. It starts in lower case, as no type does. */
+function aliasOf(module: string): string {
+  const [group = '', version = ''] = module.split('/');
+  return `${/^[a-z][a-z\d]*/.exec(group)?.[0] ?? 'api'}${pascalCase(version)}`;
+}
+
+/** The imports and declarations of one generated module. */
+export function moduleOutline(
+  module: string,
+  structs: readonly Struct[],
+  structOf: StructLookup,
+  importExtension: string,
+): ModuleOutline {
+  const aliases = new Map<string, string>();
+  const runtime = new Set([codegenImport]);
+  const scope: Scope = {
+    structOf,
+    usePattern: () => runtime.add(patternImport),
+    qualify({ module: home }, name) {
+      if (home === module) return name;
+      const alias =
+        aliases.get(home) ??
+        numbered(aliasOf(home), (free) => ![...aliases.values()].includes(free));
+      aliases.set(home, alias);
+      return `${alias}.${name}`;
+    },
+  };
+
+  const statements = structs
+    .toSorted((a, b) => (a.name < b.name ? -1 : 1))
+    .flatMap((struct) => structStatements(struct, scope));
+  const siblings = [...aliases].sort().map(([home, namespaceImport]): Statement => {
+    const path = posix.relative(posix.dirname(module), home).replace(/^(?!\.\.\/)/, './');
+    return { kind: 'ImportDeclaration', moduleSpecifier: path + importExtension, namespaceImport };
+  });
+  return { imports: [...runtime, ...siblings], statements };
 }
