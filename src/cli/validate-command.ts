@@ -1,15 +1,8 @@
 import { type Command, Option } from 'commander';
-import { addClusterFlags, type ClusterFlags } from './cluster-flags.js';
+import { addClusterFlags } from './cluster-flags.js';
 import { UsageError } from './output.js';
-import { addSchemaFlags, repeatable, type SchemaFlags } from './schema-flags.js';
-
-export interface ValidateFlags extends ClusterFlags, SchemaFlags {
-  readonly as: 'full' | 'apply';
-  readonly cluster?: boolean;
-  readonly filename?: readonly string[];
-  readonly ignoreMissingSchemas?: boolean;
-  readonly output: 'text' | 'json';
-}
+import { addSchemaFlags, repeatable } from './schema-flags.js';
+import type { ValidateFlags } from './validate-files.js';
 
 const examples = `
 Examples:
@@ -34,7 +27,9 @@ async function run(files: string[], flags: ValidateFlags): Promise<void> {
 export function addValidateCommand(program: Command): void {
   const command = program
     .command('validate')
-    .description('Check manifests against their schemas, and print the place of every fault.')
+    .description(
+      'Check manifests against their schemas and CEL rules, and print the place of every fault.',
+    )
     .argument('[FILE...]', 'a file, folder, URL or - for standard input')
     .option('-f, --filename <file>', 'the same as FILE; repeatable', repeatable)
     .addOption(

@@ -4,8 +4,8 @@ import { isList } from '../internal/json.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';
-import { findObjectIssues } from '../validate/validate.js';
-import { withSession } from './cluster-flags.js';
+import { type CelEvaluator, judge } from '../validate/verdict.js';
+import { type ClusterFlags, withSession } from './cluster-flags.js';
 import {
   type Finding,
   findingsAt,
@@ -16,7 +16,15 @@ import {
 } from './findings.js';
 import { kindLookup } from './kind-lookup.js';
 import { counted, markFailed, print, printData, printNote, printWarning } from './output.js';
-import type { ValidateFlags } from './validate-command.js';
+import { type SchemaFlags } from './schema-flags.js';
+
+export interface ValidateFlags extends ClusterFlags, SchemaFlags {
+  readonly as: 'full' | 'apply';
+  readonly cluster?: boolean;
+  readonly filename?: readonly string[];
+  readonly ignoreMissingSchemas?: boolean;
+  readonly output: 'text' | 'json';
+}
 
 interface Report {
   /** The documents that were read, whether or not they could be checked. */
@@ -24,7 +32,7 @@ interface Report {
   readonly findings: readonly Finding[];
 }
 
-/** Reads every file that can be read, so that one broken file hides no fault in another. */
+/** Reads every file that can be read, so that one broken file hides no issue in another. */
 async function readAll(inputs: readonly string[]): Promise<(ManifestDocument | Finding)[]> {
   const results: (ManifestDocument | Finding)[][] = [];
   const record = (error: unknown): [] => {
@@ -53,12 +61,16 @@ async function check(
   warnOfRepeatedKeys(documents);
   const lookup = await kindLookup(flags, session, documents.flatMap(kindsDefinedBy));
   const findings: Finding[][] = [];
+  let cel: CelEvaluator | undefined;
   for (const entry of read) {
     const found = 'value' in entry ? await identify(entry, lookup) : [entry];
     if (isList(found)) findings.push(found);
     else {
-      const faults = findObjectIssues(found.resource, found.object, { as: flags.as });
-      findings.push(findingsAt(found.document, faults));
+      const { document, resource, object } = found;
+      if (resource.custom) cel ??= (await import('../validate/cel/index.js')).cel;
+      const { as, kubernetesVersion } = flags;
+      const { issues, unevaluated } = judge(resource, object, { as, cel, kubernetesVersion });
+      findings.push(findingsAt(document, issues), findingsAt(document, unevaluated, 'unevaluated'));
     }
   }
   return { objects: documents.length, findings: findings.flat() };
@@ -73,9 +85,9 @@ export async function validateFiles(
     ? await withSession(flags, (session) => check(inputs, flags, session))
     : await check(inputs, flags);
   const isExcused = ({ type }: Finding): boolean =>
-    type === 'no-schema' && flags.ignoreMissingSchemas === true;
-  const faults = findings.filter((finding) => !isExcused(finding));
-  const valid = faults.length === 0;
+    type === 'unevaluated' || (type === 'no-schema' && flags.ignoreMissingSchemas === true);
+  const issues = findings.filter((finding) => !isExcused(finding));
+  const valid = issues.length === 0;
   if (!valid) markFailed();
   if (flags.output === 'json') {
     printData(formatJson({ valid, objects, findings }));
@@ -88,6 +100,9 @@ export async function validateFiles(
   }
   const unchecked = findings.filter(({ type }) => type === 'no-schema').length;
   const checked = `${counted(objects - unchecked, 'object')} checked`;
-  const rest = unchecked > 0 ? `, ${unchecked} without a schema` : '';
-  printNote(`${checked}${rest}: ${valid ? 'no faults' : counted(faults.length, 'fault')}`);
+  const unevaluated = findings.filter(({ type }) => type === 'unevaluated').length;
+  const rest =
+    (unchecked > 0 ? `, ${unchecked} without a schema` : '') +
+    (unevaluated > 0 ? `, ${counted(unevaluated, 'rule')} not evaluated` : '');
+  printNote(`${checked}${rest}: ${valid ? 'no faults' : counted(issues.length, 'fault')}`);
 }

@@ -1,1 +1,1 @@
-export { validate, type ValidateOptions } from '../validate/validate.js';
+export { type CelEvaluator, validate, type ValidateOptions } from '../validate/verdict.js';

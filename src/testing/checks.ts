@@ -1,10 +1,12 @@
 import { groupItems } from '../fieldpath/element.js';
-import { issueAt, type Path } from '../fieldpath/path.js';
-import { formatIssue, type Issue } from '../internal/errors.js';
+import type { Path } from '../fieldpath/path.js';
+import { formatIssue } from '../internal/errors.js';
 import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { isGranularList } from '../merge/field-set-of.js';
 import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { validate } from '../validate/validate.js';
+import { cel } from '../validate/cel/index.js';
+import { type PathIssue, toIssue } from '../validate/find-issues.js';
+import { judge, type RuleResults } from '../validate/verdict.js';
 import type { Route } from './route.js';
 import { badRequest, invalid, refusal } from './status.js';
 import type { AnyObject } from './store.js';
@@ -30,17 +32,17 @@ export function addressed(route: Route, body: unknown): AnyObject {
   return { ...body, apiVersion: route.apiVersion, kind: route.kind, metadata };
 }
 
-/** The faults that a test finds in a value and in every value below it. */
+/** The issues that a test finds in a value and in every value below it. */
 function findEverywhere(
   test: (schema: Schema, value: unknown, inMetadata: boolean) => string | undefined,
   schema: Schema | undefined,
   value: unknown,
   path: Path = [],
   inMetadata = false,
-): Issue[] {
+): PathIssue[] {
   if (!schema) return [];
   const message = test(schema, value, inMetadata);
-  if (message) return [issueAt(path, message)];
+  if (message) return [{ path, message }];
   if (isList(value)) {
     return value.flatMap((item, index) =>
       findEverywhere(test, itemSchema(schema), item, [...path, index], inMetadata),
@@ -54,7 +56,7 @@ function findEverywhere(
 }
 
 /** Pruning leaves null where it empties a container, and a custom resource may not hold that. */
-function nullFault(
+function nullIssue(
   { nullable, type }: Schema,
   value: unknown,
   inMetadata: boolean,
@@ -63,7 +65,7 @@ function nullFault(
   return value === null && !isAllowed ? `must be of type ${type}: "null"` : undefined;
 }
 
-function duplicateFault(schema: Schema, value: unknown): string | undefined {
+function duplicateIssue(schema: Schema, value: unknown): string | undefined {
   const hasDuplicates =
     isGranularList(schema, value) && groupItems(schema, value).size < value.length;
   return hasDuplicates ? 'duplicate entries' : undefined;
@@ -71,45 +73,52 @@ function duplicateFault(schema: Schema, value: unknown): string | undefined {
 
 /** Throws, with the server's 500, if a configuration has two list items with one key. */
 export function checkUniqueItems(schema: Schema, config: JsonObject): void {
-  const [issue] = findEverywhere(duplicateFault, schema, config);
+  const [issue] = findEverywhere(duplicateIssue, schema, config);
   if (issue)
     throw refusal(
       500,
       'InternalError',
-      `failed to create typed patch object: ${formatIssue(issue)}`,
+      `failed to create typed patch object: ${formatIssue(toIssue(issue))}`,
     );
 }
 
-/** A built-in kind is not checked: only Go's own validation knows what it needs. */
-function schemaIssues(
+function judgeWrite(
   { resource, subresource }: Route,
   next: AnyObject,
   live?: AnyObject,
-): Issue[] {
-  if (!resource.custom) return [];
-  const nulls = findEverywhere(nullFault, resource.schema, next);
-  if (nulls.length > 0) return nulls;
-  const part = subresource === 'status' ? 'status' : 'main';
-  return validate(resource, next, { as: 'full', part, previous: live });
+): RuleResults {
+  const write = { part: subresource === 'status' ? 'status' : 'main', previous: live } as const;
+  // Only Go's own validation knows which fields a built-in kind needs.
+  if (!resource.custom)
+    return judge(resource, next, { ...write, as: 'partial', allowUnknown: true });
+  const nulls = findEverywhere(nullIssue, resource.schema, next);
+  return nulls.length > 0
+    ? { issues: nulls, unevaluated: [] }
+    : judge(resource, next, { ...write, cel });
 }
 
-function metadataIssues(live: AnyObject, next: AnyObject): Issue[] {
-  const issues: Issue[] = [];
+function metadataIssues(live: AnyObject, next: AnyObject): PathIssue[] {
+  const issues: PathIssue[] = [];
   for (const field of ['uid', 'deletionTimestamp'] as const) {
     if (next.metadata[field] === live.metadata[field]) continue;
-    issues.push(issueAt(['metadata', field], 'field is immutable'));
+    issues.push({ path: ['metadata', field], message: 'field is immutable' });
   }
   const held = new Set(live.metadata.finalizers);
   if (live.metadata.deletionTimestamp && next.metadata.finalizers?.some((one) => !held.has(one))) {
     const message = 'no new finalizers can be added if the object is being deleted';
-    issues.push(issueAt(['metadata', 'finalizers'], message));
+    issues.push({ path: ['metadata', 'finalizers'], message });
   }
   return issues;
 }
 
-/** Throws a 422 unless an object may be stored. Faults that the live object has already pass. */
-export function checkObject(route: Route, next: AnyObject, live?: AnyObject): void {
-  const issues = [...schemaIssues(route, next, live), ...(live ? metadataIssues(live, next) : [])];
-  const subject = { resource: route.resource, name: next.metadata.name ?? '' };
-  if (issues.length > 0) throw invalid(subject, issues);
+/**
+ * Throws a 422 unless an object may be stored. Issues that the live object has already pass. Gives
+ * a warning for each CEL rule that could not be evaluated.
+ */
+export function checkObject(route: Route, next: AnyObject, live?: AnyObject): string[] {
+  const { issues, unevaluated } = judgeWrite(route, next, live);
+  if (live) issues.push(...metadataIssues(live, next));
+  if (issues.length === 0) return unevaluated.map((each) => formatIssue(toIssue(each)));
+  const causes = issues.map((issue) => ({ ...toIssue(issue), reason: issue.reason }));
+  throw invalid({ resource: route.resource, name: next.metadata.name ?? '' }, causes);
 }

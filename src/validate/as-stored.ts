@@ -1,4 +1,4 @@
-import { getEntry, isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
+import { isList, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { itemSchema, type Schema } from '../schema/schema.js';
 import type { Mode } from './run.js';
 
@@ -19,7 +19,7 @@ function defaultedNames(fields: ReadonlyMap<string, Schema>): string[] {
  * defaults. A partial value gets no defaults, since the stored object may have those fields.
  */
 export function asStored(schema: Schema, value: unknown, mode: Mode): unknown {
-  if (schema.type === 'any') return value;
+  if (schema.type === 'any' || typeof value !== 'object') return value;
   if (isList(value)) {
     const items = itemSchema(schema);
     const itemMode = mode === 'merge' ? 'full' : mode;
@@ -28,9 +28,14 @@ export function asStored(schema: Schema, value: unknown, mode: Mode): unknown {
   if (!isObject(value)) return value;
   const fields = schema.fields?.();
   const stored: JsonObject = {};
-  for (const name of new Set([...Object.keys(value), ...(fields ? defaultedNames(fields) : [])])) {
-    const entry = storedEntry(fields?.get(name) ?? schema.values, getEntry(value, name), mode);
+  for (const name of Object.keys(value)) {
+    const entry = storedEntry(fields?.get(name) ?? schema.values, value[name], mode);
     if (entry !== undefined) setEntry(stored, name, entry);
+  }
+  if (!fields || mode !== 'full') return stored;
+  for (const name of defaultedNames(fields)) {
+    if (!Object.hasOwn(value, name))
+      setEntry(stored, name, storedEntry(fields.get(name), undefined, mode));
   }
   return stored;
 }

@@ -3,18 +3,19 @@ import { nearestName } from '../internal/nearest-name.js';
 import type { Schema } from '../schema/schema.js';
 import { asStored } from './as-stored.js';
 import { type BranchCompiler, combinatorChecks } from './combinators.js';
-import { builtInFormats, customFormat, type Format, quantityFormat } from './formats.js';
+import { builtInFormats, countCodePoints, customFormat, quantityFormat } from './formats.js';
 import { listKeyChecks } from './list-keys.js';
-import { type Check, type Message, report, reportAt, type Rules } from './run.js';
+import type { Format } from './names.js';
+import { type Check, type IssueKind, type Message, report, reportAt, type Rules } from './run.js';
 import { countOf, describeType, listChoices, mismatch, missingField, shorten } from './wording.js';
 
-function formatChecks(format: Format | undefined): Check[] {
+function formatChecks(format: Format | undefined, kind: IssueKind = 'shape'): Check[] {
   if (!format) return [];
   const { expected, test, hint, secret } = format;
   const check: Check = (value, run) => {
     if (typeof value !== 'string' || test(value)) return;
     const message = mismatch(expected, value, hint);
-    report(run, secret ? () => message(describeType) : message);
+    report(run, secret ? () => message(describeType) : message, kind);
   };
   return [check];
 }
@@ -22,7 +23,7 @@ function formatChecks(format: Format | undefined): Check[] {
 function patternChecks({ pattern }: Schema): Check[] {
   if (!pattern) return [];
   const expected = `a string that matches ${shorten(pattern.source, 200)}`;
-  return formatChecks({ expected, test: (text) => pattern.test(text) });
+  return formatChecks({ expected, test: (text) => pattern.test(text) }, 'value');
 }
 
 function notInEnum(members: readonly unknown[], value: unknown): Message {
@@ -47,7 +48,7 @@ function enumChecks({ enum: members }: Schema, { mode, custom, branch }: Rules):
     if (typeof value === 'object' && value !== null) {
       if (mode !== 'full' || members.some((member) => equalJson(member, value))) return;
     }
-    report(run, notInEnum(members, value));
+    report(run, notInEnum(members, value), 'shape');
   };
   return [check];
 }
@@ -114,20 +115,13 @@ function countChecks(noun: string, measure: Measure, least = 0, most = Infinity)
     const count = measure(value);
     if (count === undefined || (count >= least && count <= most)) return;
     const bound = count < least ? `least ${countOf(least, noun)}` : `most ${countOf(most, noun)}`;
-    report(run, () => `expected at ${bound}, got ${count}`);
+    report(run, () => `expected at ${bound}, got ${count}`, count < least ? 'value' : 'shape');
   };
   return [check];
 }
 
-function codePoints(value: unknown): number | undefined {
-  if (typeof value !== 'string') return undefined;
-  let count = 0;
-  for (let index = 0; index < value.length; count++) {
-    index += (value.codePointAt(index) as number) > 0xffff ? 2 : 1;
-  }
-  return count;
-}
-
+const codePoints: Measure = (value) =>
+  typeof value === 'string' ? countCodePoints(value) : undefined;
 const itemCount: Measure = (value) => (isList(value) ? value.length : undefined);
 const entryCount: Measure = (value) => (isObject(value) ? Object.keys(value).length : undefined);
 
@@ -157,7 +151,7 @@ function requiredChecks(schema: Schema, { mode, custom, branch }: Rules): Check[
       if (!isObject(value)) return;
       const entry = getEntry(value, name);
       if (entry === undefined || (entry === null && !keepsNull))
-        reportAt(run, [name], missingField);
+        reportAt(run, [name], missingField, 'shape');
     };
     return [check];
   });
@@ -181,9 +175,14 @@ function onStoredValue(schema: Schema, rules: Rules, checks: Check[]): Check[] {
   return [check];
 }
 
+/** A schema with a check that the server has in its code, and does not publish. */
+export interface CheckedSchema extends Schema {
+  readonly serverCheck?: (schema: Schema, isApply: boolean) => Check;
+}
+
 /** Every rule of a schema that applies under `rules`, other than its type and its fields. */
 export function compileChecks(
-  schema: Schema,
+  schema: CheckedSchema,
   rules: Rules,
   compileBranch: BranchCompiler,
 ): Check[] {
@@ -195,6 +194,7 @@ export function compileChecks(
     ...patternChecks(schema),
     ...sizeChecks(schema, rules),
     ...requiredChecks(schema, rules),
+    ...(schema.serverCheck ? [schema.serverCheck(schema, rules.mode === 'apply')] : []),
     ...onStoredValue(schema, rules, [
       ...enumChecks(schema, rules),
       ...propertyCountChecks(schema, rules),

@@ -7,12 +7,16 @@ import { planFor, visit } from './walk.js';
 import { describeValue, shorten } from './wording.js';
 
 /** How many issues are reported. One more entry then says that the list was cut. */
-export const maxFaults = 100;
+export const maxIssues = 100;
+export const maxFaults: number = maxIssues;
+export const moreIssues = 'has more faults than are listed';
 
 /** One issue, with its path still in steps. */
 export interface PathIssue {
   readonly path: Path;
   readonly message: string;
+  /** The `reason` of the CEL rule that is broken, such as `FieldValueForbidden`. */
+  readonly reason?: string | undefined;
 }
 
 /** What every search for issues can be told. */
@@ -55,21 +59,35 @@ function toPathIssue(
   return { path, message: message(showAt(path, parents, secret)) };
 }
 
-/** Runs a walk over a value and words what it finds. */
-export function search(walk: Check, value: unknown, options: FindOptions): PathIssue[] {
-  const run = startRun(maxFaults + 1, options.allowUnknown ?? false);
-  walk(value, run);
-  if (run.issues.length === 0) return [];
-  const { previous, path = [], secret = false } = options;
-  const pending = previous === undefined ? run.issues : newIssues(walk, value, previous, run);
+/** Runs a check over a value, and gives the issues that `previous` does not excuse. */
+export function collectIssues(
+  check: Check,
+  value: unknown,
+  options: SearchOptions,
+): PendingIssue[] {
+  const { allowUnknown = false, previous } = options;
+  const run = startRun(maxIssues + 1, allowUnknown);
+  check(value, run);
+  if (run.issues.length === 0 || previous === undefined) return run.issues;
+  return newIssues(check, value, previous, run);
+}
+
+/** Puts issues into words, each once, at paths that start with `path`. */
+export function describeIssues(
+  pending: readonly PendingIssue[],
+  path: Path,
+  secret: boolean,
+): PathIssue[] {
+  if (pending.length === 0) return [];
   const issues = new Map<string, PathIssue>();
-  for (const each of pending.slice(0, maxFaults)) {
+  for (const each of pending.slice(0, maxIssues)) {
     const issue = toPathIssue(each, path, secret);
     issues.set(`${formatPath(issue.path.map(shortenStep))} ${issue.message}`, issue);
   }
-  const isCut = pending.length > maxFaults;
-  const cut = { path, message: 'has more faults than are listed' };
-  return [...issues.values(), ...(isCut ? [cut] : [])];
+  return [
+    ...issues.values(),
+    ...(pending.length > maxIssues ? [{ path, message: moreIssues }] : []),
+  ];
 }
 
 /** An issue without the places of its list items, which an edit may have moved or renamed. */
@@ -79,23 +97,27 @@ function lineOf({ steps, message }: PendingIssue): string {
 }
 
 /** The issues in `value` that `previous` does not have too. */
-function newIssues(walk: Check, value: unknown, previous: unknown, first: Run): PendingIssue[] {
+function newIssues(check: Check, value: unknown, previous: unknown, first: Run): PendingIssue[] {
   const old = startRun(Infinity, first.allowUnknown);
-  walk(previous, old);
+  check(previous, old);
   // Excused issues must not use up the limit, and a copied item repeats them.
   const run = startRun(Infinity, first.allowUnknown);
-  walk(value, run);
+  check(value, run);
   const excused = new Set(old.issues.map(lineOf));
-  return run.issues.filter((each) => each.unsendable || !excused.has(lineOf(each)));
+  return run.issues.filter((each) => each.kind === 'unsendable' || !excused.has(lineOf(each)));
 }
 
 /** The issues of a value against any schema, such as that of one field. */
 export function findIssues(schema: Schema, value: unknown, options: FindOptions = {}): PathIssue[] {
   const plan = planFor(schema, { mode: options.mode ?? 'apply', custom: options.custom ?? false });
-  const walk = (each: unknown, run: Run): void => {
+  const check = (each: unknown, run: Run): void => {
     if (each !== null || !plan.nullEntry) visit(plan, each, run, 0);
   };
-  return search(walk, value, options);
+  return describeIssues(
+    collectIssues(check, value, options),
+    options.path ?? [],
+    options.secret ?? false,
+  );
 }
 
 const maxStepLength = 320;

@@ -1,17 +1,19 @@
 import { isIPv4, isIPv6 } from 'node:net';
 import { isQuantity } from '../schema/quantity.js';
+import type { Format } from './names.js';
+import { parseUrl } from './url.js';
 
-/** A rule for the text of a string. */
-export interface Format {
-  readonly expected: string;
-  readonly test: (text: string) => boolean;
-  readonly hint?: string;
-  /** A wrong value is often a credential that was not encoded, so it is never shown. */
-  readonly secret?: boolean;
+/** The length of a text as Kubernetes counts it. */
+export function countCodePoints(text: string): number {
+  let count = 0;
+  for (let index = 0; index < text.length; count++) {
+    index += (text.codePointAt(index) as number) > 0xffff ? 2 : 1;
+  }
+  return count;
 }
 
 /** Whether a text is a day of the calendar, as in `2024-02-29`. */
-function isDate(text: string): boolean {
+export function isDate(text: string): boolean {
   if (!/^\d{4}-\d\d-\d\d$/.test(text)) return false;
   // Date rolls February 30 over into March.
   return new Date(text).getUTCDate() === Number(text.slice(8));
@@ -155,7 +157,7 @@ const tests: Readonly<Record<string, readonly [expected: string, test: Test]>> =
   mac: ['a MAC address', isMac],
   rgbcolor: ['a colour such as "rgb(255, 136, 0)"', isRgbColor],
   ssn: ['a social security number', matching(/^\d{3}[- ]\d\d[- ]\d{4}$/)],
-  uri: ['an absolute URI or path', matching(/^(\*$|\/|[a-z][a-z\d+.-]*:)/i)],
+  uri: ['an absolute URI or path', (text) => parseUrl(text, 'request') !== undefined],
   uuid: ['a UUID', uuid()],
   uuid3: ['a version 3 UUID', uuid('3')],
   uuid4: ['a version 4 UUID', uuid('4', '[89ab]')],

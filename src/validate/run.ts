@@ -44,11 +44,18 @@ export type Show = (value: unknown) => string;
 /** Makes an issue's text. It waits for the path, which decides whether values may be shown. */
 export type Message = (show: Show) => string;
 
+/**
+ * - `value`: a value breaks a rule.
+ * - `shape`: a type, format, enum, size limit or required field is wrong. CEL rules count on those,
+ *   so the server then evaluates none.
+ * - `unsendable`: the value would not reach the server intact, so nothing excuses it.
+ */
+export type IssueKind = 'value' | 'shape' | 'unsendable';
+
 /** An issue whose path grows, innermost step first, as the walk returns to the root. */
 export interface PendingIssue {
   readonly message: Message;
-  /** The value would not reach the server intact, so nothing excuses it. */
-  readonly unsendable: boolean;
+  readonly kind: IssueKind;
   readonly steps: PathSegment[];
   /** The object or list that each step leads out of. */
   readonly parents: unknown[];
@@ -72,9 +79,9 @@ export function startRun(maxIssues: number, allowUnknown: boolean): Run {
 }
 
 /** Records an issue in the value being visited. */
-export function report(run: Run, message: Message, unsendable = false): void {
+export function report(run: Run, message: Message, kind: IssueKind = 'value'): void {
   if (run.halted) return;
-  run.issues.push({ message, unsendable, steps: [], parents: [] });
+  run.issues.push({ message, kind, steps: [], parents: [] });
   run.halted = run.issues.length >= run.maxIssues;
 }
 
@@ -87,8 +94,13 @@ export function nest(run: Run, first: number, parent: unknown, step: PathSegment
 }
 
 /** Records an issue some steps below the value being visited. */
-export function reportAt(run: Run, steps: readonly PathSegment[], message: Message): void {
+export function reportAt(
+  run: Run,
+  steps: readonly PathSegment[],
+  message: Message,
+  kind?: IssueKind,
+): void {
   const first = run.issues.length;
-  report(run, message);
+  report(run, message, kind);
   for (const step of steps.toReversed()) nest(run, first, undefined, step);
 }

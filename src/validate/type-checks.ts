@@ -65,7 +65,7 @@ function typeHint(schema: Schema, value: unknown): string | undefined {
 export function reportWrongType({ schema }: Expectation, value: unknown, run: Run): void {
   const unsendable = !isJson(value);
   const hint = unsendable ? conversionHint(schema, value) : typeHint(schema, value);
-  report(run, mismatch(typeNames[schema.type], value, hint), unsendable);
+  report(run, mismatch(typeNames[schema.type], value, hint), unsendable ? 'unsendable' : 'shape');
 }
 
 /** Go wraps an int32 that overflows. A custom resource holds any integer in 64 bits. */
@@ -92,7 +92,7 @@ export function checkNumber(expected: Expectation, value: number | bigint, run: 
     report(
       run,
       mismatch(`an integer from ${String(-limit)} to ${String(limit - 1n)}`, value),
-      true,
+      'unsendable',
     );
     return false;
   }
@@ -102,12 +102,12 @@ export function checkNumber(expected: Expectation, value: number | bigint, run: 
     report(
       run,
       mismatch('an integer that fits in 64 bits', value, 'the server would round it'),
-      true,
+      'unsendable',
     );
     return false;
   }
   if (Number.isSafeInteger(value) || Math.abs(value) > int64Limit) return true;
   const hint = 'beyond 2^53 it may have been rounded, so give it as a bigint';
-  report(run, mismatch('an exact integer', value, hint), true);
+  report(run, mismatch('an exact integer', value, hint), 'unsendable');
   return false;
 }

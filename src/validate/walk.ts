@@ -20,8 +20,7 @@ import {
   type Run,
 } from './run.js';
 import { checkNumber, reportWrongType } from './type-checks.js';
-import { unknownField } from './unknown-field.js';
-import { isData } from './wording.js';
+import { isData, unknownField } from './wording.js';
 
 function allowsNullEntry(schema: Schema, { mode, custom, typesOnly, branch }: Rules): boolean {
   // Go reads null as the zero value, a create prunes it, and a patch deletes with it.
@@ -183,7 +182,7 @@ function reportExcess(run: Run, depth: number): void {
     depth < maxDepth
       ? `the value holds more than ${maxContainers} objects and lists`
       : `nested more than ${maxDepth} levels deep`;
-  report(run, () => text, true);
+  report(run, () => text, 'unsendable');
   run.halted = true;
 }
 

@@ -48,6 +48,7 @@ describe.concurrent('kube-apply validate', () => {
     expect(stdout.trimEnd().split('\n')).toEqual([
       expect.stringMatching(/^a-broken.yaml:1:7: this is a Helm template/),
       'b-web.yaml:7:3: spec.replicas: expected an integer, got the string "1"; remove the quotes',
+      'b-web.yaml:9:3: spec.template.metadata.labels: the selector needs the label "app"',
       expect.stringMatching(/^b-web.yaml:13:9: .*containers\[name=app\].imagee: unknown.*"image"/),
       'b-web.yaml:16:11: spec.template.spec.containers[name=app].env[name=DEBUG].value: expected a string, got the boolean true; quote it',
       'c-secret.json:1:1: metadata.name: required field is missing',

@@ -14,7 +14,7 @@ import { PriorityClass } from 'kube-apply/v1.34/scheduling.k8s.io/v1';
 import { CSIDriver, CSINode } from 'kube-apply/v1.34/storage.k8s.io/v1';
 import { expect, it } from 'vitest';
 import type { Resource } from '../../src/schema/resource.js';
-import { validate } from '../../src/validate/validate.js';
+import { validate } from '../../src/validate/verdict.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
 import { rawRequest } from '../support/raw-request.js';
 import { dryRun } from './dry-run.js';

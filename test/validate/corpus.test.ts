@@ -9,12 +9,14 @@ import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
 import { isCrd, type KubeObject, type Resource } from '../../src/schema/resource.js';
 import { entrySchema, itemSchema, type Schema } from '../../src/schema/schema.js';
-import { validate } from '../../src/validate/validate.js';
+import { cel } from '../../src/validate/cel/index.js';
+import { validate } from '../../src/validate/verdict.js';
 import { type ApiServer, startApiServer } from '../support/api-server.js';
 import { describeCluster, installCrd } from '../support/cluster.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
 import { rawRequest } from '../support/raw-request.js';
-import { dryRun } from './dry-run.js';
+import { dryRun, inBatches } from './dry-run.js';
+import { compareMutations } from './mutations.js';
 
 interface Site {
   parent: JsonObject;
@@ -62,19 +64,11 @@ const plants = {
   },
 };
 
-async function inBatches<Item>(items: Item[], work: (item: Item) => Promise<void>) {
-  const queue = items.values();
-  await Promise.all(
-    Array.from({ length: 16 }, async () => {
-      for (const item of queue) await work(item);
-    }),
-  );
-}
-
 describeCorpus('the corpus manifests', () => {
   describeCluster('on a server that has their CRDs', () => {
     let server: ApiServer;
     let cases: { source: string; resource: Resource; object: KubeObject }[];
+    let invalid: typeof cases;
     const kindOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
       `${apiVersion} ${kind}`;
 
@@ -89,26 +83,32 @@ describeCorpus('the corpus manifests', () => {
             .map((file) => corpusPath(folder, file)),
         );
       };
-      const [manifests, crds] = await Promise.all([read('manifests'), read('crds')]).finally(
-        () => starting,
-      );
+      const [manifests, refused, crds] = await Promise.all([
+        read('manifests'),
+        read('invalid'),
+        read('crds'),
+      ]).finally(() => starting);
       const builtIn = readOpenApi([
         JSON.parse((await rawRequest(server.access, 'GET', '/openapi/v2')).text),
       ]);
       const kinds = new Map(builtIn.resources.map((resource) => [kindOf(resource), resource]));
-      const used = new Set(manifests.map(({ value }) => kindOf(value as unknown as KubeObject)));
+      const used = new Set(
+        [...manifests, ...refused].map(({ value }) => kindOf(value as unknown as KubeObject)),
+      );
       await inBatches(crds.map(({ value }) => value).filter(isCrd), async (crd) => {
         const resources = readCrd(crd).filter((resource) => used.has(kindOf(resource)));
         for (const resource of resources) kinds.set(kindOf(resource), resource);
         if (resources.length > 0) await installCrd(crd as never, server.access);
       });
-      cases = manifests.map(({ value, source }) => {
+      const toCase = ({ value, source }: (typeof manifests)[number]) => {
         const object = value as unknown as KubeObject;
         const resource = kinds.get(kindOf(object));
         if (!resource) throw new Error(`${source}: no schema for ${kindOf(object)}`);
         if (object.metadata?.namespace) object.metadata.namespace = 'default';
         return { source, resource, object };
-      });
+      };
+      cases = manifests.map(toCase);
+      invalid = refused.map(toCase);
     }, 400_000);
     afterAll(() => server?.stop());
 
@@ -124,7 +124,7 @@ describeCorpus('the corpus manifests', () => {
         };
         await inBatches(cases, async ({ source, resource, object }) => {
           const { status } = await dryRun(server.access, resource, object, as);
-          const issues = validate(resource, object, { as });
+          const issues = validate(resource, object, { as, cel });
           if (status < 300 && issues.length > 0) falseRefusals.push({ source, issues });
           counts[
             status < 300 ? 'accepted' : issues.length > 0 ? 'refusedByBoth' : 'refusedByServerOnly'
@@ -135,6 +135,29 @@ describeCorpus('the corpus manifests', () => {
         expect(counts.accepted).toBeGreaterThan(0.9 * cases.length);
       },
     );
+
+    it('are refused where their project lists them as invalid', async () => {
+      const missed: string[] = [];
+      await inBatches(invalid, async ({ source, resource, object }) => {
+        expect((await dryRun(server.access, resource, object, 'full')).status).toBe(422);
+        if (validate(resource, object, { cel }).length === 0) missed.push(source);
+      });
+      console.log('invalid', JSON.stringify({ documents: invalid.length, missed: missed.length }));
+      expect(missed).toEqual([]);
+      expect(invalid.length).toBeGreaterThan(30);
+    });
+
+    it("get the server's verdict once mutated, as creates and as updates", async () => {
+      const count = Number(process.env.KUBE_APPLY_RUNS ?? 800);
+      const seed = Number(process.env.KUBE_APPLY_SEED ?? 15);
+      const { tallies, ...found } = await compareMutations(server.access, cases, count, seed);
+      console.log('mutations', JSON.stringify(tallies), found.missed);
+      expect([...found.falseRefusals, ...found.unevaluated]).toEqual([]);
+      for (const { refused, caught, accepted } of [tallies.create, tallies.update]) {
+        expect(caught).toBeGreaterThanOrEqual(0.99 * refused);
+        expect(Math.min(refused, accepted)).toBeGreaterThan(count / 20);
+      }
+    }, 3_600_000);
 
     it.each(Object.entries(plants))('have a planted %s found at its exact path', (fault, plant) => {
       const picks = fc.sample(fc.noBias(fc.nat()), { seed: 34, numRuns: cases.length });

@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { validate } from '../../src/validate/validate.js';
+import { validate } from '../../src/validate/verdict.js';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { Pod, ResourceQuota, Secret } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, expect, it } from 'vitest';

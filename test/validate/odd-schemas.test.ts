@@ -1,6 +1,6 @@
 import { beforeAll, expect, it } from 'vitest';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
-import { validate } from '../../src/validate/validate.js';
+import { validate } from '../../src/validate/verdict.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
 import { crdWith } from '../support/emitted.js';
 import { dryRun } from './dry-run.js';

@@ -6,12 +6,8 @@ import { describe, expect, it } from 'vitest';
 import { formatIssue, ValidationError } from '../../src/internal/errors.js';
 import type { Resource } from '../../src/schema/resource.js';
 import { toIssue } from '../../src/validate/find-issues.js';
-import {
-  assertValid,
-  findObjectIssues,
-  type ObjectOptions,
-  validate,
-} from '../../src/validate/validate.js';
+import { assertValid, findObjectIssues, type ObjectOptions } from '../../src/validate/validate.js';
+import { validate } from '../../src/validate/verdict.js';
 import { widgetKind } from './widget.js';
 
 const { Widget } = widgetKind();

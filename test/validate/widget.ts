@@ -1,5 +1,5 @@
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
-import { widgetDefinition } from '../support/widget-definition.js';
+import { testCrd } from '../support/crd.js';
 
 const string = { type: 'string' };
 const integer = { type: 'integer' };
@@ -104,7 +104,7 @@ export const widgetFields = {
 export function widgetCrd(group = 'example.com') {
   const status = object({ phase: { type: 'string', enum: ['Up'] } }, { required: ['phase'] });
   const openAPIV3Schema = object({ spec: object(widgetFields), status });
-  return widgetDefinition(group, openAPIV3Schema, { status: {} });
+  return testCrd({ group, schema: openAPIV3Schema, subresources: { status: {} } });
 }
 
 export function widgetKind(group?: string) {

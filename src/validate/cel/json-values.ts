@@ -1,0 +1,104 @@
+import { getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
+import { charge, evaluation, fail, UnevaluatedError } from './evaluation.js';
+import { parseFormattedDuration, parseTimestamp } from './library/time.js';
+import { type List, MapValue, type Value } from './values.js';
+
+const escapes: Readonly<Record<string, string>> = {
+  underscores: '__',
+  dot: '.',
+  dash: '-',
+  slash: '/',
+};
+
+const reservedWord =
+  /^__(true|false|null|in|as|break|const|continue|else|for|function|if|import|let|loop|package|namespace|return|var|void|while)__$/;
+
+/** The field that an identifier stands for: `x__dash__y` is `x-y`, and `__if__` is `if`. */
+function unescapeName(name: string): string {
+  return (
+    reservedWord.exec(name)?.[1] ??
+    name.replace(/__(underscores|dot|dash|slash)__/g, (_, word: string) => escapes[word] as string)
+  );
+}
+
+/** An object or a map of a custom resource. Its entries are converted as they are read. */
+class JsonMap extends MapValue {
+  private readonly schema: Schema;
+  private readonly data: JsonObject;
+  /** Lists and maps are kept, so that reading one inside a loop does not convert it each time. */
+  private converted: Map<string, Value> | undefined = undefined;
+  private names: string[] | undefined = undefined;
+
+  constructor(schema: Schema, data: JsonObject) {
+    super();
+    this.schema = schema;
+    this.data = data;
+  }
+
+  keys(): List {
+    if (!this.names) charge((this.names = Object.keys(this.data)).length);
+    return this.names;
+  }
+
+  get(key: Value): Value | undefined {
+    const name = this.nameOf(key);
+    return name === undefined ? undefined : this.entry(name);
+  }
+
+  override has(key: Value): boolean {
+    return this.nameOf(key) !== undefined;
+  }
+
+  override entry(key: Value): Value | undefined {
+    const name = key as string;
+    const json = getEntry(this.data, name);
+    if (json === undefined) return undefined;
+    const schema = entrySchema(this.schema, name) ?? anySchema;
+    if (typeof json !== 'object') return fromJson(schema, json);
+    let value = this.converted?.get(name);
+    if (value === undefined)
+      (this.converted ??= new Map()).set(name, (value = fromJson(schema, json)));
+    return value;
+  }
+
+  /** The name of the entry that a key selects, if it is there. A null field is not. */
+  private nameOf(key: Value): string | undefined {
+    if (typeof key !== 'string') return undefined;
+    const { schema, data } = this;
+    if (schema.values || !schema.fields) return getEntry(data, key) === undefined ? undefined : key;
+    const name = key.includes('__') ? unescapeName(key) : key;
+    if ((getEntry(data, name) ?? null) !== null) return name;
+    if (schema.type === 'any' || schema.fields().has(name)) return undefined;
+    throw new UnevaluatedError('it selects a field that the schema does not have');
+  }
+}
+
+function fromString({ format }: Schema, text: string): Value {
+  if (format === undefined) return text;
+  if (format === 'date') return parseTimestamp(`${text}T00:00:00Z`);
+  if (format === 'date-time') return parseTimestamp(text);
+  if (format === 'duration') return parseFormattedDuration(text);
+  if (format !== 'byte') return text;
+  charge(text.length / 10);
+  // The server validates the standard alphabet, and then decodes the one for URLs.
+  return /[+/]/.test(text) ? fail('invalid base64 text') : Buffer.from(text, 'base64');
+}
+
+/** A JSON value as rules see it, with the type that its schema gives it. */
+export function fromJson(schema: Schema, json: unknown): Value {
+  const { type } = schema;
+  if (type === 'any' || type === 'int-or-string') evaluation.isDynamic = true;
+  if (typeof json === 'string') return fromString(schema, json);
+  if (typeof json === 'number' || typeof json === 'bigint') {
+    const isWhole = typeof json === 'bigint' || Number.isInteger(json);
+    return type === 'number' || !isWhole ? Number(json) : BigInt(json);
+  }
+  if (isObject(json)) return new JsonMap(schema, json);
+  if (!isList(json)) return json as boolean | null;
+  charge(json.length);
+  const items = itemSchema(schema);
+  const list: Value[] & { schema?: Schema } = json.map((item) => fromJson(items, item));
+  list.schema = schema;
+  return list;
+}
