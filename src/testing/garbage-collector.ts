@@ -89,17 +89,22 @@ export class GarbageCollector {
   #collect(candidate: AnyObject): void {
     const node = this.#find(candidate, candidate.metadata);
     if (!node || node.object.metadata.deletionTimestamp) return;
-    const { resource, object } = node;
+    const { object } = node;
     const references = referencesOf(object);
     const owners = references.map((reference) => this.#ownerState(object, reference));
     const kept = references.filter((_, index) => owners[index] === 'present');
     if (kept.length === references.length || isImmortal(object)) return;
-    if (kept.length > 0) return this.#setReferences(node, kept);
+    if (kept.length > 0) this.#setReferences(node, kept);
+    else this.#delete(node, owners.includes('waiting'));
+  }
 
-    const dependents = owners.includes('waiting') ? [...this.#dependentsOf(object)] : [];
+  /** Where an owner waits for the object, the object waits for its own dependents in turn. */
+  #delete(node: Node, isAwaited: boolean): void {
+    const { resource, object } = node;
+    const dependents = isAwaited ? [...this.#dependentsOf(object)] : [];
     if (dependents.some((dependent) => isDeleting(dependent, 'Foreground'))) {
       // Objects that own each other would wait for each other for ever.
-      const unblocked = references.map((one) => ({ ...one, blockOwnerDeletion: false }));
+      const unblocked = referencesOf(object).map((one) => ({ ...one, blockOwnerDeletion: false }));
       this.#setReferences(node, unblocked);
     }
     const own = Object.entries(policyFinalizers).find(([, finalizer]) =>

@@ -87,8 +87,10 @@ export class ServedKinds {
   find({ apiVersion, kind }: TypeMeta): Resource | undefined {
     const isSameGroup = (other: Resource): boolean =>
       splitApiVersion(other.apiVersion).group === splitApiVersion(apiVersion).group;
-    const versions = this.#all.filter((other) => other.kind === kind && isSameGroup(other));
-    return versions.find((other) => other.apiVersion === apiVersion) ?? versions[0];
+    return (
+      this.#all.find((other) => other.kind === kind && other.apiVersion === apiVersion) ??
+      this.#all.find((other) => other.kind === kind && isSameGroup(other))
+    );
   }
 
   /** The kind that a URL names. */

@@ -9,6 +9,10 @@ import { objectsIn, partOf } from './object-parts.js';
 import type { AnyObject, Change } from './store.js';
 import { removeFinalizer, writeAsController } from './write.js';
 
+function startsDeletion(before: AnyObject | undefined, after: AnyObject | undefined): boolean {
+  return !!before && !before.metadata.deletionTimestamp && !!after?.metadata.deletionTimestamp;
+}
+
 function deleteAll(state: ClusterState, resource: Resource, namespace?: string): void {
   for (const object of state.store.collection(resource).list({ namespace })) {
     if (object.metadata.deletionTimestamp) continue;
@@ -39,9 +43,9 @@ function finishNamespace(state: ClusterState, name: string | undefined): void {
 
 /** Empties a namespace that is deleted, and lets it go once its last object has. */
 export function handleNamespaces(state: ClusterState, { before, after }: Change): void {
-  if (!after) return finishNamespace(state, before?.metadata.namespace);
-  const { name, deletionTimestamp } = after.metadata;
-  if (!isNamespace(after) || !deletionTimestamp || before?.metadata.deletionTimestamp) return;
+  if (!after) finishNamespace(state, before?.metadata.namespace);
+  if (!after || !isNamespace(after) || !startsDeletion(before, after)) return;
+  const { name } = after.metadata;
   for (const resource of state.kinds.all) deleteAll(state, resource, name);
   finishNamespace(state, name);
 }
@@ -84,14 +88,15 @@ export function handleDefinitions(state: ClusterState, { before, after }: Change
   const object = (after ?? before) as AnyObject;
   if (!isCrd(object)) {
     const resource = after ? undefined : state.kinds.find(object);
-    return resource?.custom ? finishCrd(state, groupResource(resource)) : undefined;
+    if (resource?.custom) finishCrd(state, groupResource(resource));
+    return;
   }
-  const { name = '', deletionTimestamp } = object.metadata;
+  const { name = '' } = object.metadata;
   if (!equalJson(before?.spec, after?.spec)) {
     state.kinds.define(name, after);
     establish(state, name);
   }
-  if (!after || !deletionTimestamp || !before || before.metadata.deletionTimestamp) return;
+  if (!startsDeletion(before, after)) return;
   const resource = state.kinds.all.find((kind) => groupResource(kind) === name);
   if (resource) deleteAll(state, resource);
   finishCrd(state, name);

@@ -16,17 +16,27 @@ export function selectionOf({ resource, query, namespace }: Route): (object: Any
   }
 }
 
-/** The objects that a request to a collection selects, as they were at a revision. */
-export function selectObjects(state: ClusterState, route: Route, revision?: number): AnyObject[] {
+/** The stored objects among which a request to a collection selects, as they were at a revision. */
+function candidates(
+  { store }: ClusterState,
+  route: Route,
+  revision?: number,
+): readonly AnyObject[] {
   const { resource, namespace, query } = route;
-  const collection = state.store.collection(resource);
+  const collection = store.collection(resource);
   // A wait lists one object by its name, which must not cost a sort of all the others.
   const [, name] = /^metadata\.name=([^,=\\]+)$/.exec(query.fieldSelector ?? '') ?? [];
   const isOne = name !== undefined && (namespace !== undefined || resource.scope === 'Cluster');
-  const objects = isOne
+  return isOne
     ? [collection.get({ namespace, name }) ?? []].flat()
     : collection.list(route, revision);
-  return objects.map((object) => atVersion(resource, object)).filter(selectionOf(route));
+}
+
+/** The objects that a request to a collection selects. */
+export function selectObjects(state: ClusterState, route: Route): AnyObject[] {
+  return candidates(state, route)
+    .map((object) => atVersion(route.resource, object))
+    .filter(selectionOf(route));
 }
 
 /** An object whole, or only its metadata if that is what the request accepts. */
@@ -57,10 +67,18 @@ export function listObjects(state: ClusterState, route: Route): Answer {
   const position = /^(\d+)-(\d+)$/.exec(token || `${state.store.revision}-0`);
   if (!position) throw badRequest('continue key is not valid');
   const [revision, start] = [Number(position[1]), Number(position[2])];
-  const objects = selectObjects(state, route, revision);
-  const end = start + (Number(limit) || objects.length);
-  return listAnswer(route, objects.slice(start, end), {
+  const [stored, isSelected] = [candidates(state, route, revision), selectionOf(route)];
+  const pageSize = Number(limit) > 0 ? Number(limit) : Infinity;
+  const page: AnyObject[] = [];
+  let end = start;
+  for (; end < stored.length; end++) {
+    const object = atVersion(route.resource, stored[end] as AnyObject);
+    if (!isSelected(object)) continue;
+    if (page.length === pageSize) break;
+    page.push(object);
+  }
+  return listAnswer(route, page, {
     resourceVersion: String(revision),
-    ...(end < objects.length && { continue: `${revision}-${end}` }),
+    ...(end < stored.length && { continue: `${revision}-${end}` }),
   });
 }

@@ -84,7 +84,7 @@ function parentManagers(
 }
 
 /** Where a server has to convert the Scale of a custom resource during an apply, it fails. */
-function customScaleFault(): Error {
+function customScaleError(): Error {
   const message = 'failed to convert the Scale of a custom resource to proper version';
   return refusal(500, 'InternalError', message);
 }
@@ -101,9 +101,9 @@ function changeScale(
     return { object, managers: ownersAfterUpdate(state, { ...route, resource }, live, object) };
   }
   const { custom } = route.resource;
-  if (custom && live.managers.length === 0) throw customScaleFault();
+  if (custom && live.managers.length === 0) throw customScaleError();
   const applied = afterApply(state, { ...route, resource }, live, { spec });
-  if (custom && !equalJson(applied.object, live.object)) throw customScaleFault();
+  if (custom && !equalJson(applied.object, live.object)) throw customScaleError();
   return applied;
 }
 

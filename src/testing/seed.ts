@@ -8,6 +8,7 @@ import type { Resource } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
 import { type ClusterState, readObject } from './cluster-state.js';
 import { blankObject, decode } from './decode.js';
+import { hasDefaults } from './defaults.js';
 import { checkDefinition } from './kinds.js';
 import { type AnyObject, withMetadata } from './store.js';
 import { firstGeneration } from './strategy.js';
@@ -35,7 +36,9 @@ function seedManagers(resource: Resource, object: AnyObject, time: string): Mana
     const before = { object: { ...object, status: blank.status }, managers };
     managers = trackUpdate(before, object, { ...write, subresource: 'status' });
   }
-  return managers;
+  if (managers.length > 0 || !blank.spec || !hasDefaults(resource)) return managers;
+  // With no entry at all, the first apply would give the defaults to `before-first-apply`.
+  return trackUpdate({ object: {}, managers }, { spec: {} }, write);
 }
 
 /** Stores an object as it is given, with its status and any metadata that a server would set. */

@@ -48,6 +48,8 @@ export class Collection {
   #history: Change[] = [];
   /** The history is complete from this revision on. */
   #oldest: number;
+  /** The last list, which each of its pages asks for again. */
+  #listed: { readonly key: string; readonly objects: readonly AnyObject[] } | undefined;
 
   constructor(store: Store) {
     this.#store = store;
@@ -64,7 +66,17 @@ export class Collection {
   }
 
   /** The objects of a namespace or of all, as they were at a revision, in the server's order. */
-  list({ namespace }: Location = {}, revision: number = this.#store.revision): AnyObject[] {
+  list(
+    { namespace }: Location = {},
+    revision: number = this.#store.revision,
+  ): readonly AnyObject[] {
+    const key = `${namespace ?? '/'} ${revision}`;
+    if (this.#listed?.key !== key)
+      this.#listed = { key, objects: this.#sorted(namespace, revision) };
+    return this.#listed.objects;
+  }
+
+  #sorted(namespace: string | undefined, revision: number): AnyObject[] {
     const objects = new Map<string, AnyObject | undefined>();
     for (const name of namespace === undefined ? this.#entries.keys() : [namespace]) {
       for (const [key, { object }] of this.#entries.get(name) ?? []) objects.set(key, object);
@@ -121,6 +133,7 @@ export class Collection {
   compact(revision: number): void {
     this.#history = this.changesSince(revision);
     this.#oldest = revision;
+    this.#listed = undefined;
   }
 
   #announce(change: Change): void {

@@ -73,8 +73,18 @@ const kindStrategies: Readonly<Record<string, KindStrategy>> = {
   PersistentVolume(volume, live, state) {
     if (!live) volume.status = { phase: 'Pending', lastPhaseTransitionTime: state.now() };
   },
-  Pod(pod, live) {
-    if (!live) pod.status = { phase: 'Pending', qosClass: qosClass(partOf(pod, 'spec')) };
+  Pod(pod, live, state) {
+    if (live) return;
+    const spec = partOf(pod, 'spec');
+    const gated = {
+      type: 'PodScheduled',
+      status: 'False',
+      reason: 'SchedulingGated',
+      message: 'Scheduling is blocked due to non-empty scheduling gates',
+      lastTransitionTime: state.now(),
+    };
+    const conditions = spec.schedulingGates ? [gated] : undefined;
+    pod.status = { phase: 'Pending', qosClass: qosClass(spec), conditions };
   },
   Service: (service, live, state) =>
     state.addresses.assign(ensureObject(service, 'spec'), live && partOf(live, 'spec')),

@@ -1,4 +1,5 @@
 import { startTimer } from '../internal/abort.js';
+import { aWholeNumber, checkOptions } from '../internal/options.js';
 import { ApiError } from '../transport/errors.js';
 import { formatBody } from '../transport/rest-client.js';
 import { atVersion, type ClusterState } from './cluster-state.js';
@@ -47,7 +48,7 @@ export class WatchStream implements AsyncIterable<string> {
   }
 
   send(type: string, object: object): void {
-    const line = `${formatBody({ type, object })}\n`;
+    const line = this.#watches.lineOf(type, object);
     const delayMs = this.#watches.nextDelayMs();
     const arrive = (): void => {
       event.timer = undefined;
@@ -107,6 +108,15 @@ export class OpenWatches {
   delay: WatchDelay = 0;
   readonly streams: Set<WatchStream> = new Set();
   readonly #holds = new Set<{ readonly filter: RequestFilter }>();
+  #last = { type: '', object: {}, line: '' };
+
+  /** An event as text. Each watch of a kind sends the same one in turn, so the last is kept. */
+  lineOf(type: string, object: object): string {
+    if (this.#last.object !== object || this.#last.type !== type) {
+      this.#last = { type, object, line: `${formatBody({ type, object })}\n` };
+    }
+    return this.#last.line;
+  }
 
   open(route: Route): WatchStream {
     const stream = new WatchStream(route, this);
@@ -133,7 +143,10 @@ export class OpenWatches {
       }
     };
     return {
-      step: (count = 1) => deliver(count),
+      step: (count = 1) => {
+        checkOptions({ count }, { count: aWholeNumber(1) });
+        deliver(count);
+      },
       release: () => {
         this.#holds.delete(hold);
         deliver(0);
@@ -181,7 +194,7 @@ export function openWatch(state: ClusterState, route: Route, watches: OpenWatche
   } catch (error) {
     if (!(error instanceof ApiError)) throw error;
     // The server has already answered 200 by the time it finds the version too old.
-    stream.end(`${formatBody({ type: 'ERROR', object: statusBody(error) })}\n`);
+    stream.end(watches.lineOf('ERROR', statusBody(error)));
     return stream;
   }
   if (sendInitialEvents === 'true') send('BOOKMARK', initialEventsEnd(state, route));

@@ -40,7 +40,7 @@ describe('startApiServer, given wrong input', () => {
 });
 
 describeCluster('startApiServer', () => {
-  it('serves CRDs from files and objects, keeps its data over a restart, and cleans up', async () => {
+  it('serves CRDs from files and objects, keeps its data over a restart, restores it, and cleans up', async () => {
     const crds = [testCrd(), testCrd({ kind: 'Gadget' })];
     const { folder, write } = tempFiles();
     write('widget.json', crds[0]);
@@ -53,6 +53,12 @@ describeCluster('startApiServer', () => {
 
     await server.restart();
     for (const kind of kinds) expect((await client.list(kind)).items).toHaveLength(1);
+
+    const restore = await server.backup();
+    await client.delete(kinds[0]!, { name: 'a' });
+    await restore();
+    expect((await client.list(kinds[0]!)).items).toHaveLength(1);
+
     await server.stop();
     expect(existsSync(dirname(server.kubeconfig))).toBe(false);
     expect(await isListening(Number(new URL(server.access.server).port))).toBe(false);

@@ -80,6 +80,29 @@ contract((as) => {
     expect(pages).toEqual(['abc', 'd']);
   });
 
+  it('sends only metadata to an informer that asks for that', async () => {
+    const { alice, bob } = as;
+    await bob.create(ConfigMap, configMap('listed', { k: 'v' }));
+    const informer = alice.informer(ConfigMap, { metadataOnly: true });
+    await informer.start();
+    await bob.create(ConfigMap, configMap('watched', { k: 'v' }));
+    await expect.poll(() => informer.list(), { timeout: 60_000 }).toHaveLength(2);
+    for (const object of informer.list()) expect(object).not.toHaveProperty('data');
+
+    const path = `/api/v1/namespaces/${alice.namespace}/configmaps`;
+    const accept = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1';
+    expect((await alice.request({ path, accept })).body).toEqual({
+      kind: 'PartialObjectMetadataList',
+      apiVersion: 'meta.k8s.io/v1',
+      metadata: { resourceVersion: expect.any(String) },
+      items: informer.list().map(() => ({
+        kind: 'PartialObjectMetadata',
+        apiVersion: 'meta.k8s.io/v1',
+        metadata: expect.objectContaining({ namespace: alice.namespace }),
+      })),
+    });
+  });
+
   it('deletes a selection', async () => {
     await createFour();
     await as.alice.deleteCollection(ConfigMap, { labelSelector: 'n' });

@@ -2,7 +2,7 @@ import { ClientClosedError, ConnectionError, ValidationError } from 'kube-apply'
 import { fakeCluster } from 'kube-apply/testing';
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
-import { ConfigMap, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
+import { ConfigMap, Event, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it, vi } from 'vitest';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
@@ -28,6 +28,13 @@ describe('seeding', () => {
       client.applyStatus(Deployment, { metadata: ref, status: { replicas: 2 } }),
     );
     expect(conflicts).toMatchObject([{ manager: 'seed', path: 'status.replicas' }]);
+  });
+
+  it('fills in defaults that nobody owns', async () => {
+    const { client } = setUp({ objects: [ApplyDeployment('a')] });
+    expect((await client.get(Deployment, ref)).spec?.replicas).toBe(1);
+    const { spec } = await client.apply(ApplyDeployment('a').withSpec({ replicas: 3 }));
+    expect(spec?.replicas).toBe(3);
   });
 
   it('keeps the identity and the owners of an object from another cluster', async () => {
@@ -96,6 +103,15 @@ describe('requests', () => {
       spec: { holderIdentity: 'me' },
     } as const;
     expect(await setUp().client.create(Lease, lease)).toMatchObject(lease);
+  });
+
+  it('serves Events unasked', async () => {
+    const { cluster, client } = setUp();
+    await client.create(Event, { metadata: ref, involvedObject: ref, count: 1 });
+    await client.patch(Event, ref, { strategic: { count: 2 } });
+    const { items } = await client.list(Event, { fieldSelector: 'involvedObject.name=a' });
+    expect(items).toMatchObject([{ count: 2 }]);
+    expect(cluster.objects(Event)).toEqual(items);
   });
 
   it('lists across namespaces', async () => {

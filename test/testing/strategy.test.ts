@@ -162,6 +162,12 @@ describeCluster('as on a real server', () => {
     },
   );
 
+  it('a Pod with scheduling gates says so, and cannot be bound', async () => {
+    const send = await openBoth();
+    await send(Pod, 'POST', { spec: { ...pod.spec, schedulingGates: [{ name: 'a' }] } });
+    expect((await send(Pod, 'POST', { target: { name: 'node' } }, 'binding')).status).toBe(409);
+  });
+
   it('a Pod is bound once, resized, and given ephemeral containers', async () => {
     const send = await openBoth();
     const sized = (cpu: number, name = 'a') => ({

@@ -1,5 +1,5 @@
 import { generateKeyPairSync, randomUUID } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openSession } from '../../client/open-session.js';
 import type { ClientOptions, Session } from '../../client/session.js';
@@ -15,7 +15,6 @@ import {
   listOf,
   type OptionRules,
 } from '../../internal/options.js';
-import { readDocuments } from '../../manifest/read-documents.js';
 import { readCrd } from '../../schema/openapi/read-crd.js';
 import { isCrd } from '../../schema/resource.js';
 import { targetPath } from '../../transport/request.js';
@@ -59,6 +58,11 @@ export interface ApiServer {
   readonly kill: () => Promise<void>;
   /** Kills kube-apiserver if it runs, and starts it again with the same address and data. */
   readonly restart: () => Promise<void>;
+  /**
+   * Copies etcd's data. The function that it gives puts the copy back and restarts the programs, so
+   * resource versions go backwards, as when a cluster is restored from a backup.
+   */
+  readonly backup: () => Promise<() => Promise<void>>;
   /** Ends every process and deletes the data. */
   readonly stop: () => Promise<void>;
 }
@@ -76,6 +80,7 @@ const optionRules: OptionRules = {
 };
 
 async function readCrds(source: string | object): Promise<unknown[]> {
+  const { readDocuments } = await import('../../manifest/read-documents.js');
   const documents: unknown[] =
     typeof source === 'string'
       ? (await readDocuments([source])).map(({ value }) => value)
@@ -104,6 +109,7 @@ class ControlPlane {
   readonly access = { server: '', token: randomUUID() as string, ca: '' };
   readonly #options: ApiServerOptions;
   #etcdUrl = '';
+  #peerUrl = '';
 
   constructor(bin: string, options: ApiServerOptions) {
     this.processes = new Processes(bin);
@@ -115,26 +121,46 @@ class ControlPlane {
     const [port, etcdPort, peerPort] = await Promise.all([freePort(), freePort(), freePort()]);
     access.server = `https://127.0.0.1:${port}`;
     this.#etcdUrl = `http://127.0.0.1:${etcdPort}`;
+    this.#peerUrl = `http://127.0.0.1:${peerPort}`;
     const { privateKey } = generateKeyPairSync('ec', { namedCurve: 'P-256' });
     const signingKey = privateKey.export({ type: 'sec1', format: 'pem' });
     writeFileSync(processes.file('signing.key'), signingKey);
     writeFileSync(processes.file('tokens.csv'), `${access.token},admin,admin,system:masters\n`);
 
-    await processes.start('etcd', [
-      `--data-dir=${processes.file('etcd')}`,
-      `--listen-client-urls=${this.#etcdUrl}`,
-      `--advertise-client-urls=${this.#etcdUrl}`,
-      `--listen-peer-urls=http://127.0.0.1:${peerPort}`,
-      '--unsafe-no-fsync',
-    ]);
+    await this.#startEtcd();
     await this.startApiServer();
     writeFileSync(processes.file('kubeconfig'), kubeconfigFor(access));
     // The garbage collector looks for new kinds only every 30 seconds, so they come first.
     await this.#install(crds);
-    const { controllerManager } = this.#options;
-    if (controllerManager) {
-      await this.#startControllers(controllerManager === true ? ['*'] : controllerManager);
-    }
+    await this.#startControllers();
+  }
+
+  async backup(): Promise<() => Promise<void>> {
+    const { processes } = this;
+    const [data, copy] = [processes.file('etcd'), mkdtempSync(processes.file('backup-'))];
+    await processes.kill('etcd');
+    cpSync(data, copy, { recursive: true });
+    await this.#startEtcd();
+    await this.#waitFor('kube-apiserver', '/api/v1/namespaces/default');
+    return async () => {
+      const programs = ['kube-controller-manager', 'kube-apiserver', 'etcd'];
+      await Promise.all(programs.map((program) => processes.kill(program)));
+      rmSync(data, { recursive: true });
+      cpSync(copy, data, { recursive: true });
+      await this.#startEtcd();
+      await this.startApiServer();
+      await this.#startControllers();
+    };
+  }
+
+  #startEtcd(): Promise<void> {
+    return this.processes.start('etcd', [
+      `--data-dir=${this.processes.file('etcd')}`,
+      `--listen-client-urls=${this.#etcdUrl}`,
+      `--advertise-client-urls=${this.#etcdUrl}`,
+      `--listen-peer-urls=${this.#peerUrl}`,
+      '--unsafe-no-fsync',
+    ]);
   }
 
   async startApiServer(): Promise<void> {
@@ -174,8 +200,11 @@ class ControlPlane {
     }
   }
 
-  async #startControllers(names: readonly string[]): Promise<void> {
+  async #startControllers(): Promise<void> {
     const { processes } = this;
+    const { controllerManager } = this.#options;
+    if (!controllerManager) return;
+    const names = controllerManager === true ? ['*'] : controllerManager;
     await processes.start('kube-controller-manager', [
       `--kubeconfig=${processes.file('kubeconfig')}`,
       `--controllers=${[...names, 'serviceaccount'].join(',')}`,
@@ -204,7 +233,8 @@ class ControlPlane {
     while (true) {
       try {
         const request = { method: 'GET', target, parse: String } as const;
-        return await this.#withSession((session) => session.request(request));
+        await this.#withSession((session) => session.request(request));
+        return;
       } catch (cause) {
         const exited = ['etcd', program].find((name) => !this.processes.isRunning(name));
         if (exited ?? performance.now() > deadline) {
@@ -271,6 +301,7 @@ export async function startApiServer(options: ApiServerOptions = {}): Promise<Ap
       await processes.kill('kube-apiserver');
       await plane.startApiServer();
     },
+    backup: () => plane.backup(),
     async stop() {
       await Promise.all(clients.map((client) => client.close()));
       await processes.stop();
