@@ -1,5 +1,19 @@
 import { defineConfig } from 'rolldown';
 
+/**
+ * An `import` of a built-in module runs all its lazy getters, which load WebCrypto, file streams and
+ * more. `getBuiltinModule` does not.
+ */
+const lazyBuiltins = {
+  name: 'lazy-builtins',
+  renderChunk: (code) =>
+    code.replace(
+      /^import (\{[^}]*\}) from ("node:[^"]+");$/gm,
+      (_, names, id) =>
+        `const ${names.replaceAll(' as ', ': ')} = process.getBuiltinModule(${id});`,
+    ),
+};
+
 // Node loads a few bundled files several times faster than the hundreds of modules that tsc writes.
 // Users' bundlers get those modules instead, through the `module` condition, and split them freely.
 export default defineConfig({
@@ -16,11 +30,13 @@ export default defineConfig({
   },
   platform: 'node',
   external: /^[^./]/,
+  plugins: [lazyBuiltins],
   preserveEntrySignatures: 'allow-extension',
   output: {
     // As deep as `dist/src/cli`, so that paths from `import.meta.url` still hold.
     dir: 'dist/node/bundle',
     minifyInternalExports: false,
+    comments: false,
     // One chunk for all that each of these entries imports at once. The rest loads on demand.
     codeSplitting: {
       groups: [

@@ -4,19 +4,22 @@ import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { lazy } from '../../src/internal/lazy.js';
-import { crdOf, writeFiles } from '../generator/sources/support.js';
+import { writeFiles } from '../generator/sources/support.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 import { condaPrograms } from '../support/programs.js';
 import { rawRequest } from '../support/raw-request.js';
+import { describeBundles } from './bundles.js';
 import { bareMachine, projectRoot, run, snapshotRepository } from './support.js';
+import { followTutorial } from './tutorial.js';
 
 const root = mkdtempSync(join(tmpdir(), 'kube-apply-package-'));
 const origin = join(root, 'origin');
 const bare = bareMachine(join(root, 'bare'));
 const command = 'node_modules/.bin/kube-apply';
-const crd = crdOf('package.example.com', 'Widget', {
-  size: { type: 'integer' },
-  code: { type: 'string', pattern: '^a+$' },
+const crd = testCrd({
+  group: 'package.example.com',
+  spec: { size: { type: 'integer' }, code: { type: 'string', pattern: '^a+$' } },
 });
 
 const fromGit = lazy(() => consumer('git', [`git+${pathToFileURL(origin).href}`]));
@@ -77,7 +80,7 @@ describe('a fresh clone, with only Node and npm', () => {
 
   test('npm test sets up, and says what it skips, which under CI is a failure', async () => {
     const folder = await clone('test');
-    const some = ['npm', 'test', '--', 'test/sources'];
+    const some = ['npm', 'test', '--', 'test/generator/sources'];
     const { stdout, stderr } = await run(folder, some, bare);
     expect(stdout).toMatch(/Tests +\d+ passed \| \d+ skipped/);
     expect(stdout + stderr).toContain('SKIPPED: every test against a real kube-apiserver');
@@ -102,7 +105,9 @@ describe('the packed package', () => {
   test('are-the-types-wrong accepts it', async () => {
     const flags = ['--profile', 'esm-only', '--include-entrypoints', 'v1.34/apps/v1'];
     const { stdout } = await run(root, [tool('attw'), await tarball(), ...flags]);
-    expect(stdout).toContain('kube-apply/v1.34/apps/v1');
+    for (const entry of ['v1.34/apps/v1', 'manifest', 'cel', 'client-node']) {
+      expect(stdout).toContain(`kube-apply/${entry}`);
+    }
   });
 
   test.concurrent.for(['5.9', '6', '7'])(
@@ -125,14 +130,36 @@ describe('the packed package', () => {
     ]);
     return [...new Set(stderr.match(/(?<=node_modules\/)(?:@[^/]+\/)?[^/]+/g))];
   }
-  const heavy = ['ts-morph', 'prettier', '@kubernetes/client-node', 'js-yaml', 'yaml', 're2js'];
+  const heavy = [
+    'ts-morph',
+    'prettier',
+    '@kubernetes/client-node',
+    'js-yaml',
+    're2js',
+    'prom-client',
+    '@marcbachmann/cel-js',
+  ];
 
   test('importing the library loads nothing heavy', async () => {
-    const entries = ['kube-apply', 'kube-apply/testing', 'kube-apply/v1.34/apps/v1'];
+    const entries = ['kube-apply', 'kube-apply/v1.34/apps/v1'];
     const imports = entries.map((entry) => `import '${entry}';`).join('');
     const loaded = await packagesLoadedBy('--input-type=module', '--eval', imports);
     expect(loaded).toContain('kube-apply');
     expect(loaded.filter((name) => [...heavy, 'commander'].includes(name))).toEqual([]);
+  });
+
+  test.for([
+    ['testing', ['js-yaml', 're2js', '@marcbachmann/cel-js']],
+    ['manifest', ['js-yaml']],
+    ['cel', ['re2js', '@marcbachmann/cel-js']],
+  ] as const)('kube-apply/%s loads no library that it has no use for', async ([entry, allowed]) => {
+    const loaded = await packagesLoadedBy(
+      '--input-type=module',
+      '--eval',
+      `import 'kube-apply/${entry}';`,
+    );
+    expect(loaded).toContain('kube-apply');
+    expect(allowed).toEqual(expect.arrayContaining(loaded.filter((name) => heavy.includes(name))));
   });
 
   test('--help loads nothing heavy', async () => {
@@ -158,6 +185,8 @@ describe('the packed package', () => {
   });
 });
 
+describeBundles(packed);
+
 test('installed from a git URL, it is built and generates', async () => {
   expect(readdirSync(join(await fromGit(), 'kinds'))).toContain(crd.spec.group);
 });
@@ -174,13 +203,21 @@ describeCluster('generating and applying', () => {
 
     const { stdout, stderr } = await run(folder, [node, 'main.js', await createNamespace()], env);
     const data = { mode: 'fast' };
-    expect(JSON.parse(stdout)).toEqual([{ size: 3 }, 'spec.size', data, data, ['spec.code']]);
+    expect(JSON.parse(stdout)).toEqual([
+      { size: 3 },
+      'spec.size',
+      data,
+      data,
+      ['spec.code'],
+      [crd.kind],
+      404,
+    ]);
     expect(stderr).toBe('');
   }
   const build = (folder: string) => compile(folder, '6', '--module nodenext --noCheck');
   const built = lazy(async () => build(await packed()));
 
-  test.for(['20', '22', '24'])('from npm pack, on Node %s', async (major, { skip }) => {
+  test.for(['20', '22', '24', '26'])('from npm pack, on Node %s', async (major, { skip }) => {
     const own = process.version.startsWith(`v${major}.`);
     const bin = own ? join(process.execPath, '..') : condaPrograms(`nodejs=${major}`);
     skip(!bin && !process.env.CI, 'other Node versions need micromamba or conda');
@@ -188,6 +225,10 @@ describeCluster('generating and applying', () => {
     expect((await run(root, [node, '--version'])).stdout).toContain(`v${major}.`);
     await built();
     await expectToWork(await packed(), node);
+  });
+
+  test('by following the tutorial', async () => {
+    await followTutorial(await tarball(), join(root, 'tutorial'));
   });
 
   test('from a git URL', async () => {

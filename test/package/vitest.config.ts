@@ -3,6 +3,7 @@ import base from '../../vitest.config.js';
 
 // These tests install the package several times over, so `npm test` leaves them out.
 export default defineConfig({
+  ...base,
   test: {
     ...base.test,
     include: ['test/package/*.check.ts'],
