@@ -84,9 +84,12 @@ export class ChildrenApplier {
   readonly #mark: string;
   /** The children of every call so far, by `objectKey`. */
   readonly #wanted = new Map<string, ObjectTarget>();
-  /** The calls that are under way, or have failed. */
-  #unfinished = 0;
-  #hasPruned = false;
+  /** The keys of those that have yet to be applied with success. */
+  readonly #unapplied = new Set<string>();
+  /** The calls whose children are not known, since they are invalid or still being checked. */
+  #unplanned = 0;
+  /** Whether a call that prunes is under way, or has succeeded. */
+  #isClosed = false;
 
   constructor(context: ChildrenContext) {
     const { session, controller } = context;
@@ -98,16 +101,19 @@ export class ChildrenApplier {
     children: readonly unknown[],
     options: ApplyChildrenOptions = {},
   ): Promise<unknown[]> {
-    this.#unfinished++;
+    this.#unplanned++;
     checkOptions(options, childrenRules);
     this.#checkCall(children, options);
-    this.#hasPruned = options.prune ?? true;
+    const prunes = options.prune ?? true;
+    this.#isClosed = prunes;
     const linked = options.signal && linkedAbort(options.signal, this.#context.signal);
     try {
       const signal = linked?.signal ?? this.#context.signal;
-      const stored = await this.#applyAndPrune(children, { ...options, signal });
-      this.#unfinished--;
-      return stored;
+      return await this.#applyAndPrune(children, { ...options, prune: prunes, signal });
+    } catch (error) {
+      // The reconcile may try again, as with `adopt` or `recreate`.
+      if (prunes) this.#isClosed = false;
+      throw error;
     } finally {
       linked?.abort();
     }
@@ -116,10 +122,10 @@ export class ChildrenApplier {
   #checkCall(children: unknown, { prune = true, allowEmpty }: ApplyChildrenOptions): void {
     const { owner } = this.#context;
     if (!isList(children)) refuse('expected a list of builders or manifests');
-    if (this.#hasPruned || (prune && this.#unfinished > 1)) {
+    if (this.#isClosed) {
       refuse(
-        'a call that prunes must be the last of its reconcile, and follow only calls that have ' +
-          'succeeded; pass all the children at once, or give the earlier calls prune: false',
+        'a call that prunes must be the last of its reconcile; ' +
+          'pass all the children at once, or give the earlier calls prune: false',
       );
     }
     if (prune && !allowEmpty && children.every(isGap) && this.#wanted.size === 0) {
@@ -147,7 +153,12 @@ export class ChildrenApplier {
       resources: caches.map(({ resource }) => resource),
       enrol: (member) => this.#enrol(member),
     });
-    for (const { target } of members) this.#wanted.set(objectKey(target), target);
+    for (const { target } of members) {
+      const key = objectKey(target);
+      this.#wanted.set(key, target);
+      this.#unapplied.add(key);
+    }
+    this.#unplanned--;
     const live = await this.#readLive(members, options);
     const settings = {
       ...options,
@@ -160,7 +171,11 @@ export class ChildrenApplier {
     await engine.apply(members);
     const results = members.map((member) => engine.resultOf(member));
     throwFirstFailure(results);
-    if (options.prune ?? true) {
+    for (const { target } of members) this.#unapplied.delete(objectKey(target));
+    if (options.prune) {
+      if (this.#unplanned + this.#unapplied.size > 0) {
+        refuse('nothing is pruned, since an earlier call of this reconcile has not succeeded');
+      }
       throwFirstFailure(await prune(session, this.#leftOut(results), settings));
     }
     let next = 0;

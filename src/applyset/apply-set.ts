@@ -18,7 +18,7 @@ import { readLive } from './live.js';
 import { Membership } from './membership.js';
 import { type Member, planSet } from './plan.js';
 import { type Existing, prune, refusalToDelete } from './prune.js';
-import { identityOf, inStages, objectKey } from './stages.js';
+import { inParallel, inStages, objectKey } from './stages.js';
 import {
   ApplySetError,
   type ApplySetOptions,
@@ -69,19 +69,23 @@ function throwFailures(reason: 'ApplyFailed' | 'DeleteFailed', result: ApplySetR
   throw new ApplySetError(reason, message, result);
 }
 
-/** Waits for the applied objects to be ready and the pruned ones to be gone, or throws. */
+/** Waits for some of a result's objects: for applied ones to be ready, and pruned ones to be gone. */
 async function wait(
   session: Session,
   watch: Watch,
   result: ApplySetResult,
-  targets: ReadonlyMap<ObjectResult, Existing['target']>,
+  objects: readonly Existing[],
   { signal, onWaiting, timeoutMs = defaultTimeoutMs }: SetOptions,
   labelSelector: Record<string, string> | undefined,
 ): Promise<ApplySetResult> {
   const states = new Map<ObjectResult, Awaited>();
-  for (const [one, target] of targets) {
-    const until = one.outcome === 'deleted' ? 'deleted' : 'ready';
-    if (one.object) states.set(one, awaiting({ target, object: one.object }, until));
+  const byObject = new Map<unknown, Existing>(
+    objects.map((existing) => [existing.object, existing]),
+  );
+  for (const one of [...result.results, ...result.pruned]) {
+    const existing = byObject.get(one.object);
+    if (existing)
+      states.set(one, awaiting(existing, one.outcome === 'deleted' ? 'deleted' : 'ready'));
   }
   const updated = (one: ObjectResult): ObjectResult => {
     const state = states.get(one);
@@ -95,7 +99,11 @@ async function wait(
     if (!onWaiting) return;
     report ??= setTimeout(() => {
       report = undefined;
-      onWaiting(pending());
+      try {
+        onWaiting(pending());
+      } catch (err) {
+        session.logger.error({ err }, 'onWaiting failed');
+      }
     }, 100);
   };
   const settings = { signal, timeoutMs, labelSelector, onChange };
@@ -135,22 +143,6 @@ async function listMembers(
     }
     return false;
   });
-}
-
-/** Pairs results with the objects that they are about. */
-function targetsOf(
-  results: readonly ObjectResult[],
-  objects: readonly Pick<Existing, 'target'>[],
-): Map<ObjectResult, Existing['target']> {
-  const keyOf = (one: ReturnType<typeof identityOf>): string =>
-    `${one.apiVersion}/${one.kind}/${one.namespace ?? ''}/${one.name}`;
-  const targets = new Map(objects.map(({ target }) => [keyOf(identityOf(target)), target]));
-  return new Map(
-    results.flatMap((one) => {
-      const target = targets.get(keyOf(one));
-      return target ? [[one, target]] : [];
-    }),
-  );
 }
 
 function checkInput(objects: unknown, options: ApplySetOptions): void {
@@ -210,8 +202,11 @@ export async function applySet(
   throwFailures('DeleteFailed', result);
   if (options.prune) await set?.narrow(members);
   if (!options.wait || common.dryRun) return result;
-  const targets = targetsOf([...results, ...result.pruned], [...members, ...unwanted]);
-  return wait(session, watch, result, targets, options, set?.selector);
+  const applied = members.flatMap((member) => {
+    const { object } = engine.resultOf(member);
+    return object ? { target: member.target, object } : [];
+  });
+  return wait(session, watch, result, [...applied, ...unwanted], options, set?.selector);
 }
 
 /** `client.deleteSet`. */
@@ -234,7 +229,12 @@ export async function deleteSet(
     throw new ApiError({ code: 404, reason: 'NotFound', message });
   }
   const members = await listMembers(session, set, [], []);
-  const refusals = members.flatMap(({ target }) => refusalToDelete(target, options)?.message ?? []);
+  const refusals: string[] = [];
+  await inParallel(members, options, async ({ target, object }) => {
+    if (object.metadata.deletionTimestamp) return;
+    const refusal = await refusalToDelete(session, target, options);
+    if (refusal) refusals.push(refusal.message);
+  });
   if (refusals.length > 0) {
     throw new DeletionRefusedError(`Nothing was deleted:\n  ${refusals.join('\n  ')}`);
   }
@@ -250,7 +250,7 @@ export async function deleteSet(
     if (!options.wait || options.dryRun) continue;
     // After each stage, so that an operator is still there to release its custom resources.
     const settings = { ...options, timeoutMs: deadline - Date.now() };
-    result = await wait(session, watch, result, targetsOf(deleted, stage), settings, set.selector);
+    result = await wait(session, watch, result, stage, settings, set.selector);
   }
   await set.forget();
   return result;

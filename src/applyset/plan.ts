@@ -6,17 +6,11 @@ import type { Session } from '../client/session.js';
 import { formatIssue, type Issue, ValidationError } from '../internal/errors.js';
 import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
 import { listItems, typeIssues } from '../manifest/list-items.js';
-import {
-  type Configuration,
-  describeObject,
-  isCrd,
-  type Resource,
-  splitApiVersion,
-} from '../schema/resource.js';
+import { type Configuration, describeObject, isCrd, type Resource } from '../schema/resource.js';
 import { ApiError, UnknownKindError } from '../transport/errors.js';
 import type { CallOptions } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
-import { crdKind, groupBy, groupKind, objectKey, type ObjectTarget } from './stages.js';
+import { crdKind, crdName, groupBy, groupKind, objectKey, type ObjectTarget } from './stages.js';
 import { type SetIssue, SetValidationError } from './types.js';
 
 /** One object to apply. */
@@ -193,8 +187,7 @@ function memberOf(
 function linkPrerequisites(members: ReadonlyMap<string, Member>): void {
   for (const member of members.values()) {
     const { resource, namespace } = member.target;
-    const { group } = splitApiVersion(resource.apiVersion);
-    member.crd = members.get(`${crdKind}//${resource.plural}.${group}`);
+    member.crd = members.get(`${crdKind}//${crdName(resource)}`);
     member.namespace = members.get(`Namespace//${namespace ?? ''}`);
   }
 }

@@ -2,11 +2,13 @@ import { findObject, type LiveObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { deleteObject } from '../client/write.js';
 import { asError } from '../internal/errors.js';
+import { isObject } from '../internal/json.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
 import { describeTarget } from '../transport/request.js';
 import {
   crdKind,
+  crdName,
   groupKind,
   identityOf,
   inParallel,
@@ -44,18 +46,32 @@ const losses = new Map([
 
 function holds({ resource, name }: ObjectTarget, other: ObjectTarget): boolean {
   if (resource.kind === 'Namespace') return other.namespace === name;
-  const definition = other.resource.plural + groupKind({ ...other.resource, kind: '' });
-  return groupKind(resource) === crdKind && definition === name;
+  return groupKind(resource) === crdKind && crdName(other.resource) === name;
+}
+
+/** Whether an object is a StatefulSet whose claims go with it. A list of members shows no spec. */
+async function ownsClaims(
+  session: Session,
+  target: ObjectTarget,
+  options: BatchOptions,
+): Promise<boolean> {
+  if (groupKind(target.resource) !== 'StatefulSet.apps') return false;
+  const spec = (await findObject(session, target, options))?.spec;
+  const policy = isObject(spec) && spec.persistentVolumeClaimRetentionPolicy;
+  return isObject(policy) && policy.whenDeleted === 'Delete';
 }
 
 /** Why an object may not be deleted, if it may not. */
-export function refusalToDelete(
+export async function refusalToDelete(
+  session: Session,
   target: ObjectTarget,
-  { allowDelete = [], wanted = [] }: Pick<PruneOptions, 'allowDelete' | 'wanted'>,
-): DeletionRefusedError | undefined {
-  const loss = losses.get(groupKind(target.resource));
+  options: Omit<PruneOptions, 'isMember'>,
+): Promise<DeletionRefusedError | undefined> {
+  const { allowDelete = [], wanted = [] } = options;
+  const [kind, loss] = (await ownsClaims(session, target, options))
+    ? (['PersistentVolumeClaim', 'the data of its claims'] as const)
+    : [target.resource.kind as GuardedKind, losses.get(groupKind(target.resource))];
   if (!loss) return undefined;
-  const kind = target.resource.kind as GuardedKind;
   const subject = `${describeTarget(target)} is not deleted`;
   const held = wanted.find((other) => holds(target, other));
   if (held) {
@@ -118,7 +134,9 @@ export async function prune(
       const about = { ...identityOf(existing.target), object: existing.object as LiveObject };
       try {
         const isGoing = existing.object.metadata.deletionTimestamp !== undefined;
-        const refusal = isGoing ? undefined : refusalToDelete(existing.target, options);
+        const refusal = isGoing
+          ? undefined
+          : await refusalToDelete(session, existing.target, options);
         if (refusal) throw refusal;
         const isDeleted = await deleteMember(session, existing, options);
         if (isDeleted) done.set(existing, { ...about, outcome: 'deleted' });

@@ -48,7 +48,7 @@ export async function deleteForRecreation(
   const refuse = (reason: string): never => {
     throw new DeletionRefusedError(`${describeTarget(target)} is not recreated: ${reason}`);
   };
-  const refusal = refusalToDelete(target, options);
+  const refusal = await refusalToDelete(session, target, options);
   if (refusal) throw refusal;
   if (body.metadata.uid ?? body.metadata.resourceVersion) {
     refuse('its uid or resourceVersion in the input ties it to the present object');
@@ -58,7 +58,7 @@ export async function deleteForRecreation(
   await checkCreation(session, member, options);
   if (!(await deleteMember(session, { target, object }, options))) {
     refuse(
-      'an immutable field differs, but the present object was not applied as part of this set',
+      'an immutable field differs, but the present object was applied by someone else, or outside the set',
     );
   }
   const deadline = Date.now() + goneWithinMs;

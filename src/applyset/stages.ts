@@ -25,6 +25,12 @@ export function identityOf(
 }
 
 export const crdKind = 'CustomResourceDefinition.apiextensions.k8s.io';
+
+/** The name of the CRD that defines a kind, if one does. */
+export function crdName({ apiVersion, plural }: Resource): string {
+  return `${plural}.${splitApiVersion(apiVersion).group}`;
+}
+
 const rbac = 'rbac.authorization.k8s.io';
 const admission = 'admissionregistration.k8s.io';
 

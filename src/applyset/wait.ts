@@ -1,7 +1,7 @@
-import { listAll } from '../client/read.js';
+import { listAll, type ListOptions } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { linkedAbort, startTimer } from '../internal/abort.js';
-import type { KubeObject, Resource } from '../schema/resource.js';
+import type { DynamicResource, KubeObject, Resource } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
 import type { CallOptions } from '../transport/request.js';
 import { listMetadata } from './live.js';
@@ -11,8 +11,8 @@ import { byCollection } from './stages.js';
 
 /** The client's `watch`, which is built in a layer above this one. */
 export type Watch = (
-  resource: never,
-  options: never,
+  resource: DynamicResource,
+  options: ListOptions<DynamicResource> & { readonly resourceVersion: string },
 ) => AsyncIterable<{ readonly type: string; readonly object: KubeObject }>;
 
 /** An object to wait for, as it was last seen. */
@@ -114,7 +114,7 @@ class Wait {
         group.every((awaited) => awaited.until === 'deleted' && !this.#pending.has(awaited));
       if (isOver()) return;
       try {
-        const changes = this.#watch(resource as never, { ...selection, resourceVersion } as never);
+        const changes = this.#watch(resource as DynamicResource, { ...selection, resourceVersion });
         for await (const { type, object } of changes) {
           const awaited = byName.get(object.metadata.name ?? '');
           if (awaited) this.#update(awaited, type === 'DELETED' ? undefined : object);

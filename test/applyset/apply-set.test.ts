@@ -1,3 +1,4 @@
+import { ApplyCustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { ApplyDeployment } from 'kube-apply/v1.34/apps/v1';
 import { ApplyConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, test } from 'vitest';
@@ -143,6 +144,20 @@ describeCluster('applySet', () => {
     expect(lost.cause).toBeInstanceOf(ConnectionError);
   });
 
+  test('takes a CRD as a builder, with a manifest of its kind', async () => {
+    const { client, namespace } = await setUp();
+    const { metadata, spec } = testCrd({ group: `${namespace}.example.com` });
+    const crd = ApplyCustomResourceDefinition(metadata.name).withSpec(spec as never);
+    const widget = (size: unknown) => ({
+      apiVersion: `${spec.group}/v1`,
+      kind: 'Widget',
+      metadata: { name: 'one' },
+      spec: { size },
+    });
+    await expect(client.applySet([widget('1'), crd])).rejects.toThrow('[0].spec.size');
+    expect(outcomes(await client.applySet([widget(1), crd]))[0]).toBe('Widget/one created');
+  });
+
   test('a signal stops it', async () => {
     const { client, names } = await setUp();
     const stop = new AbortController();
@@ -247,7 +262,7 @@ describeCluster('recreating', () => {
     await failureOf(client.applySet([changed, configMap('theirs', { a: 'ours' })], options));
     const foreign = job('foreign', { image: 'example.com/app:2' });
     const notOurs = await failureOf(client.applySet([foreign], { ...options, force: true }));
-    expect(notOurs.message).toContain('was not applied as part of this set');
+    expect(notOurs.message).toContain('applied by someone else');
     const volume = await failureOf(
       client.applySet([claim('data', { accessModes: ['ReadWriteMany'] })], options),
     );

@@ -7,7 +7,15 @@ import { createNamespace, describeCluster, uniqueName } from '../support/cluster
 import { testCrd } from '../support/crd.js';
 import { kubectlProgram } from '../support/programs.js';
 import { describeIf } from '../support/skip.js';
-import { account, claim, configMap, deployment, namespaceNamed, service } from './objects.js';
+import {
+  account,
+  claim,
+  configMap,
+  deployment,
+  namespaceNamed,
+  service,
+  workload,
+} from './objects.js';
 import { failureOf, kubectl, outcomes, setUp } from './support.js';
 
 const shop = { name: 'shop', prune: true };
@@ -164,6 +172,24 @@ describeCluster('pruning', () => {
       'CustomResourceDefinition',
       'Namespace',
     ]);
+  });
+
+  test('needs that consent too for a StatefulSet whose claims would go with it', async () => {
+    const { client } = await setUp();
+    const db = (name: string, whenDeleted: string, serviceName = 'a') =>
+      workload('StatefulSet', name, {
+        serviceName,
+        persistentVolumeClaimRetentionPolicy: { whenDeleted },
+      });
+    await client.applySet([db('keeps', 'Retain'), db('drops', 'Delete')], shop);
+    const recreating = client.applySet([db('drops', 'Delete', 'b')], { ...shop, recreate: true });
+    expect((await failureOf(recreating)).cause).toBeInstanceOf(DeletionRefusedError);
+    const { pruned } = await failureOf(client.applySet([configMap('a')], shop));
+    expect(outcomes({ results: [], pruned })).toEqual([
+      'StatefulSet/drops failed',
+      'StatefulSet/keeps deleted',
+    ]);
+    await client.applySet([configMap('a')], { ...shop, allowDelete: ['PersistentVolumeClaim'] });
   });
 
   test('forgets a kind whose CRD has gone, but not one that could not be listed', async () => {
