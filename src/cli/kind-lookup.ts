@@ -1,10 +1,27 @@
 import { bundledApiVersions, bundledKinds } from '../../generator/sources/bundled.js';
-import type { Session } from '../client/session.js';
+import type { Client } from '../index.js';
+import { isObject } from '../internal/json.js';
 import { nearestName } from '../internal/nearest-name.js';
 import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
 import { UnknownKindError } from '../transport/errors.js';
 import { printWarning } from './output.js';
 import { newestVersion, type SchemaFlags } from './schema-flags.js';
+
+export type Identity = Record<'apiVersion' | 'kind' | 'namespace' | 'name', string | undefined>;
+
+/** What a document says that it is, as far as it says so in strings. */
+export function identityOf(value: unknown): Identity {
+  const text = (entry: unknown): string | undefined =>
+    typeof entry === 'string' && entry !== '' ? entry : undefined;
+  const { apiVersion, kind, metadata } = isObject(value) ? value : {};
+  const { namespace, name } = isObject(metadata) ? metadata : {};
+  return {
+    apiVersion: text(apiVersion),
+    kind: text(kind),
+    namespace: text(namespace),
+    name: text(name),
+  };
+}
 
 /** Finds a kind, or rejects with an `UnknownKindError` that says what to do. */
 export type KindLookup = (apiVersion: string, kind: string) => Promise<DynamicResource>;
@@ -33,11 +50,11 @@ async function stableKinds(kubernetesVersion: string, wanted: string): Promise<D
 
 /**
  * Looks in the `--schema` sources, then among the kinds that the input itself defines, and then in
- * the cluster or, without a session, the bundled Kubernetes version.
+ * the cluster or, without a client, the bundled Kubernetes version.
  */
 export async function kindLookup(
   { schema = [], kubernetesVersion = newestVersion }: SchemaFlags,
-  session?: Session,
+  client?: Client,
   defined: readonly DynamicResource[] = [],
 ): Promise<KindLookup> {
   const given = [...(await sourceKinds(schema)), ...defined];
@@ -63,7 +80,7 @@ export async function kindLookup(
     const known = given.filter((resource) => resource.apiVersion === apiVersion);
     const named = (): DynamicResource | undefined => known.find((one) => one.kind === kind);
     if (!named()) {
-      if (session) return session.kinds.byKind(apiVersion, kind);
+      if (client) return client.resource(apiVersion, kind);
       known.push(...(await bundledKinds(kubernetesVersion, apiVersion)));
     }
     const found = named();

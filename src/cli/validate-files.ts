@@ -1,40 +1,35 @@
-import type { Session } from '../client/session.js';
-import { formatJson } from '../internal/exact-json.js';
-import { isList } from '../internal/json.js';
+import type { Client } from '../index.js';
+import { typeIssues } from '../manifest/list-items.js';
 import { ManifestError } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { expandInput, readDocuments } from '../manifest/read-documents.js';
+import { repeatedKeyWarnings } from '../manifest/read-manifests.js';
+import { readCrd } from '../schema/openapi/read-crd.js';
+import { type DynamicResource, isCrd } from '../schema/resource.js';
+import { UnknownKindError } from '../transport/errors.js';
 import { type CelEvaluator, judge } from '../validate/verdict.js';
-import { type ClusterFlags, withSession } from './cluster-flags.js';
+import { shorten } from '../validate/wording.js';
+import { type ClusterFlags, withClient } from './cluster-flags.js';
+import { identityOf, type KindLookup, kindLookup } from './kind-lookup.js';
+import { printWarning } from './output.js';
+import type { SchemaFlags } from './schema-flags.js';
 import {
-  type Finding,
-  findingsAt,
-  formatFinding,
-  identify,
-  kindsDefinedBy,
-  warnOfRepeatedKeys,
-} from './findings.js';
-import { kindLookup } from './kind-lookup.js';
-import { counted, markFailed, print, printData, printNote, printWarning } from './output.js';
-import { type SchemaFlags } from './schema-flags.js';
+  type FileIssue,
+  locateIssues,
+  printReport,
+  type Report,
+  type ReportFlags,
+} from './validate-report.js';
 
-export interface ValidateFlags extends ClusterFlags, SchemaFlags {
+export interface ValidateFlags extends ClusterFlags, SchemaFlags, ReportFlags {
   readonly as: 'full' | 'apply';
   readonly cluster?: boolean;
   readonly filename?: readonly string[];
-  readonly ignoreMissingSchemas?: boolean;
-  readonly output: 'text' | 'json';
-}
-
-interface Report {
-  /** The documents that were read, whether or not they could be checked. */
-  readonly objects: number;
-  readonly findings: readonly Finding[];
 }
 
 /** Reads every file that can be read, so that one broken file hides no issue in another. */
-async function readAll(inputs: readonly string[]): Promise<(ManifestDocument | Finding)[]> {
-  const results: (ManifestDocument | Finding)[][] = [];
+async function readAll(inputs: readonly string[]): Promise<(ManifestDocument | FileIssue)[]> {
+  const results: (ManifestDocument | FileIssue)[][] = [];
   const record = (error: unknown): [] => {
     if (!(error instanceof ManifestError)) throw error;
     const { source: file, position, reason: message } = error;
@@ -49,31 +44,60 @@ async function readAll(inputs: readonly string[]): Promise<(ManifestDocument | F
   return results.flat();
 }
 
+function kindsDefinedBy({ value }: ManifestDocument): DynamicResource[] {
+  try {
+    return isCrd(value) ? readCrd(value) : [];
+  } catch {
+    // A broken CRD defines nothing. Its own check reports it, and its objects have no schema.
+    return [];
+  }
+}
+
+/** Loaded with the first custom resource. */
+let cel: CelEvaluator | undefined;
+
+async function checkDocument(
+  document: ManifestDocument,
+  lookup: KindLookup,
+  { as, kubernetesVersion }: ValidateFlags,
+): Promise<FileIssue[]> {
+  const { value } = document;
+  const { apiVersion, kind } = identityOf(value);
+  if (!apiVersion || !kind) return locateIssues(document, 'invalid', typeIssues(value));
+  let resource: DynamicResource;
+  try {
+    resource = await lookup(apiVersion, kind);
+  } catch (error) {
+    if (!(error instanceof UnknownKindError)) throw error;
+    return locateIssues(document, 'no-schema', [
+      { path: ['kind'], message: shorten(error.message, 1000) },
+    ]);
+  }
+  if (resource.custom) cel ??= (await import('../validate/cel/index.js')).cel;
+  // This is `validate`, with the paths still in steps, by which lines are found.
+  const { issues, unevaluated } = judge(resource, value, { as, cel, kubernetesVersion });
+  return [
+    ...locateIssues(document, 'invalid', issues),
+    ...locateIssues(document, 'unevaluated', unevaluated),
+  ];
+}
+
 async function check(
   inputs: readonly string[],
   flags: ValidateFlags,
-  session?: Session,
+  client?: Client,
 ): Promise<Report> {
   const read = await readAll(inputs);
   // A renderer that failed leaves an empty pipe, which must not pass.
   if (read.length === 0) throw new Error('the input holds no objects');
   const documents = read.filter((entry) => 'value' in entry);
-  warnOfRepeatedKeys(documents);
-  const lookup = await kindLookup(flags, session, documents.flatMap(kindsDefinedBy));
-  const findings: Finding[][] = [];
-  let cel: CelEvaluator | undefined;
+  for (const warning of repeatedKeyWarnings(documents)) printWarning(warning);
+  const lookup = await kindLookup(flags, client, documents.flatMap(kindsDefinedBy));
+  const issues: FileIssue[] = [];
   for (const entry of read) {
-    const found = 'value' in entry ? await identify(entry, lookup) : [entry];
-    if (isList(found)) findings.push(found);
-    else {
-      const { document, resource, object } = found;
-      if (resource.custom) cel ??= (await import('../validate/cel/index.js')).cel;
-      const { as, kubernetesVersion } = flags;
-      const { issues, unevaluated } = judge(resource, object, { as, cel, kubernetesVersion });
-      findings.push(findingsAt(document, issues), findingsAt(document, unevaluated, 'unevaluated'));
-    }
+    issues.push(...('value' in entry ? await checkDocument(entry, lookup, flags) : [entry]));
   }
-  return { objects: documents.length, findings: findings.flat() };
+  return { objects: documents.length, issues };
 }
 
 /** Does the work of `kube-apply validate`. */
@@ -81,28 +105,8 @@ export async function validateFiles(
   inputs: readonly string[],
   flags: ValidateFlags,
 ): Promise<void> {
-  const { objects, findings } = flags.cluster
-    ? await withSession(flags, (session) => check(inputs, flags, session))
+  const report = flags.cluster
+    ? await withClient(flags, (client) => check(inputs, flags, client))
     : await check(inputs, flags);
-  const isExcused = ({ type }: Finding): boolean =>
-    type === 'unevaluated' || (type === 'no-schema' && flags.ignoreMissingSchemas === true);
-  const issues = findings.filter((finding) => !isExcused(finding));
-  const valid = issues.length === 0;
-  if (!valid) markFailed();
-  if (flags.output === 'json') {
-    printData(formatJson({ valid, objects, findings }));
-    return;
-  }
-
-  for (const finding of findings) {
-    const write = isExcused(finding) ? printWarning : print;
-    write(formatFinding(finding));
-  }
-  const unchecked = findings.filter(({ type }) => type === 'no-schema').length;
-  const checked = `${counted(objects - unchecked, 'object')} checked`;
-  const unevaluated = findings.filter(({ type }) => type === 'unevaluated').length;
-  const rest =
-    (unchecked > 0 ? `, ${unchecked} without a schema` : '') +
-    (unevaluated > 0 ? `, ${counted(unevaluated, 'rule')} not evaluated` : '');
-  printNote(`${checked}${rest}: ${valid ? 'no faults' : counted(issues.length, 'fault')}`);
+  printReport(report, flags);
 }

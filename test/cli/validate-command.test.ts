@@ -2,8 +2,9 @@ import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { bundledKinds } from '../../src/cli/bundled-kinds.js';
+import { bundledKinds } from '../../generator/sources/bundled.js';
 import { describeCluster, installCrd, sharedServer, uniqueName } from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 import { runCli } from '../support/run-cli.js';
 import { widget, widgetCrd, yamlStream } from './manifests.js';
 
@@ -31,6 +32,20 @@ const files = {
   'c-secret.json': '{\n "apiVersion": "v1", "kind": "Secret",\n "data": {"a": "hunter2!"}}',
   'crd.txt': yamlStream(widgetCrd('example.com')),
 };
+
+/** `size` has a default, a rule, and perhaps more rules. */
+function ruledCrd(group: string, ...rules: string[]) {
+  const validations = [
+    { rule: 'self.size < 5', message: 'too big', fieldPath: '.size' },
+    ...rules.map((rule) => ({ rule })),
+  ];
+  const spec = {
+    type: 'object',
+    properties: { size: { type: 'integer', default: 1 } },
+    'x-kubernetes-validations': validations,
+  };
+  return testCrd({ group, schema: { type: 'object', properties: { spec } } });
+}
 
 let cwd: string;
 beforeAll(async () => {
@@ -128,6 +143,23 @@ spec:
     expect(stderr).toBe('3 objects checked: 2 faults\n');
   });
 
+  test('evaluates CEL rules, and only warns of one that it cannot', async () => {
+    const input = (size: number) =>
+      yamlStream(widget('example.com', { size }), ruledCrd('example.com', 'later(self)'));
+    const stderr =
+      'warning: <stdin>:5:1: spec: a rule was not evaluated (unknown function later): later(self)\n2 objects checked, 1 rule not evaluated: ';
+    expect(await validate(input(1))).toEqual({
+      code: 0,
+      stdout: '',
+      stderr: `${stderr}no faults\n`,
+    });
+    expect(await validate(input(9))).toEqual({
+      code: 1,
+      stdout: '<stdin>:6:3: spec.size: too big\n',
+      stderr: `${stderr}1 fault\n`,
+    });
+  });
+
   test('follows --kubernetes-version', async () => {
     const spec = { containers: [{ name: 'app' }], hostnameOverride: 'new-in-1-34' };
     const input = yamlStream({ apiVersion: 'v1', kind: 'Pod', metadata: { name: 'a' }, spec });
@@ -155,11 +187,15 @@ test.each(['../v1', '../../src/cli/bin', 'apps/../v1', 'apps/v1.d', 'apps/v1?a',
 describeCluster('kube-apply validate, with a cluster', () => {
   test('uses its schemas', async () => {
     const group = `${uniqueName('validate')}.example.com`;
-    await installCrd(widgetCrd(group));
-    const input = yamlStream(widget(group, { sise: 1 }), widget(`no.${group}`, {}));
+    await installCrd(ruledCrd(group));
+    const input = yamlStream(
+      widget(group, { sise: 1 }),
+      widget(`no.${group}`, {}),
+      widget(group, { size: 9 }),
+    );
     const { code, stdout } = await validate(input, '--kubeconfig', sharedServer().kubeconfig);
     expect(stdout).toMatch(
-      /^<stdin>:6:3: spec.sise: .*"size".*\n<stdin>:9:1: kind: the cluster has no/,
+      /^<stdin>:6:3: spec.sise: .*"size".*\n<stdin>:9:1: kind: the cluster has no.*\n.*: spec.size: too big\n$/,
     );
     expect(code).toBe(1);
   });

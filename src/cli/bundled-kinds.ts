@@ -1,1 +1,0 @@
-export { bundledKinds } from '../../generator/sources/bundled.js';
