@@ -23,6 +23,7 @@ export interface ClusterState {
 export interface Answer {
   readonly status: number;
   readonly body: unknown;
+  readonly warnings?: readonly string[] | undefined;
 }
 
 /** An object as the server reads it, from a request or from etcd: decoded, and with defaults. */

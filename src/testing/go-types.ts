@@ -101,10 +101,13 @@ const plainScalars = words(`
   stdinOnce succeeded successThreshold livenessProbe.timeoutSeconds readinessProbe.timeoutSeconds
   startupProbe.timeoutSeconds tty unavailableReplicas updatedNumberScheduled updatedReplicas`);
 
-/** Fields that are pointers, against what their name says in the other tables. */
-const pointers = words(`
+/**
+ * Fields that stay missing, whatever the schema and the other tables say. Go writes a missing
+ * `selector` as null, but no server stores that, so no reader expects it.
+ */
+const neverAdded = words(`
   azureDisk.readOnly csi.readOnly ReplicationController.spec.template restartPolicyRules.action
-  exitCodes.operator podCertificate.keyType podCertificate.signerName`);
+  exitCodes.operator podCertificate.keyType podCertificate.signerName selector`);
 
 /** Optional fields that Go writes even when they are zero. It does so with every required field. */
 const alwaysWritten = words(`
@@ -135,10 +138,10 @@ function readEncoding({ fields, required = [] }: Schema, struct: string): Encodi
   for (const [name, field] of fields?.() ?? []) {
     const isIn = (table: ReadonlySet<string>): boolean =>
       table.has(name) || table.has(`${struct}.${name}`);
-    if (isIn(pointers)) {
+    if (isIn(neverAdded)) {
       // The API marks some of these required, but Go leaves them out when they are empty.
       if (required.includes(name)) omittedIfZero.add(name);
-    } else if (isIn(nullPointers) || (name === 'selector' && required.includes(name))) {
+    } else if (isIn(nullPointers)) {
       zeros.push([name, () => null]);
     } else if (
       required.includes(name) ||

@@ -131,6 +131,7 @@ function writeScale(state: ClusterState, route: Route, live: AnyObject): Answer 
 /** Serves the `scale` subresource. */
 export function serveScale(state: ClusterState, route: Route): Answer {
   const live = requireObject(state, route);
-  const object = route.verb === 'get' ? live : (writeScale(state, route, live).body as AnyObject);
-  return { status: 200, body: scaleOf(route.resource, object) };
+  const answer =
+    route.verb === 'get' ? { status: 200, body: live } : writeScale(state, route, live);
+  return { ...answer, body: scaleOf(route.resource, answer.body as AnyObject) };
 }

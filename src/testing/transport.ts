@@ -9,10 +9,20 @@ import type {
   TransportRequest,
   TransportResponse,
 } from '../transport/transport.js';
+import type { Answer } from './cluster-state.js';
 import { Permissions } from './rbac.js';
 import { type FakeServer, type ServerResponse, statusOf } from './server.js';
 import { statusBody } from './status.js';
 import { WatchStream } from './watch.js';
+
+function headerOf(response: Answer | ApiError, name: string): string[] {
+  if (response instanceof ApiError) {
+    const seconds = response.status.details?.retryAfterSeconds;
+    return name === 'retry-after' && seconds !== undefined ? [`${seconds}`] : [];
+  }
+  const warnings = name === 'warning' ? (response.warnings ?? []) : [];
+  return warnings.map((warning) => `299 - "${warning.replace(/["\\]/g, '\\$&')}"`);
+}
 
 function toTransportResponse(response: ServerResponse): TransportResponse {
   const status = statusOf(response);
@@ -21,10 +31,9 @@ function toTransportResponse(response: ServerResponse): TransportResponse {
   }
   const isFailure = response instanceof ApiError;
   const body = Promise.resolve(formatBody(isFailure ? statusBody(response) : response.body));
-  const retryAfter = isFailure ? response.status.details?.retryAfterSeconds : undefined;
   return {
     status,
-    header: (name) => (name === 'retry-after' && retryAfter !== undefined ? [`${retryAfter}`] : []),
+    header: (name) => headerOf(response, name),
     text: () => body,
     async *stream() {
       yield await body;

@@ -121,7 +121,7 @@ export function commitCreate(state: ClusterState, route: Route, next: AnyObject)
   const { resource } = route;
   checkNotTerminating(state, route, next);
   const written = prepareCreate(state, resource, next);
-  checkObject(route, written);
+  const warnings = checkObject(route, written);
   if (state.store.collection(resource).get(written.metadata)) {
     throw alreadyExists({ resource, name: written.metadata.name ?? '' });
   }
@@ -129,6 +129,7 @@ export function commitCreate(state: ClusterState, route: Route, next: AnyObject)
   return {
     status: 201,
     body: route.query.dryRun ? object : store(state, resource, written, object),
+    warnings,
   };
 }
 
@@ -156,10 +157,10 @@ export function commitUpdate(
     throw preconditionFailed({ resource, name }, why);
   }
   const written = withoutIdleTimes(live, prepareUpdate(state, route, live, next));
-  checkObject(route, written, live);
+  const warnings = checkObject(route, written, live);
   const object = readObject(state, resource, written);
-  if (route.query.dryRun) return { status: 200, body: object };
-  return { status: 200, body: store(state, resource, written, object) };
+  const body = route.query.dryRun ? object : store(state, resource, written, object);
+  return { status: 200, body, warnings };
 }
 
 /** A write by one of the cluster's own controllers, which is not checked. */

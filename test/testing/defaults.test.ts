@@ -81,8 +81,9 @@ const kinds: Resource[] = [
   ...[apps.DaemonSet, apps.Deployment, apps.ReplicaSet, apps.StatefulSet],
 ];
 
-/** Takes out what admission plugins add before any webhook, and what they would refuse. */
-function withoutAdmission({ metadata: { labels, annotations }, ...object }: Json) {
+/** Takes out what admission plugins add or refuse before any webhook, and what the fake leaves out. */
+function comparable({ metadata: { labels, annotations }, ...object }: Json) {
+  if (object.spec?.selector === null) delete object.spec.selector;
   if (object.kind === 'Pod') {
     const { tolerations, priority, priorityClassName, preemptionPolicy, ...rest } =
       object.spec ?? {};
@@ -153,9 +154,9 @@ describeCluster("Go's defaults and zero values", () => {
     ];
     const { state } = new FakeServer([resource], {});
     for (const sample of samples) {
-      const object = withoutAdmission({ ...(sample as object), apiVersion, kind, metadata: {} });
+      const object = comparable({ ...(sample as object), apiVersion, kind, metadata: {} });
       const expected = await decodedByServer(resource, object);
-      expectSame(withoutAdmission(readObject(state, resource, object)), withoutAdmission(expected));
+      expectSame(comparable(readObject(state, resource, object)), comparable(expected));
     }
   });
 });

@@ -6,6 +6,7 @@ import { ConfigMap, Event, Namespace, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, it, vi } from 'vitest';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
+import { testCrd } from '../support/crd.js';
 import { configMap, failureOf, ref, Widget } from './contract.js';
 
 function setUp(options?: Parameters<typeof fakeCluster>[1]) {
@@ -112,6 +113,24 @@ describe('requests', () => {
     const { items } = await client.list(Event, { fieldSelector: 'involvedObject.name=a' });
     expect(items).toMatchObject([{ count: 2 }]);
     expect(cluster.objects(Event)).toEqual(items);
+  });
+
+  it('stores an object whose CEL rule cannot be evaluated, with a warning', async () => {
+    const rules = [{ rule: 'self.noSuchFunction("a")' }];
+    const crd = testCrd({ spec: { name: { type: 'string', 'x-kubernetes-validations': rules } } });
+    const kind = readCrd(crd)[0]!;
+    const onWarning = vi.fn();
+    const client = fakeCluster([kind]).client({ fieldManager: 'test', onWarning });
+    await client.apply(kind, { metadata: ref, spec: { name: 'x' } });
+    expect(onWarning.mock.calls).toEqual([[expect.stringMatching(/spec\.name.*noSuchFunction/s)]]);
+  });
+
+  it('scales, reads and seeds again a workload that lacks required fields', async () => {
+    const { cluster, client } = setUp();
+    await client.apply(ApplyDeployment('a'));
+    await client.applyScale(Deployment, ref, 5, { force: true });
+    const copy = setUp({ objects: cluster.objects(Deployment) });
+    expect((await copy.client.get(Deployment, ref)).spec?.replicas).toBe(5);
   });
 
   it('lists across namespaces', async () => {
