@@ -40,7 +40,10 @@ const load = /* @__PURE__ */ lazy(() => import('./apply-children.js'));
 /** The `applyChildren` of one reconcile. */
 export function childrenApplier(context: ChildrenContext): ApplyChildren {
   let applier: ChildrenApplier | undefined;
-  const apply = async (children: readonly unknown[], options?: ApplyChildrenOptions) => {
+  const apply = async (
+    children: readonly unknown[],
+    options?: ApplyChildrenOptions,
+  ): Promise<unknown[]> => {
     const { ChildrenApplier } = await load();
     return (applier ??= new ChildrenApplier(context)).apply(children, options);
   };

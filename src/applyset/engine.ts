@@ -188,7 +188,7 @@ export class Engine {
         ...options,
         force,
         dryRun,
-        current: current as LiveObject | undefined,
+        current,
       });
     } catch (error) {
       if (!diff || !(error instanceof ConflictError)) throw error;

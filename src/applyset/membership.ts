@@ -202,7 +202,8 @@ export class Membership {
   async widen(members: readonly Member[]): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       try {
-        return await this.#record(this.#reachOf(members, this.#recorded()));
+        await this.#record(this.#reachOf(members, this.#recorded()));
+        return;
       } catch (error) {
         if (!isStaleVersion(error) || attempt >= 5) throw error;
       }

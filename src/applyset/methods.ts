@@ -16,10 +16,7 @@ export interface ApplySetMethods {
    * await client.applySet(await readManifests('deploy/'), { name: 'shop', prune: true, wait: true });
    * ```
    */
-  applySet<Item extends Applicable>(
-    objects: readonly Item[],
-    options?: ApplySetOptions,
-  ): Promise<ApplySetResult>;
+  applySet(objects: readonly Applicable[], options?: ApplySetOptions): Promise<ApplySetResult>;
 
   /**
    * Deletes every member of a named set, and then its record. The results are in `pruned`.

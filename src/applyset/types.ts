@@ -1,6 +1,8 @@
+import type { KindName } from '../client/discovery/kind-resolver.js';
 import type { LiveObject } from '../client/read.js';
 import type { Path } from '../fieldpath/path.js';
 import { type Issue, KubeApplyError, ValidationError } from '../internal/errors.js';
+import type { JsonObject } from '../internal/json.js';
 import {
   aBoolean,
   aSignal,
@@ -16,7 +18,7 @@ import type { CallOptions } from '../transport/request.js';
 import type { Readiness } from './readiness.js';
 
 /** The builder of a kind, or a manifest of any kind. */
-export type Applicable = Configuration | { readonly apiVersion: string; readonly kind: string };
+export type Applicable = Configuration | KindName | (KindName & JsonObject);
 
 /** The kinds whose deletion takes other objects, or stored data, with it. */
 export const guardedKinds = [

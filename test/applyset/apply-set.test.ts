@@ -158,6 +158,27 @@ describeCluster('applySet', () => {
     expect(outcomes(await client.applySet([widget(1), crd]))[0]).toBe('Widget/one created');
   });
 
+  test('waits for a new custom resource whose CRD defaults observedGeneration', async () => {
+    const { client, namespace } = await setUp();
+    const group = `${namespace}.example.com`;
+    const status = {
+      type: 'object',
+      default: { observedGeneration: -1 },
+      properties: { observedGeneration: { type: 'integer' } },
+    };
+    const crd = testCrd({
+      group,
+      schema: { type: 'object', properties: { status } },
+      subresources: { status: {} },
+    });
+    const widget = { apiVersion: `${group}/v1`, kind: 'Widget', metadata: { name: 'one' } };
+    const error = await failureOf(client.applySet([crd, widget], { wait: true, timeoutMs: 300 }));
+    expect(error.reason).toBe('WaitTimedOut');
+    expect(error.message).toContain(
+      `Widget ${namespace}/one: its controller has not seen generation 1`,
+    );
+  });
+
   test('a signal stops it', async () => {
     const { client, names } = await setUp();
     const stop = new AbortController();

@@ -89,7 +89,7 @@ describeCluster('kube-apply apply, with a set', () => {
       kind: 'List',
       items: [{ spec: { replicas: 1 } }, { kind: 'ConfigMap' }],
     });
-    expect(await output(one, '-o', 'yaml')).toMatch(/^(?!.*managedFields).*\ndata:\n  name: a/s);
+    expect(await output(one, '-o', 'yaml')).toMatch(/^(?!.*managedFields).*\ndata:\n {2}name: a/s);
     expect(await output(one, '-o', 'yaml', '--show-managed-fields')).toContain('managedFields');
   });
 

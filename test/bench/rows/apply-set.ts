@@ -23,7 +23,7 @@ function forward(from: Socket, to: Socket) {
 }
 
 /** Runs some work with a kubeconfig that leads through a TCP relay, so TLS and HTTP are the tool's own. */
-async function throughRelay<Result>(
+export async function throughRelay<Result>(
   server: ApiServer,
   work: (kubeconfig: string) => Promise<Result>,
 ) {
