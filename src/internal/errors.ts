@@ -32,9 +32,18 @@ export class ValidationError extends KubeApplyError {
 
 /** What was thrown, as an `Error`. */
 export function asError(thrown: unknown): Error {
-  if (thrown instanceof Error) return thrown;
+  try {
+    if (
+      thrown instanceof Error &&
+      typeof thrown.message === 'string' &&
+      typeof (thrown.stack ?? '') === 'string'
+    )
+      return thrown;
+  } catch {
+    // A getter or a revoked proxy has thrown, and would again in the log line.
+  }
   // An object may have no `toString`, and its fields may hold anything.
   const isPrimitive = Object(thrown) !== thrown;
-  const message = isPrimitive ? String(thrown) : 'An object that is not an Error was thrown.';
+  const message = isPrimitive ? String(thrown) : 'An object that is not a usable Error was thrown.';
   return new Error(message, { cause: thrown });
 }
