@@ -5,14 +5,8 @@ import { equalJson, isList, isObject, type JsonObject } from '../internal/json.j
 import { formatYaml } from '../manifest/format-yaml.js';
 import { maxOperations } from '../patch/json/operation.js';
 import { isDryRun, withClient } from './cluster-flags.js';
-import { print, printData, printNote } from './output.js';
-import {
-  formOf,
-  objectLabel,
-  type ObjectName,
-  type PatchFlags,
-  readPatchBody,
-} from './patch-input.js';
+import { objectLabel, print, printData, printNote } from './output.js';
+import { formOf, type ObjectName, type PatchFlags, readPatchBody } from './patch-input.js';
 
 /** The same patch, failing with a 409 unless the object is still at the given version. */
 function pinned(body: unknown, { metadata: { resourceVersion } }: LiveObject): unknown {

@@ -3,7 +3,7 @@ import { parseValues } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { apparentForm, type PatchForm } from '../patch/patch-form.js';
 import type { MergeKeys } from '../patch/patch-types.js';
-import { type DynamicResource, splitApiVersion } from '../schema/resource.js';
+import type { DynamicResource } from '../schema/resource.js';
 import type { ClusterFlags, DryRunFlag } from './cluster-flags.js';
 import { UsageError } from './output.js';
 import type { SchemaFlags } from './schema-flags.js';
@@ -53,10 +53,4 @@ export function formOf(body: unknown, resource: DynamicResource, flags: PatchFla
       'give --type merge to replace each list in the patch whole, or --type json, ' +
       'or use kube-apply apply to merge lists by their keys',
   );
-}
-
-/** An object as kubectl names it in results: `deployment.apps/web`. */
-export function objectLabel({ apiVersion, kind }: DynamicResource, name: string): string {
-  const { group } = splitApiVersion(apiVersion);
-  return `${kind.toLowerCase()}${group ? `.${group}` : ''}/${name}`;
 }

@@ -7,14 +7,8 @@ import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
 import { type Identity, identityOf } from './findings.js';
 import { kindLookup } from './kind-lookup.js';
-import { printData, printNote } from './output.js';
-import {
-  formOf,
-  objectLabel,
-  type ObjectName,
-  type PatchFlags,
-  readPatchBody,
-} from './patch-input.js';
+import { objectLabel, printData, printNote } from './output.js';
+import { formOf, type ObjectName, type PatchFlags, readPatchBody } from './patch-input.js';
 
 /** The common short names, which otherwise only a cluster knows. */
 const shortNames = new Map(

@@ -1,6 +1,6 @@
 import type { JsonObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
-import { canonicalJson, ownedSegment } from './list-item.js';
+import { canonicalJson, itemIdentity, ownedSegment } from './list-item.js';
 import type { PathSegment } from './path.js';
 
 /**
@@ -9,9 +9,22 @@ import type { PathSegment } from './path.js';
  */
 export type Element = string;
 
+/** Building and hashing the same few hundred texts anew would take most of a merge's time. */
+const fieldElements = new Map<string, Element>();
+const maxRemembered = 4096;
+
+function fieldElement(name: string): Element {
+  let element = fieldElements.get(name);
+  if (element === undefined) {
+    if (fieldElements.size === maxRemembered) fieldElements.clear();
+    fieldElements.set(name, (element = `f:${name}`));
+  }
+  return element;
+}
+
 /** The element of a path segment. */
 export function elementOf(segment: PathSegment): Element {
-  if (typeof segment === 'string') return `f:${segment}`;
+  if (typeof segment === 'string') return fieldElement(segment);
   if (typeof segment === 'number') return `i:${segment}`;
   return 'key' in segment ? `k:${canonicalJson(segment.key)}` : `v:${canonicalJson(segment.value)}`;
 }
@@ -27,6 +40,11 @@ export function segmentOf(element: Element): PathSegment {
 
 /** The element of an item of a `set` or `map` list. Items without a key all share one. */
 export function itemElement(list: Schema, item: unknown): Element {
+  // Nearly every keyed list is one of these, and building the key first is much slower.
+  if (list.keys?.length === 1 && list.keys[0] === 'name') {
+    const name = itemIdentity(list, item);
+    if (typeof name === 'string') return `k:{"name":${JSON.stringify(name)}}`;
+  }
   return elementOf(ownedSegment(list, item));
 }
 

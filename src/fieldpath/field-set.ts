@@ -41,7 +41,7 @@ export class FieldSet {
   /** The union of any number of sets, in time linear in their total size. */
   static unionOf(sets: readonly FieldSet[]): FieldSet {
     const filled = sets.filter((set) => !set.isEmpty);
-    if (filled.length < 2) return filled[0] ?? FieldSet.empty;
+    if (filled.every((set) => set === filled[0])) return filled[0] ?? FieldSet.empty;
     const groups = new Map<Element, FieldSet[]>();
     for (const set of filled) {
       for (const [element, child] of set.children) {
@@ -95,6 +95,7 @@ export class FieldSet {
 
   /** The paths that are not in the other set. Paths below a removed one stay. */
   difference(other: FieldSet): FieldSet {
+    if (other === this) return FieldSet.empty;
     if (other.isEmpty) return this;
     return this.mapChildren(this.member && !other.member, (child, element) =>
       child.difference(other.child(element)),
@@ -130,6 +131,7 @@ export class FieldSet {
 
   /** A node with each of this one's children replaced. Those that come out empty are dropped. */
   mapChildren(member: boolean, map: (child: FieldSet, element: Element) => FieldSet): FieldSet {
+    if (this.children.size === 0) return FieldSet.node(member, undefined);
     let children: Map<Element, FieldSet> | undefined;
     for (const [element, child] of this.children) {
       const mapped = map(child, element);

@@ -1,4 +1,4 @@
-import { type Element, elementOf, groupItems } from '../fieldpath/element.js';
+import { type Element, elementOf, itemElement } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
@@ -19,24 +19,29 @@ export function isGranularList(schema: Schema, value: unknown): value is unknown
  * and an empty `set` or `map` list owns nothing.
  */
 export function fieldSetOf(schema: Schema, value: unknown): FieldSet {
-  const children = new Map<Element, FieldSet>();
+  let children: Map<Element, FieldSet> | undefined;
   if (isGranularList(schema, value)) {
-    for (const [element, items] of groupItems(schema, value)) {
+    for (const item of value) {
+      const element = itemElement(schema, item);
       // Duplicates are owned together, as one leaf.
-      const below = items.length > 1 ? FieldSet.leaf : fieldSetOf(itemSchema(schema), items[0]);
-      children.set(element, below.asMember());
+      const below = children?.has(element) ? FieldSet.leaf : fieldSetOf(itemSchema(schema), item);
+      (children ??= new Map()).set(element, below.asMember());
     }
-    return new FieldSet(false, children);
+    return FieldSet.node(false, children);
   }
   if (!isGranularObject(schema, value)) return FieldSet.leaf;
-  const declared = schema.fields?.();
   for (const name of Object.keys(value)) {
-    if (value[name] === undefined) continue;
-    const below = fieldSetOf(entrySchema(schema, name) ?? anySchema, value[name]);
-    const child = declared?.has(name) && !isEmptyObject(value[name]) ? below : below.asMember();
-    if (!child.isEmpty) children.set(elementOf(name), child);
+    const entry = value[name];
+    if (entry === undefined) continue;
+    let child = FieldSet.leaf;
+    if (typeof entry === 'object') {
+      child = fieldSetOf(entrySchema(schema, name) ?? anySchema, entry);
+      if (!schema.fields?.().has(name) || (child.isEmpty && isEmptyObject(entry)))
+        child = child.asMember();
+    }
+    if (!child.isEmpty) (children ??= new Map()).set(elementOf(name), child);
   }
-  return new FieldSet(false, children);
+  return FieldSet.node(false, children);
 }
 
 function isEmptyObject(value: unknown): boolean {

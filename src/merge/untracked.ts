@@ -1,6 +1,6 @@
 import { FieldSet } from '../fieldpath/field-set.js';
 import type { Resource } from '../schema/resource.js';
-import { rulesOf, untrackedMetadata, untrackedPaths } from '../schema/server-rules.js';
+import { untrackedMetadata, untrackedPaths } from '../schema/server-rules.js';
 
 /** The paths that no manager ever owns. `metadata` is one, though the rest of its fields are not. */
 export const neverOwned: FieldSet = /* @__PURE__ */ FieldSet.of(
@@ -13,8 +13,4 @@ export const neverOwned: FieldSet = /* @__PURE__ */ FieldSet.of(
 /** The parts that a write to the main resource or a subresource does not come to own. */
 export function ignoredFields(resource: Resource, subresource?: string): FieldSet {
   return FieldSet.of(...untrackedPaths(resource, subresource));
-}
-
-export function statusStoresMetadata(resource: Resource): boolean {
-  return !rulesOf(resource).statusTracksDropped;
 }

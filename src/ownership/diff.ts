@@ -183,7 +183,13 @@ function formatChange({ type, path, before, after }: FieldChange): string {
 function changedPaths(changes: readonly FieldChange[]): Set<string> {
   const paths = new Set<string>();
   for (const { path } of changes) {
-    for (const { index } of path.matchAll(/[.[]|$/g)) paths.add(path.slice(0, index));
+    paths.add(path);
+    for (let end = path.length - 1; end > 0; end--) {
+      if (path[end] !== '.' && path[end] !== '[') continue;
+      // Its own holders are there already.
+      if (paths.has(path.slice(0, end))) break;
+      paths.add(path.slice(0, end));
+    }
   }
   return paths;
 }

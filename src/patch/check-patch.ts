@@ -4,7 +4,7 @@ import type { JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
 import { isPatchable, whyIgnored } from '../schema/server-rules.js';
-import { maxFaults, toIssue } from '../validate/find-issues.js';
+import { maxIssues, toIssue } from '../validate/find-issues.js';
 import { checkMergeBody } from './check-merge.js';
 import type { CheckContext, UnknownFields } from './check-value.js';
 import { checkOperations } from './json/check.js';
@@ -84,8 +84,8 @@ export function checkPatch(
     report(path, message) {
       const issue = toIssue({ path, message });
       issues.set(formatIssue(issue), issue);
-      if (issues.size < maxFaults) return;
-      const cut = { path: '', message: `the check stopped at ${maxFaults} faults` };
+      if (issues.size < maxIssues) return;
+      const cut = { path: '', message: `the check stopped at ${maxIssues} faults` };
       throw new ValidationError(subject, [...issues.values(), cut]);
     },
     dependsOnObject() {

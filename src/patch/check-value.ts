@@ -5,7 +5,7 @@ import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schem
 import { findIssues } from '../validate/find-issues.js';
 import { stepTo } from '../validate/list-keys.js';
 import { isSecret } from '../internal/secrets.js';
-import { unknownField } from '../validate/unknown-field.js';
+import { unknownField } from '../validate/wording.js';
 import type { PatchForm } from './patch-form.js';
 import { isDirective } from './strategic/lists.js';
 

@@ -10,11 +10,22 @@ import {
   Pod,
   Secret,
 } from 'kube-apply/v1.34/core/v1';
-import { beforeAll, expect, it } from 'vitest';
+import { beforeAll, expect, it, vi } from 'vitest';
+import { runInScope } from '../../src/internal/work-scope.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { describeCluster, installCrd, uniqueName } from '../support/cluster.js';
 import { testCrd } from '../support/crd.js';
 import { deployment, installWidget, rejection, type Spied, useCluster } from './support.js';
+
+it("warns through the reconcile's logger", () => {
+  const managedFields = [
+    { manager: 'a', operation: 'Apply', apiVersion: 'v1', fieldsV1: { 'f:stringData': {} } },
+  ];
+  const live: Secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'a', managedFields } };
+  const logger = { ...console, warn: vi.fn() };
+  runInScope({ logger }, () => extract(Secret, live, 'a'));
+  expect(logger.warn.mock.calls).toEqual([[{}, expect.stringContaining('applied stringData')]]);
+});
 
 describeCluster('extract', () => {
   const cluster = useCluster();

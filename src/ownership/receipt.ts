@@ -1,1 +1,0 @@
-export { digestOf } from './rewrites.js';

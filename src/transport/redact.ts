@@ -1,1 +1,0 @@
-export { redactorFor, redactStatus } from '../internal/redact.js';
