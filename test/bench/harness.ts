@@ -1,7 +1,7 @@
 import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, mkdirSync, readdirSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import { isDeepStrictEqual, parseArgs } from 'node:util';
@@ -10,7 +10,12 @@ import { condaPrograms } from '../support/programs.js';
 
 export const { values: flags, positionals: chosenRows } = parseArgs({
   allowPositionals: true,
-  options: { runs: { type: 'string', default: '5' }, only: { type: 'string' } },
+  options: {
+    runs: { type: 'string', default: '5' },
+    only: { type: 'string' },
+    // A built checkout of another release, to measure as one more contender.
+    baseline: { type: 'string' },
+  },
 });
 
 export const root = join(import.meta.dirname, '../..');
@@ -24,13 +29,26 @@ const newNode =
 if (!newNode) throw new Error('The peers need Node 22 or newer. Use that, or install micromamba.');
 export const node = join(newNode, 'node');
 
+function install(checkout: string, release: string) {
+  const installed = join(modules, '.releases', release);
+  for (const part of ['package.json', 'dist'])
+    cpSync(join(checkout, part), join(installed, part), { recursive: true });
+  symlinkSync(resolve(checkout, 'node_modules'), join(installed, 'node_modules'));
+}
+
+/** Makes `kube-apply` one of the installed releases for the processes that follow. */
+function use(release: 'current' | 'baseline') {
+  rmSync(join(modules, 'kube-apply'), { recursive: true, force: true });
+  symlinkSync(join(modules, '.releases', release), join(modules, 'kube-apply'));
+}
+
 /** Puts the built library beside the peers, and compiles the workers. */
 export function prepare() {
-  const installed = join(modules, 'kube-apply');
-  for (const folder of [installed, scratch]) rmSync(folder, { recursive: true, force: true });
-  for (const part of ['package.json', 'dist'])
-    cpSync(join(root, part), join(installed, part), { recursive: true });
-  symlinkSync(join(root, 'node_modules'), join(installed, 'node_modules'));
+  for (const folder of [join(modules, '.releases'), scratch])
+    rmSync(folder, { recursive: true, force: true });
+  install(root, 'current');
+  if (flags.baseline) install(flags.baseline, 'baseline');
+  use('current');
   save('package.json', { type: 'module' });
   const workers = join(import.meta.dirname, 'workers');
   const entryPoints = readdirSync(workers).map((name) => join(workers, name));
@@ -76,7 +94,8 @@ const rounded = (value: number) => Number(value.toPrecision(3)).toLocaleString('
 
 /**
  * Runs the contenders in turn, several times over, and prints each figure's median, its range, and
- * its ratio to the first contender's. Fails unless all produced the same result.
+ * its ratio to the first contender's. Fails unless all produced the same result. The
+ * first also runs on the release that `--baseline` names, if that can do the work.
  */
 export async function compare(
   title: string,
@@ -85,9 +104,22 @@ export async function compare(
   { sameResult = true, runs = Number(flags.runs) } = {},
 ) {
   if (flags.only && !title.includes(flags.only)) return;
+  if (flags.baseline && !contenders.baseline) {
+    const ours = Object.values(contenders)[0]!;
+    const baseline = () => (use('baseline'), ours().finally(() => use('current')));
+    contenders = { ...contenders, baseline };
+  }
   const samples = new Map(Object.keys(contenders).map((name) => [name, [] as Sample[]]));
   for (let run = 0; run < runs; run++) {
-    for (const [name, own] of samples) own.push(await contenders[name]!());
+    for (const [name, own] of samples) {
+      try {
+        own.push(await contenders[name]!());
+      } catch (error) {
+        if (name !== 'baseline') throw error;
+        samples.delete(name);
+        console.log(`The baseline cannot do this: ${title}\n`);
+      }
+    }
   }
   const [first] = samples.values();
   const lines = [...samples].map(([name, own]) => {

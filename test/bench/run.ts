@@ -1,15 +1,27 @@
-// npm run bench -- [ROW...] [--runs N] [--only TITLE]
+// npm run bench -- [ROW...] [--runs N] [--only TITLE] [--baseline CHECKOUT]
 import { cpus, totalmem } from 'node:os';
-import { type ApiServer, startApiServer } from '../support/api-server.js';
+import { type ApiServer, startApiServer } from 'kube-apply/testing';
 import { chosenRows, flags, prepare } from './harness.js';
-import * as clusterRows from './rows/cluster.js';
-import { generate } from './rows/generate.js';
-import * as localRows from './rows/local.js';
+import { applySet, applySetCrds, applySetMixed } from './rows/apply-set.js';
+import * as cel from './rows/cel.js';
+import * as cluster from './rows/cluster.js';
+import * as connections from './rows/connections.js';
+import * as controllers from './rows/controllers.js';
+import * as fake from './rows/fake.js';
+import * as generate from './rows/generate.js';
+import * as local from './rows/local.js';
+import * as operator from './rows/operator.js';
 
 const rows: Record<string, (server: ApiServer) => Promise<void>> = {
-  ...localRows,
-  generate,
-  ...clusterRows,
+  ...local,
+  ...generate,
+  ...cel,
+  ...fake,
+  ...cluster,
+  ...connections,
+  ...{ applySet, applySetMixed, applySetCrds },
+  ...controllers,
+  ...operator,
 };
 const unknown = chosenRows.find((name) => !(name in rows));
 if (unknown)
@@ -18,7 +30,8 @@ if (unknown)
 const machine = `${cpus().length} × ${cpus()[0]?.model}, ${Math.round(totalmem() / 2 ** 30)} GB`;
 console.log(`Node ${prepare()} on ${machine}; median (range) of ${flags.runs} runs.\n`);
 for (const name of chosenRows.length > 0 ? chosenRows : Object.keys(rows)) {
-  // A fresh server for each row, so that none pays for the objects of another.
-  const server = name in localRows ? undefined : await startApiServer();
-  await rows[name]!(server!).finally(() => server?.stop());
+  const row = rows[name]!;
+  // A fresh server for each row that takes one, so that none pays for the objects of another.
+  const server = row.length > 0 ? await startApiServer() : undefined;
+  await row(server!).finally(() => server?.stop());
 }
