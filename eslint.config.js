@@ -46,7 +46,7 @@ const layerRules = layers.flatMap((row, index) =>
 );
 
 export default defineConfig(
-  { ignores: ['dist', '**/generated', '**/fixtures'] },
+  { ignores: ['dist', 'api-reference', '**/generated', '**/fixtures'] },
   js.configs.recommended,
   {
     files: ['src/**', 'generator/**'],

@@ -63,10 +63,7 @@ function unknownOption(name: string, known: readonly string[]): string {
  * Refuses options that a call does not have, and values of the wrong type: a misspelt `dryRun` would
  * write for real, and `force: 'false'` would force. `undefined` counts as left out.
  */
-export function checkOptions(options: unknown, given: OptionRules | readonly string[]): void {
-  const rules = isList(given)
-    ? Object.fromEntries(given.map((name) => [name as string, anyValue]))
-    : (given as OptionRules);
+export function checkOptions(options: unknown, rules: OptionRules): void {
   if (options !== undefined && (!isObject(options) || options instanceof AbortSignal)) {
     const message = `expected an object with any of ${Object.keys(rules).join(', ')}`;
     throw new ValidationError('options', [{ path: '', message }]);
@@ -83,9 +80,4 @@ export function checkOptions(options: unknown, given: OptionRules | readonly str
     if (message) issues.push({ path, message });
   }
   if (issues.length > 0) throw new ValidationError('options', issues);
-}
-
-/** Throws a `ValidationError` unless each option that is given is a number above 0. */
-export function checkPositive(options: Readonly<Record<string, unknown>>): void {
-  checkOptions(options, Object.fromEntries(Object.keys(options).map((n) => [n, aPositiveNumber])));
 }

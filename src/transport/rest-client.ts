@@ -24,8 +24,12 @@ function escapeCharacter(character: string): string {
 
 /** JSON text that the server reads as it was meant, with bigints written exactly. */
 export function formatBody(value: unknown, contentType?: string): string {
-  const escaped = contentType === 'application/json-patch+json' ? escapedByGo : unsafeInYaml;
-  return stringifyExact(value).replace(escaped, escapeCharacter);
+  const text = stringifyExact(value);
+  if (contentType === 'application/json-patch+json')
+    return text.replace(escapedByGo, escapeCharacter);
+  // Several times quicker than the search, on a large body.
+  const isPlainAscii = Buffer.byteLength(text) === text.length && !text.includes('\x7f');
+  return isPlainAscii ? text : text.replace(unsafeInYaml, escapeCharacter);
 }
 
 async function readJson(response: TransportResponse, request: ApiRequest): Promise<ApiResponse> {
