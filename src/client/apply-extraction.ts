@@ -1,4 +1,5 @@
-import { OriginHolder, originOf, setOrigin } from '../builder/origin.js';
+import { stateOf } from '../builder/builder-state.js';
+import { originOf, setOrigin } from '../builder/origin.js';
 import { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { sleep } from '../internal/abort.js';
@@ -99,7 +100,7 @@ export async function sendExtraction(
       if (options.dryRun) return response;
       // What is built from this configuration from now on knows of this apply.
       const applied = cloneJson(response.body as KubeObject);
-      if (config instanceof OriginHolder) setOrigin(config, applied);
+      if (stateOf(config)) setOrigin(config, applied);
       else appliedLiterals.set(config, applied);
       return response;
     } catch (error) {
