@@ -46,6 +46,15 @@ function finalizersAfter(
   return [...finalizers];
 }
 
+function terminating(namespace: AnyObject): AnyObject {
+  return {
+    ...namespace,
+    // A seeded namespace may lack the finalizer that holds it until it is empty.
+    spec: { finalizers: partOf(namespace, 'spec').finalizers ?? ['kubernetes'] },
+    status: { ...partOf(namespace, 'status'), phase: 'Terminating' },
+  };
+}
+
 /** Deletes an object, or marks it and returns it if something holds it. */
 export function deleteStored(
   state: ClusterState,
@@ -74,7 +83,7 @@ export function deleteStored(
   if (!metadata.deletionTimestamp) {
     marked = withMetadata(marked, { deletionTimestamp: state.now() });
     marked = isNamespace(resource)
-      ? { ...marked, status: { ...partOf(object, 'status'), phase: 'Terminating' } }
+      ? terminating(marked)
       : withMetadata(marked, {
           deletionGracePeriodSeconds: 0,
           generation: metadata.generation && metadata.generation + 1,

@@ -223,6 +223,28 @@ describe('in memory', () => {
     expect(cluster.objects(ConfigMap)).toEqual([]);
   });
 
+  it('keeps a seeded namespace until it is empty, even if it is written meanwhile', async () => {
+    const held = configMap('held', {}, { namespace: 'a', finalizers });
+    const cluster = fakeCluster(kinds, { objects: [{ ...namespaceObject, metadata: ref }, held] });
+    const client = cluster.client({ fieldManager: 'test', namespace: 'a' });
+    await client.delete(Namespace, ref);
+    await client.patch(Namespace, ref, { merge: { metadata: { labels: { k: 'v' } } } });
+    expect(cluster.objects(Namespace)).toHaveLength(1);
+    await client.patch(ConfigMap, { name: 'held' }, release);
+    expect(cluster.objects(Namespace)).toEqual([]);
+  });
+
+  it('lets an informer wait for a CRD', async () => {
+    const { client } = await openFake();
+    const Widget = readCrd(testCrd())[0]!;
+    const informer = client.informer(Widget, { waitForCrd: true });
+    await informer.start();
+    expect(informer.served).toBe(false);
+    await client.applyManifest(testCrd());
+    await client.apply(Widget, { metadata: ref });
+    await eventually(async () => [informer.served, informer.list().length]).toEqual([true, 1]);
+  });
+
   it('serves a seeded CRD to the seeds after it', async () => {
     const widget = { apiVersion: 'example.com/v1', kind: 'Widget', metadata: ref };
     const cluster = fakeCluster(kinds, { objects: [testCrd(), widget] });

@@ -1,6 +1,7 @@
 import { type Client, connect, ValidationError } from 'kube-apply';
 import { fakeCluster, type PolicyRule, type ScopedRules, startApiServer } from 'kube-apply/testing';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
+import { CertificateSigningRequest } from 'kube-apply/v1.34/certificates.k8s.io/v1';
 import { ConfigMap, Namespace, Secret, ServiceAccount } from 'kube-apply/v1.34/core/v1';
 import {
   ClusterRole,
@@ -82,6 +83,32 @@ it('keeps clients apart, and counts requests that failed or were cleared', async
     rule('', 'secrets', 'list'),
   ]);
   expect(() => fakeCluster([]).rbacRules(one)).toThrow(ValidationError);
+});
+
+it('asks for the special verbs of signers and of aggregated roles', async () => {
+  const spec = { signerName: 'example.com/a', request: 'eA==' };
+  const { apiVersion, kind } = CertificateSigningRequest;
+  const objects = [{ apiVersion, kind, metadata: ref, spec }];
+  const cluster = fakeCluster([CertificateSigningRequest, ClusterRole], { objects });
+  const client = cluster.client({ fieldManager: 'test' });
+  const conditions = [{ type: 'Approved', status: 'True' }];
+  const patch = (subresource: 'approval' | 'status', status: object) =>
+    client.request({
+      method: 'PATCH',
+      path: `/apis/${apiVersion}/certificatesigningrequests/a/${subresource}`,
+      contentType: 'application/merge-patch+json',
+      body: { status },
+    });
+  await patch('approval', { conditions });
+  await patch('status', { certificate: 'eA==' });
+  await client.create(ClusterRole, { metadata: ref, aggregationRule: {} });
+
+  const group = 'certificates.k8s.io';
+  expect(cluster.rbacRules()).toEqual([
+    rule(group, 'certificatesigningrequests/approval certificatesigningrequests/status', 'patch'),
+    { ...rule(group, 'signers', 'approve sign'), resourceNames: [spec.signerName] },
+    rule(rbac, 'clusterroles', 'create escalate'),
+  ]);
 });
 
 it('asks for list and watch for an informer', async () => {
