@@ -12,8 +12,9 @@ import {
 import { mergeValues } from '../merge/merge.js';
 import type { BuilderOf, OwnerReference, Resource, Scope } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
+import { BuilderState, stateOf } from './builder-state.js';
 import type { Owner } from './builder-types.js';
-import { OriginHolder, originOf, setOrigin } from './origin.js';
+import { originOf, setOrigin } from './origin.js';
 import { hasObjectMeta, plainSetterName, shortcutFields } from './setter-names.js';
 
 /**
@@ -76,52 +77,50 @@ export function removeItem(schema: Schema, field: string, value: unknown, item: 
 }
 
 /** The one runtime behind every generated builder interface. Builders share data and never change it. */
-class BaseBuilder extends OriginHolder {
+class BaseBuilder {
   declare readonly schema: Schema;
   declare readonly resource: Resource | undefined;
-  declare readonly ['constructor']: BuilderClass;
-  readonly #data: JsonObject;
-
-  constructor(data: JsonObject, derivedFrom?: BaseBuilder) {
-    super(derivedFrom);
-    this.#data = data;
-  }
+  /** Makes a builder of the same type. */
+  declare readonly '~create': Create;
+  declare '~state': BuilderState;
 
   build(): JsonObject {
-    const data = cloneJson(this.#data);
+    const data = cloneJson(this.toJSON());
     const origin = originOf(this);
     if (origin) setOrigin(data, origin);
     return data;
   }
 
   toJSON(): JsonObject {
-    return this.#data;
+    return this['~state'].data();
   }
 
   with(fields: unknown): BaseBuilder {
     const data = dataOf(fields);
     if (!isObject(data)) throw new TypeError('with() takes an object of fields.');
-    const merged = Object.keys(data).reduce<BaseBuilder>(
-      (builder, name) => merge(builder, name, fieldSchema(this, name), data[name]),
-      this,
-    );
+    let state = this['~state'];
+    for (const name of Object.keys(data)) {
+      state = merge(state, name, fieldSchema(this, name), data[name]);
+    }
     // An extraction that is merged into a new builder can be as stale as one applied directly.
-    const origin = originOf(this) ?? originOf(fields);
-    if (origin && merged !== this) setOrigin(merged, origin);
-    return merged;
+    if (state !== this['~state']) state.origin ??= originOf(fields);
+    return this['~create'](state);
   }
 
   without(...fields: string[]): BaseBuilder {
-    return fields.reduce<BaseBuilder>((builder, name) => replace(builder, name, undefined), this);
+    return this['~create'](
+      fields.reduce((state, name) => state.with(name, undefined), this['~state']),
+    );
   }
 
   withoutItem(name: string, item: unknown): BaseBuilder {
-    const value = getEntry(this.#data, name);
-    return replace(this, name, removeItem(fieldSchema(this, name), name, value, item));
+    const state = this['~state'];
+    const rest = removeItem(fieldSchema(this, name), name, state.get(name), item);
+    return this['~create'](state.with(name, rest));
   }
 }
 
-type BuilderClass = new (data: JsonObject, derivedFrom?: BaseBuilder) => BaseBuilder;
+type Create = (state: BuilderState) => BaseBuilder;
 type Setter = (this: BaseBuilder, ...values: unknown[]) => BaseBuilder;
 
 function fieldSchema(builder: BaseBuilder, name: string): Schema {
@@ -130,60 +129,64 @@ function fieldSchema(builder: BaseBuilder, name: string): Schema {
 
 /** A builder's data is safe to share. Anything else is copied, since its owner may change it. */
 function dataOf(value: unknown): unknown {
-  return value instanceof BaseBuilder ? value.toJSON() : cloneJson(value);
+  if (typeof value !== 'object') return value;
+  return stateOf(value)?.data() ?? cloneJson(value);
 }
 
-function replace(builder: BaseBuilder, name: string, value: unknown): BaseBuilder {
-  const data = { ...builder.toJSON() };
-  if (value === undefined) delete data[name];
-  else setEntry(data, name, value);
-  return new builder.constructor(data, builder);
-}
-
-function merge(builder: BaseBuilder, name: string, schema: Schema, value: unknown): BaseBuilder {
-  if (value === undefined) return builder;
+function merge(state: BuilderState, name: string, schema: Schema, value: unknown): BuilderState {
+  if (value === undefined) return state;
   // The server would keep a map's entries under a null, but here the caller asks for null itself.
-  if (value === null) return replace(builder, name, null);
-  return replace(builder, name, mergeValues(schema, getEntry(builder.toJSON(), name), value));
+  if (typeof value !== 'object' || value === null) return state.with(name, value);
+  const current = state.get(name);
+  return state.with(name, current === undefined ? value : mergeValues(schema, current, value));
 }
 
-function edit(builder: BaseBuilder, name: string, Nested: BuilderClass, change: unknown): unknown {
-  const current = getEntry(builder.toJSON(), name);
-  const start = new Nested(isObject(current) ? current : {});
-  const result = (change as (nested: BaseBuilder) => unknown)(start);
-  if (result instanceof BaseBuilder) return result.toJSON();
+const noFields: JsonObject = {};
+
+function nestedState(state: BuilderState, name: string): BuilderState {
+  const current = state.get(name);
+  return new BuilderState(isObject(current) ? current : noFields);
+}
+
+function edit(state: BuilderState, name: string, nested: Create, change: unknown): BuilderState {
+  const result = stateOf(
+    (change as (builder: BaseBuilder) => unknown)(nested(nestedState(state, name))),
+  );
+  if (result) return state.with(name, result.data());
   const message = 'expected the callback to return its builder; builders never change in place';
   throw new ValidationError('builder callback', [{ path: name, message }]);
 }
 
-function setterFor(name: string, schema: Schema): Setter {
+function setterFor(name: string, schema: Schema, create: Create): Setter {
   if (schema.type === 'list') {
     return function (...items) {
       const isNull = schema.nullable && items.length === 1 && items[0] === null;
-      return merge(this, name, schema, isNull ? null : items.map(dataOf));
+      return create(merge(this['~state'], name, schema, isNull ? null : items.map(dataOf)));
     };
   }
-  let Nested: BuilderClass | undefined;
+  let nested: Create | undefined;
   return function (value) {
-    if (typeof value !== 'function') return merge(this, name, schema, dataOf(value));
-    return replace(this, name, edit(this, name, (Nested ??= builderClass(schema)), value));
+    const state = this['~state'];
+    if (typeof value !== 'function') return create(merge(state, name, schema, dataOf(value)));
+    return create(edit(state, name, (nested ??= builderCreator(schema)), value));
   };
 }
 
-function shortcuts(metadata: Schema): Record<string, Setter> {
-  const Metadata = builderClass(metadata);
-  const setters = Metadata.prototype as Record<string, Setter>;
+function shortcuts(metadata: Schema, create: Create): Record<string, Setter> {
+  const createMetadata = builderCreator(metadata);
   const shortcut = (setter: string): Setter =>
     function (...values) {
-      const current = this.toJSON().metadata;
-      const before = new Metadata(isObject(current) ? current : {});
-      const after = setters[setter]?.apply(before, values) ?? before;
-      return after === before ? this : replace(this, 'metadata', after.toJSON());
+      const state = this['~state'];
+      const before = createMetadata(nestedState(state, 'metadata'));
+      const after =
+        (before as unknown as Record<string, Setter>)[setter]?.apply(before, values) ?? before;
+      if (after['~state'] === before['~state']) return this;
+      return create(state.with('metadata', after.toJSON()));
     };
   const addReferences = shortcut('withOwnerReferences');
   const setNamespace = shortcut('withNamespace');
   const withController: Setter = function (owner) {
-    const { metadata: own } = this.toJSON();
+    const own = this['~state'].get('metadata');
     const namespace = isObject(own) ? own.namespace : undefined;
     const scope = this.resource?.scope;
     const owned = addReferences.call(this, controllerReference(owner as Owner, namespace, scope));
@@ -195,34 +198,43 @@ function shortcuts(metadata: Schema): Record<string, Setter> {
   return { ...Object.fromEntries(names.map((name) => [name, shortcut(name)])), withController };
 }
 
-function defineClass(schema: Schema, resource?: Resource): BuilderClass {
-  const Builder = class extends BaseBuilder {};
-  const prototype = Builder.prototype as unknown as Record<PropertyKey, unknown>;
+function defineBuilders(schema: Schema, resource?: Resource): Create {
+  const prototype = Object.create(BaseBuilder.prototype) as Record<PropertyKey, unknown>;
+  // A subclass would do the same, but one constructor that serves many classes is slow.
+  const create: Create = (state) => {
+    const builder = Object.create(prototype) as BaseBuilder;
+    builder['~state'] = state;
+    return builder;
+  };
   for (const [name, field] of schema.fields?.() ?? []) {
     const exception = schema.setters && (getEntry(schema.setters, name) as string | undefined);
-    prototype[exception ?? plainSetterName(name)] = setterFor(name, field);
+    prototype[exception ?? plainSetterName(name)] = setterFor(name, field, create);
   }
   const metadata = hasObjectMeta(schema) && entrySchema(schema, 'metadata');
-  Object.assign(prototype, metadata && shortcuts(metadata), { schema, resource });
+  Object.assign(prototype, metadata && shortcuts(metadata, create), {
+    schema,
+    resource,
+    '~create': create,
+  });
   // With a tag, a builder that is nested in a literal is not copied as if it were an empty object.
   prototype[Symbol.toStringTag] = 'Builder';
-  return Builder;
+  return create;
 }
 
-const classes = new WeakMap<object, BuilderClass>();
+const creators = new WeakMap<object, Create>();
 
-function cachedClass(key: object, schema: Schema, resource?: Resource): BuilderClass {
-  let found = classes.get(key);
-  if (!found) classes.set(key, (found = defineClass(schema, resource)));
+function cachedCreator(key: object, schema: Schema, resource?: Resource): Create {
+  let found = creators.get(key);
+  if (!found) creators.set(key, (found = defineBuilders(schema, resource)));
   return found;
 }
 
-/** The class of a type's builders. Fields that refer to one type have its `fields` in common. */
-export function builderClass(schema: Schema): BuilderClass {
-  return cachedClass(schema.fields ?? schema, schema);
+/** Makes a type's builders. Fields that refer to one type have its `fields` in common. */
+export function builderCreator(schema: Schema): Create {
+  return cachedCreator(schema.fields ?? schema, schema);
 }
 
 /** A builder of a kind that holds `data`, which the caller must not change afterwards. */
 export function builderFor<R extends Resource>(resource: R, data: JsonObject): BuilderOf<R> {
-  return new (cachedClass(resource, resource.schema, resource))(data);
+  return cachedCreator(resource, resource.schema, resource)(new BuilderState(data));
 }

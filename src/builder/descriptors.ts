@@ -2,7 +2,8 @@ import { type JsonObject, setEntry } from '../internal/json.js';
 import { lazy } from '../internal/lazy.js';
 import type { Resource, ResourceTypes } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
-import { builderClass, builderFor } from './builder.js';
+import { BuilderState } from './builder-state.js';
+import { builderCreator, builderFor } from './builder.js';
 
 /** The function that starts a type's builder. It also stands for the type in other descriptors. */
 export interface Start<B, Keys extends unknown[] = []> {
@@ -52,13 +53,13 @@ export function struct<B, Keys extends unknown[] = []>(
   rules?: () => Rules,
 ): Start<B, Keys> {
   const schema = objectSchema(described, rules);
-  const Builder = lazy(() => builderClass(schema()));
+  const creator = lazy(() => builderCreator(schema()));
   const start = (...values: Keys): B => {
     const data: JsonObject = {};
     keys.forEach((key, index) => {
       if (values[index] !== undefined) setEntry(data, key, values[index]);
     });
-    return new (Builder())(data) as B;
+    return creator()(new BuilderState(data)) as B;
   };
   return Object.assign(start, { schema });
 }

@@ -219,3 +219,41 @@ test('an origin passes to what is derived afterwards, and shows in no data', () 
   expect(originOf(earlier)).toBeUndefined();
   expect(base.build()).toStrictEqual(live);
 });
+
+test('any chain of setters, read at any point, gives what a plain object would hold', () => {
+  const step = fc.record({
+    field: fc.constantFrom('image', 'workingDir', 'terminationMessagePath'),
+    value: fc.option(fc.string(), { nil: undefined, freq: 3 }),
+    from: fc.nat(2),
+    isRead: fc.nat(20).map((roll) => roll === 0),
+  });
+  fc.assert(
+    fc.property(fc.array(step, { size: 'large' }), (steps) => {
+      const history = [{ builder: ApplyContainer('a'), data: { name: 'a' } as object }];
+      for (const { field, value, from, isRead } of steps) {
+        const { builder, data } = history.at(-1 - from) ?? history[0]!;
+        if (isRead) builder.build();
+        const next =
+          value === undefined ? builder.without(field) : builder.with({ [field]: value });
+        history.push({
+          builder: next,
+          data: JSON.parse(JSON.stringify({ ...data, [field]: value })),
+        });
+      }
+      for (const { builder, data } of history.reverse()) {
+        expect(JSON.stringify(builder)).toBe(JSON.stringify(data));
+      }
+    }),
+    { seed: 2, numRuns: 20 },
+  );
+});
+
+test('a chain of 100,000 setters needs no deep stack', () => {
+  let builder = ApplyContainer('a');
+  for (let count = 0; count < 100_000; count++) builder = builder.withImage(`${count}`);
+  expect(builder.withEnv({ name: 'A' }).build()).toEqual({
+    name: 'a',
+    image: '99999',
+    env: [{ name: 'A' }],
+  });
+});

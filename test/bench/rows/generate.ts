@@ -10,11 +10,18 @@ const figures = ['CPU ms', 'wall ms', 'peak MB'];
 const out = join(tmpdir(), `kube-apply-bench-${process.pid}`);
 const peer = (name: string) => join(modules, '.bin', name);
 
-/** Runs a generator into an empty folder. Its result is which of the given kinds it declared. */
-function generator(kinds: string[], args: string[], prettier = false) {
+interface Setting {
+  prettier?: boolean;
+  /** A command that fills the folder first, unmeasured. */
+  after?: string[];
+}
+
+/** Runs a generator. Its result is which of the given kinds the folder then declares. */
+function generator(kinds: string[], args: string[], { prettier, after }: Setting = {}) {
   return async () => {
     mkdirSync(out);
     if (prettier) writeFileSync(join(out, '.prettierrc'), '{}');
+    if (after) await measure(after);
     const sample = await measure(args);
     const files = readdirSync(out, { recursive: true, encoding: 'utf8' });
     const code = files
@@ -26,6 +33,18 @@ function generator(kinds: string[], args: string[], prettier = false) {
       ...sample,
       result: kinds.filter((kind) => new RegExp(`(class |interface |\\.)${kind}\\b`).test(code)),
     };
+  };
+}
+
+/** Our command in each way that it is used. */
+function ours(kinds: string[], source: string) {
+  const args = [cli, 'generate', source, '--out', out];
+  const again = { prettier: true, after: args };
+  return {
+    'kube-apply': generator(kinds, args),
+    'with prettier': generator(kinds, args, { prettier: true }),
+    'with prettier, unchanged': generator(kinds, args, again),
+    'with prettier, --check': generator(kinds, [...args, '--check'], again),
   };
 }
 
@@ -43,13 +62,36 @@ async function builtInApi({ access }: ApiServer) {
   return save('openapi.json', first);
 }
 
+/** The files of one project in the corpus as one file, since cdk8s reads no folder. */
+function joined(folder: string, only: RegExp) {
+  const texts = readdirSync(folder)
+    .filter((name) => only.test(name))
+    .map((name) => readFileSync(join(folder, name), 'utf8').replace(/^---\n/, ''));
+  return save('crds.yaml', texts.join('\n---\n'));
+}
+
+const projects = [
+  {
+    title: 'one Flux CRD',
+    folder: 'flux',
+    only: /gitrepositories/,
+    kinds: ['GitRepository'],
+    allPeers: true,
+  },
+  { title: 'the Gateway API', folder: 'gateway-api', kinds: ['Gateway', 'GatewayClass'] },
+  {
+    title: 'the Prometheus CRDs',
+    folder: 'prometheus-operator',
+    kinds: ['Prometheus', 'Alertmanager', 'ScrapeConfig'],
+    allPeers: true,
+  },
+];
+
 export async function generate(server: ApiServer) {
   const api = await builtInApi(server);
   const builtIn = ['Pod', 'Deployment', 'Lease'];
-  const ours = (source: string) => [cli, 'generate', source, '--out', out];
   await compare('Generate the built-in API', figures, {
-    'kube-apply': generator(builtIn, ours(api)),
-    'kube-apply with prettier': generator(builtIn, ours(api), true),
+    ...ours(builtIn, api),
     'openapi-typescript': generator(builtIn, [
       peer('openapi-typescript'),
       api,
@@ -61,17 +103,9 @@ export async function generate(server: ApiServer) {
   const corpus = process.env.KUBE_APPLY_CORPUS;
   if (!corpus)
     return console.log('SKIPPED: generating from CRDs, since KUBE_APPLY_CORPUS is not set.\n');
-  const folder = join(corpus, 'crds/prometheus-operator');
-  const texts = readdirSync(folder)
-    .filter((name) => name.endsWith('.yaml'))
-    .map((name) => readFileSync(join(folder, name), 'utf8').replace(/^---\n/, ''));
-  const crds = save('prometheus.yaml', texts.join('\n---\n'));
-  const custom = ['Prometheus', 'Alertmanager', 'ScrapeConfig'];
-  await compare(`Generate ${texts.length} Prometheus CRDs`, figures, {
-    'kube-apply': generator(custom, ours(crds)),
-    'kube-apply with prettier': generator(custom, ours(crds), true),
-    cdk8s: generator(custom, [
-      peer('cdk8s'),
+  for (const { title, folder, only = /\.yaml$/, kinds, allPeers } of projects) {
+    const crds = joined(join(corpus, 'crds', folder), only);
+    const cdk8s = [
       'import',
       crds,
       '-l',
@@ -80,22 +114,33 @@ export async function generate(server: ApiServer) {
       out,
       '--no-save',
       '--no-check-upgrade',
-    ]),
-    'kubernetes-fluent-client': generator(custom, [
-      peer('kubernetes-fluent-client'),
-      'crd',
-      crds,
-      out,
-    ]),
-    'kubernetes-models': generator(custom, [
-      peer('crd-generate'),
-      '--input',
-      crds,
-      '--output',
-      out,
-    ]),
-  });
+    ];
+    await compare(`Generate ${title}`, figures, {
+      ...ours(kinds, crds),
+      cdk8s: generator(kinds, [peer('cdk8s'), ...cdk8s]),
+      ...(allPeers && {
+        'kubernetes-fluent-client': generator(kinds, [
+          peer('kubernetes-fluent-client'),
+          'crd',
+          crds,
+          out,
+        ]),
+        'kubernetes-models': generator(kinds, [
+          peer('crd-generate'),
+          '--input',
+          crds,
+          '--output',
+          out,
+        ]),
+      }),
+    });
+  }
+  const { 'kube-apply': plain, 'with prettier': formatted } = ours(
+    ['Prometheus'],
+    join(corpus, 'crds'),
+  );
   await compare('Generate the whole CRD corpus', figures, {
-    'kube-apply': generator(custom, ours(join(corpus, 'crds'))),
+    'kube-apply': plain,
+    'with prettier': formatted,
   });
 }

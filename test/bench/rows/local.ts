@@ -1,7 +1,8 @@
 // The rows that need no server.
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
-import { compare, measure, root, save, scratch, work } from '../harness.js';
+import { testCrd } from '../../support/crd.js';
+import { cli, compare, measure, root, save, scratch, work } from '../harness.js';
 import { deployment } from '../inputs.js';
 
 const object = deployment('default');
@@ -16,9 +17,50 @@ export async function build() {
     'kube-apply, from a literal',
     'kubernetes-models',
     'client-node',
+    'bare literal, copied once',
     'bare literal',
   ];
   await compare('Build and serialise a Deployment', ['per CPU-second'], each('build', libraries));
+}
+
+/** CRDs of 1,000 fields each that share no type. A later release tightens one field in fifty. */
+function crdList(count: number, release: number) {
+  const fields = <Field>(length: number, prefix: string, make: (index: number) => Field) =>
+    Object.fromEntries(Array.from({ length }, (_, index) => [`${prefix}x${index}`, make(index)]));
+  const items = Array.from({ length: count }, (_, crd) =>
+    testCrd({
+      kind: `Kind${crd}`,
+      spec: fields(20, 'part', (part) => ({
+        type: 'object',
+        properties: fields(50, `field${crd}x${part}`, (index) => ({
+          type: 'string',
+          description: `Setting ${index} of part ${part}.`,
+          maxLength: index === 0 ? 64 - release : 64,
+        })),
+      })),
+    }),
+  );
+  return save(`crds-${release}.json`, { apiVersion: 'v1', kind: 'List', items });
+}
+
+export async function comparing() {
+  const figures = ['CPU ms', 'wall ms', 'peak MB'];
+  // The newer side goes first, so that nothing breaks and the command exits 0.
+  for (const count of [30, 300]) {
+    const sides = [crdList(count, 1), crdList(count, 0)];
+    await compare(`Compare ${count} CRDs of 1,000 fields`, figures, {
+      'kube-apply compare': async () => {
+        const sample = await measure([cli, 'compare', ...sides, '-o', 'json']);
+        return { ...sample, result: JSON.parse(sample.stdout as string).changes.length };
+      },
+      'the compare function': () => work('compare', { sides }),
+      'bare: parse both, and find the values that differ': () =>
+        work('compare', { sides, bare: true }),
+    });
+  }
+  await compare('Compare two bundled versions', figures, {
+    'the compare function': () => work('compare', { sides: ['1.32', '1.36'] }),
+  });
 }
 
 export async function validate() {

@@ -67,6 +67,18 @@ const builders: Record<string, () => Promise<(replicas: number) => string>> = {
         ObjectSerializer.serialize({ ...identity, ...literal(replicas) }, 'V1Deployment'),
       );
   },
+  // The least that a library must do if later changes to its input are not to show in the body.
+  async 'bare literal, copied once'() {
+    const copy = (value: unknown): unknown => {
+      if (typeof value !== 'object' || value === null) return value;
+      if (Array.isArray(value)) return value.map(copy);
+      const fresh: Record<string, unknown> = {};
+      for (const key in value) fresh[key] = copy(value[key as never]);
+      return fresh;
+    };
+    return (replicas) =>
+      JSON.stringify(copy({ apiVersion: 'apps/v1', kind: 'Deployment', ...literal(replicas) }));
+  },
   async 'bare literal'() {
     return (replicas) =>
       JSON.stringify({ apiVersion: 'apps/v1', kind: 'Deployment', ...literal(replicas) });

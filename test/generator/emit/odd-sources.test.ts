@@ -2,7 +2,14 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { emitModules } from '../../../generator/emit/emit-modules.js';
 import { readOpenApi } from '../../../src/schema/openapi/read-openapi.js';
-import { behaviourOf, crdWith, emitCrds, typeErrors, writeModules } from '../../support/emitted.js';
+import {
+  behaviourOf,
+  crdWith,
+  emitCrds,
+  textsOf,
+  typeErrors,
+  writeModules,
+} from '../../support/emitted.js';
 
 const text = { type: 'string' };
 const object = (properties: object, rest = {}) => ({ type: 'object', properties, ...rest });
@@ -17,7 +24,7 @@ function emitDefinitions(definitions: Record<string, object>) {
   const warnings: string[] = [];
   const warn = (message: string) => void warnings.push(message);
   const model = readOpenApi([{ swagger: '2.0', paths, definitions }], warn);
-  const { files } = emitModules(model, { importExtension: '.js', warn });
+  const files = textsOf(emitModules(model, { importExtension: '.js', warn }).files);
   expect(warnings).toEqual([]);
   return files;
 }
