@@ -3,6 +3,7 @@ import { diffPrepared } from '../client/diff.js';
 import { getObject, type LiveObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { sleep } from '../internal/abort.js';
+import { backoffDelay } from '../internal/backoff.js';
 import { asError, ValidationError } from '../internal/errors.js';
 import { OwnershipError } from '../ownership/applier.js';
 import { compareResult, type Diff, formatDiff } from '../ownership/diff.js';
@@ -30,8 +31,9 @@ type Effect = Pick<ObjectResult, 'outcome' | 'object' | 'error' | 'diff' | 'untr
 
 /** For how long after a CRD was stored the server may still go by the one before. */
 const crdLagMs = 3000;
-const establishedWithinMs = 60_000;
-const pollMs = 100;
+/** A busy server that is given a hundred large CRDs at once can take minutes. */
+const establishedWithinMs = 300_000;
+const retryPauseMs = 200;
 
 /** Whether an error concerns one object, so that the others are still worth sending. */
 function isRefusal(error: unknown): boolean {
@@ -151,7 +153,7 @@ export class Engine {
           return { outcome: 'not-sent', untried: 'its CRD would change first' };
         }
         if (Date.now() > since + crdLagMs) throw error;
-        await sleep(2 * pollMs, signal, this.#session.closed);
+        await sleep(retryPauseMs, signal, this.#session.closed);
       }
     }
   }
@@ -161,14 +163,18 @@ export class Engine {
     const wait = async (): Promise<number> => {
       const deadline = Date.now() + establishedWithinMs;
       // A CRD that failed has no object. The one in the cluster may still serve its kind.
-      for (let object = this.#results.get(crd)?.object; object;) {
+      for (let object = this.#results.get(crd)?.object, attempt = 0; object; attempt++) {
         const { status, reason } = readiness(object);
         if (status === 'ready') break;
         if (status !== 'in-progress' || Date.now() > deadline) {
           const message = `${describeTarget(crd.target)} is not established: ${reason}`;
           throw new ApiError({ code: 404, reason: 'NotFound', message });
         }
-        await sleep(pollMs, signal, this.#session.closed);
+        await sleep(
+          backoffDelay(attempt, { initialMs: 50, maxMs: 3000 }),
+          signal,
+          this.#session.closed,
+        );
         object = await getObject(this.#session, crd.target, { signal });
       }
       return Date.now();
