@@ -54,7 +54,7 @@ export function addClusterFlags(
     .option(
       '--as-group <group>',
       'a group to impersonate; may be repeated',
-      (group: string, earlier: string[] = []) => [...earlier, group],
+      (group: string, earlier: string[] | undefined) => [...(earlier ?? []), group],
     )
     .option('--as-uid <uid>', 'the uid to impersonate')
     .option(

@@ -100,7 +100,8 @@ export async function converse(target: PodTarget, conversation: Conversation): P
       };
       const opened = await new Exec(config).handler.connect(path, onText, receive).catch(
         // The WebSocket's own error holds the request, credentials and all.
-        async ({ message }: { message?: string }) => {
+        async (failure: unknown) => {
+          const { message } = failure as { message?: string };
           const text = `Cannot open a WebSocket to ${target.transport.origin}: ${message ?? ''}`;
           const refusal = await refusalOf(target, path, life.signal);
           throw refusal ?? new ConnectionError(text, 'ERR_WEBSOCKET', true);

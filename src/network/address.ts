@@ -1,5 +1,3 @@
-import { isIPv6 } from 'node:net';
-
 /** Where a URL's connections go. */
 export interface Address {
   readonly secure: boolean;
@@ -20,7 +18,7 @@ export function addressOf({ protocol, hostname, port }: URL): Address {
 }
 
 export function joinHostPort(host: string, port: number | string): string {
-  return `${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return `${host.includes(':') ? `[${host}]` : host}:${port}`;
 }
 
 export function isLoopback({ host }: Address): boolean {

@@ -4,7 +4,7 @@ import type { SecureContext } from 'node:tls';
 import { abortable, linkedAbort } from '../internal/abort.js';
 import { lazy } from '../internal/lazy.js';
 import { type Address, addressOf, userInfoHeader } from './address.js';
-import { machineAuthorities, secureContextFor, tls, type TlsFiles } from './trust.js';
+import { secureContextFor, tls, type TlsFiles } from './trust.js';
 
 /** A server, and how connections reach it. */
 export interface Destination {
@@ -70,11 +70,9 @@ export function createDialer(
   const { url, proxy, verify, tlsServerName } = destination;
   const server = addressOf(url);
   const firstHop = proxy ? addressOf(proxy) : server;
-  const serverContext = lazy(() => secureContextFor(files));
+  const serverContext = lazy(() => secureContextFor(files, verify ? 'either' : 'none'));
   // The cluster's authority may vouch for its proxy too, as it does for kubectl.
-  const proxyContext = lazy(() =>
-    secureContextFor({ ...files, ca: `${files.ca ?? ''}\n${machineAuthorities()}` }),
-  );
+  const proxyContext = lazy(() => secureContextFor(files, verify ? 'both' : 'none'));
   if (files.cert) serverContext();
 
   return async (signal) => {

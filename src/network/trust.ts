@@ -21,6 +21,8 @@ const systemBundles = [
   '/etc/ssl/cert.pem',
 ];
 
+const pemCertificate = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
 /** As in Go, a file or a folder that cannot be read adds nothing. */
 function orNone(read: () => string[]): string[] {
   try {
@@ -31,9 +33,10 @@ function orNone(read: () => string[]): string[] {
 }
 
 /** Node's authorities, the system's, and those that `SSL_CERT_FILE` and `SSL_CERT_DIR` name. */
-export function machineAuthorities(): string {
+function readMachineAuthorities(): string[] {
   const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
-  // Node 22.15 and later read the stores of macOS and Windows.
+  // Node 22.15 and later read the stores of macOS and Windows. On Linux the files are quicker.
+  const stores = process.platform === 'linux' ? ['default'] : ['default', 'system'];
   const { getCACertificates } = tls as { getCACertificates?: (store: string) => string[] };
   const files = [
     SSL_CERT_FILE || systemBundles.find(existsSync),
@@ -43,20 +46,28 @@ export function machineAuthorities(): string {
     ),
   ];
   const all = [
-    ...(getCACertificates
-      ? ['default', 'system'].flatMap(getCACertificates)
-      : tls.rootCertificates),
+    ...(getCACertificates ? stores.flatMap(getCACertificates) : tls.rootCertificates),
     ...files.flatMap((file) => (file ? orNone(() => [readFileSync(file, 'latin1')]) : [])),
   ];
   // Most are in several stores, and parsing them is what takes time.
-  const blocks = all.join('\n').match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
-  return [...new Map(blocks?.map((block) => [block.replace(/\s/g, ''), block])).values()].join(
-    '\n',
-  );
+  const blocks = all.flatMap((text) => text.match(pemCertificate) ?? []);
+  return [...new Map(blocks.map((block) => [block.replace(/\s/g, ''), block])).values()];
 }
 
-/** As in Go, every certificate in `ca` is trusted, even an intermediate or the server's own. */
-export function secureContextFor({ ca, cert, key }: TlsFiles): Tls.SecureContext {
-  const options = { ca: ca ?? machineAuthorities(), cert, key, allowPartialTrustChain: true };
+/**
+ * As in Go, every authority is trusted as it is, even an intermediate or the server's own certificate.
+ *
+ * @param trust `either` is `ca`, or without it the machine's authorities. `none` is for a connection
+ *   that is not verified.
+ */
+export function secureContextFor(
+  { ca, cert, key }: TlsFiles,
+  trust: 'either' | 'both' | 'none',
+): Tls.SecureContext {
+  const authorities = ca === undefined ? [] : [ca];
+  if (trust === 'both' || (trust === 'either' && ca === undefined)) {
+    authorities.push(...readMachineAuthorities());
+  }
+  const options = { ca: authorities, cert, key, allowPartialTrustChain: true };
   return tls.createSecureContext(options);
 }

@@ -134,11 +134,13 @@ class HttpExchange implements Exchange, Waiter {
     const { keeper, route } = this.#transport;
     const path = route.prefix + this.#request.path;
     const identity = keeper.fresh();
-    if (identity) return this.#send(identity, path);
-    keeper.renew().then(
-      (renewed) => this.#send(renewed, path),
-      (error: unknown) => this.abort(error),
-    );
+    if (identity) this.#send(identity, path);
+    else {
+      keeper.renew().then(
+        (renewed) => this.#send(renewed, path),
+        (error: unknown) => this.abort(error),
+      );
+    }
   }
 
   /** As a flat list, which Node writes without building a table of them first. */
@@ -170,6 +172,10 @@ class HttpExchange implements Exchange, Waiter {
     const options: PooledRequestOptions = {
       agent: identity.pool,
       protocol: route.url.protocol,
+      host: route.address.host,
+      port: route.address.port,
+      // The pool names the server for TLS; this spares Node working it out for each request.
+      servername: '',
       method,
       path: route.addressing.base + path,
       headers: this.#headers(identity, body),
@@ -179,16 +185,17 @@ class HttpExchange implements Exchange, Waiter {
     try {
       outgoing = this.#outgoing = http.request(options);
     } catch (error) {
-      return this.abort(error);
+      this.abort(error);
+      return;
     }
     outgoing.on('socket', () => {
       try {
         beforeSend?.();
+        this.sent = true;
+        outgoing.end(body);
       } catch (error) {
-        return this.abort(error);
+        this.abort(error);
       }
-      this.sent = true;
-      outgoing.end(body);
     });
     outgoing.on('response', (message) => this.#receive(message, identity, path));
     // After a redirect, the exchange has moved on to another request.
@@ -206,10 +213,17 @@ class HttpExchange implements Exchange, Waiter {
     if (status === 401) refusedAs.set(this.#request, identity);
     if (status === 407 && route.addressing.base) {
       const text = `Cannot connect to ${origin}${describeProxy(route)}: it requires a login (407)`;
-      return this.abort(new ConnectionError(text, 'ERR_PROXY_REFUSED', false));
+      this.abort(new ConnectionError(text, 'ERR_PROXY_REFUSED', false));
+      return;
     }
     const to = status < 300 ? undefined : redirectOf(message, origin + path);
-    if (!to) return this.#resolve(new HttpResponse(message, this));
+    if (to) this.#follow(message, to, identity);
+    else this.#resolve(new HttpResponse(message, this));
+  }
+
+  #follow(message: IncomingMessage, to: URL, identity: Identity): void {
+    const { route, origin } = this.#transport;
+    const status = message.statusCode ?? 0;
     const fault =
       ++this.#redirects > maxRedirects
         ? `there were ${maxRedirects} redirects before it`
@@ -217,7 +231,8 @@ class HttpExchange implements Exchange, Waiter {
     if (fault) {
       // The query may hold a login's secrets.
       const text = `${origin} redirects (${status}) to ${to.origin}${to.pathname}, but ${fault}`;
-      return this.abort(new ConnectionError(text, 'ERR_REDIRECT', true));
+      this.abort(new ConnectionError(text, 'ERR_REDIRECT', true));
+      return;
     }
     message.destroy();
     this.#send(identity, to.pathname + to.search);

@@ -11,6 +11,7 @@ const idleMs = 30_000;
 
 /** The options of a request through a pool. */
 export interface PooledRequestOptions extends RequestOptions {
+  readonly servername?: string;
   /** Is given a way to end the attempt, if the request needs a new connection. */
   readonly dialing?: { attempt?: AbortController };
 }

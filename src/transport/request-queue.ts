@@ -24,7 +24,10 @@ export class RequestQueue {
   #last: Entry | undefined;
 
   add(waiter: Waiter): void {
-    if (!this.#first && this.#inFlight < usualInFlight) return this.#admit(waiter);
+    if (!this.#first && this.#inFlight < usualInFlight) {
+      this.#admit(waiter);
+      return;
+    }
     const entry = { waiter, since: performance.now() };
     if (this.#last) this.#last.next = entry;
     else this.#first = entry;

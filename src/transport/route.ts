@@ -1,4 +1,4 @@
-import { addressOf, isLoopback } from '../network/address.js';
+import { type Address, addressOf, isLoopback } from '../network/address.js';
 import { addressing, type Destination } from '../network/dial.js';
 import { parseProxyUrl, proxyFromEnvironment } from '../network/proxy.js';
 import type { Endpoint } from './auth/endpoint.js';
@@ -6,6 +6,7 @@ import { CredentialsError } from './errors.js';
 
 /** The way to an API server, worked out once. */
 export interface Route extends Destination {
+  readonly address: Address;
   /** What every path starts with, for a server behind a gateway. */
   readonly prefix: string;
   readonly addressing: ReturnType<typeof addressing>;
@@ -43,6 +44,7 @@ export function routeTo(endpoint: Omit<Endpoint, 'loadCredentials'>): Route {
   const isLocal = isLoopback(address) && !proxy;
   return {
     ...destination,
+    address,
     prefix: url.pathname.replace(/\/+$/, ''),
     addressing: addressing(destination),
     mayCarryCredentials: address.secure || isLocal || !verify,

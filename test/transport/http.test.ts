@@ -104,14 +104,18 @@ it('has sent nothing during a handshake, and hangs up when aborted there', async
 });
 
 describe('the queue', () => {
-  async function simulate(count: number, latencyMs: number, isAborted = (_: number) => false) {
+  async function simulate(
+    count: number,
+    latencyMs: number,
+    isAborted?: (index: number) => boolean,
+  ) {
     vi.useFakeTimers({ toFake: ['setTimeout', 'performance'] });
     const queue = new RequestQueue();
     const order: number[] = [];
     let [inFlight, most] = [0, 0];
     for (let index = 0; index < count; index++) {
       const admit = () => {
-        if (isAborted(index)) return false;
+        if (isAborted?.(index)) return false;
         order.push(index);
         most = Math.max(most, ++inFlight);
         setTimeout(() => (inFlight--, queue.release()), latencyMs);

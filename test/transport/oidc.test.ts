@@ -1,5 +1,6 @@
 import {
   chmodSync,
+  linkSync,
   lstatSync,
   readdirSync,
   readFileSync,
@@ -63,6 +64,26 @@ it.each([
   expect(lstatSync(link).isSymbolicLink()).toBe(true);
   expect(readdirSync(folder)).toEqual(['config', 'link']);
 });
+
+it.each([0o600, 0o644, 0o660])(
+  'keeps the mode and any hard link, with shorter tokens (%#)',
+  async (mode) => {
+    const { options, config, write, read, folder, issuer } = await loggedIn();
+    const long = issuer.user({ 'id-token': idToken('old'.repeat(100), 1000) });
+    const saved = {
+      ...config,
+      users: [
+        { name: 'u', user: issuer.user({ 'id-token': first, 'refresh-token': 'refresh-1' }) },
+      ],
+    };
+    chmodSync(write('config', { ...config, users: [{ name: 'u', user: long }] }), mode);
+    if (mode === 0o644) linkSync(options.kubeconfigPath, join(folder, 'twin'));
+    await connected(options);
+    expect(read()).toBe(JSON.stringify(saved));
+    const { nlink, mode: after } = statSync(options.kubeconfigPath);
+    expect([after & 0o777, nlink]).toEqual([mode, mode === 0o644 ? 2 : 1]);
+  },
+);
 
 it('leaves another user with the same tokens alone', async () => {
   const { options, config, write, read, issuer } = await loggedIn();

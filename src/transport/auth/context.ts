@@ -76,8 +76,16 @@ function clusterInfo(cluster: ClusterEntry, ca: string | undefined): object {
   };
 }
 
-/** The credentials that client-go would choose, of those that a user has. */
-async function authenticate(context: KubeContext, signal: AbortSignal): Promise<Credentials> {
+/**
+ * The credentials that client-go would choose, of those that a user has.
+ *
+ * @param last The token to use while the token file cannot be read.
+ */
+async function authenticate(
+  context: KubeContext,
+  last: { token: string | undefined },
+  signal: AbortSignal,
+): Promise<Credentials> {
   const { cluster, user } = context;
   const found = await context.readCredentials();
   const adding = (more: Credentials): Credentials => ({
@@ -86,11 +94,11 @@ async function authenticate(context: KubeContext, signal: AbortSignal): Promise<
     headers: { ...found.headers, ...more.headers },
   });
   if (user.tokenFile) {
-    const token = await readToken(user.tokenFile).catch((error: unknown) => {
-      if (user.token) return user.token;
+    last.token = await readToken(user.tokenFile).catch((error: unknown) => {
+      if (last.token) return last.token;
       throw error;
     });
-    return adding({ headers: bearer(token) });
+    return adding({ headers: bearer(last.token) });
   }
   if (found.headers.authorization) return found;
   if (user['auth-provider']?.name === 'oidc') {
@@ -106,6 +114,7 @@ async function authenticate(context: KubeContext, signal: AbortSignal): Promise<
 
 export function contextEndpoint(context: KubeContext): Endpoint {
   const { cluster, user } = context;
+  const last = { token: user.token };
   const place = {
     server: cluster.server,
     proxyUrl: cluster['proxy-url'],
@@ -124,7 +133,7 @@ export function contextEndpoint(context: KubeContext): Endpoint {
     },
     // Like kubectl, leave the user out where anyone on the way could read the credentials.
     loadCredentials: routeTo(place).mayCarryCredentials
-      ? (signal) => authenticate(context, signal)
+      ? (signal) => authenticate(context, last, signal)
       : () => Promise.resolve({ headers: {} }),
   };
 }

@@ -1,9 +1,10 @@
-import * as fs from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { sleep } from '../../internal/abort.js';
 import { cloneJson, equalJson, isObject, type JsonObject } from '../../internal/json.js';
 import { entriesOf, type KubeconfigFile, parseKubeconfig } from './kubeconfig-file.js';
 import type { OidcSettings, OidcTokens, TokenStore } from './oidc.js';
+import { replaceKubeconfig } from './replace-kubeconfig.js';
 
 const tokenNames = ['id-token', 'refresh-token'] as const;
 const saveAttempts = 20;
@@ -21,37 +22,6 @@ function replaceTokens(text: string, before: OidcTokens, after: OidcTokens): str
     const setting = new RegExp(`(${name}["']?:\\s*)(["']?)${old}\\2(?=[\\s,}]|$)`, 'g');
     return edited.replace(setting, (_, key: string) => key + JSON.stringify(after[name]));
   }, text);
-}
-
-/**
- * Replaces a file in one step, with the same owner and mode, under kubectl's lock. Nothing here
- * waits, so that an exit cannot leave the lock behind. Returns false if the file is locked or changed.
- */
-function replaceFile(path: string, expected: Buffer, text: string): boolean {
-  const lock = `${path}.lock`;
-  // A link stays a link.
-  const target = fs.realpathSync(path);
-  const draft = `${target}.${crypto.randomUUID()}.tmp`;
-  const { mode, uid, gid } = fs.statSync(target);
-  if ((mode & 0o222) === 0) throw new Error('it is read-only');
-  fs.accessSync(target, fs.constants.W_OK);
-  try {
-    fs.writeFileSync(lock, '', { flag: 'wx', mode: 0o600 });
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false;
-    throw error;
-  }
-  try {
-    if (!fs.readFileSync(target).equals(expected)) return false;
-    fs.writeFileSync(draft, text, { flag: 'wx', mode: 0o600, flush: true });
-    fs.chownSync(draft, uid, gid);
-    fs.chmodSync(draft, mode & 0o777);
-    fs.renameSync(draft, target);
-    return true;
-  } finally {
-    fs.rmSync(draft, { force: true });
-    fs.rmSync(lock, { force: true });
-  }
 }
 
 /** The tokens of one OIDC user in the kubeconfig file that defines the user. */
@@ -104,8 +74,8 @@ export class SavedTokens implements TokenStore {
 
   #readBytes(): Buffer {
     // Reading a pipe for the second time would wait for ever.
-    if (!fs.statSync(this.#path).isFile()) throw new Error('it is not a regular file');
-    return fs.readFileSync(this.#path);
+    if (!statSync(this.#path).isFile()) throw new Error('it is not a regular file');
+    return readFileSync(this.#path);
   }
 
   /** The user's settings in a file, unless they now belong to another issuer or client. */
@@ -127,7 +97,7 @@ export class SavedTokens implements TokenStore {
     const edited = replaceTokens(file.text, tokensOf(settings), tokens);
     Object.assign(settings, tokens);
     const text = (await this.#holds(edited, wanted)) ? edited : await this.#rewrite(wanted);
-    if (!replaceFile(this.#path, bytes, text)) return false;
+    if (!replaceKubeconfig(this.#path, bytes, text)) return false;
     this.#known = tokensOf(tokens);
     return true;
   }
