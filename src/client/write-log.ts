@@ -232,10 +232,13 @@ export class KindWrites {
     if (returned) this.#readAt.set(returned, isStored ? startedAt : -1);
     if (returned && isStored && outcome.created) this.#created.add(returned);
     if (record.inDoubt) return;
-    if (!isStored) this.#noteDeletion(key);
-    else if (!record.rewrites && this.#askCaches(outcome.object)) this.forget(key);
+    if (isStored) {
+      if (!record.rewrites && this.#askCaches(outcome.object)) this.forget(key);
+    } else if (this.#caches.size > 0) this.forget(key);
+    else this.#noteDeletion(key);
   }
 
+  /** Dropping each record at once would make every copy that was read before it look stale. */
   #noteDeletion(key: string): void {
     if (this.#deletions.push(key) <= maxDeletions) return;
     for (const one of this.#deletions) if (!this.#records.get(one)?.version) this.forget(one);

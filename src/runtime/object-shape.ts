@@ -10,7 +10,7 @@ import {
 } from '../internal/json.js';
 import { markPartial } from '../internal/partial-objects.js';
 import type { KubeObject } from '../schema/resource.js';
-import { freezeDeeply } from './sharing-parser.js';
+import { copyDeeply, freezeDeeply } from './deep-json.js';
 import type { Subscription } from './subscription.js';
 
 /** Turns an object from the server, whose parts are frozen, into the frozen one that users get. */
@@ -42,7 +42,7 @@ function reuseParts(value: unknown, original: unknown): unknown {
 }
 
 function transformed(object: KubeObject, transform: (object: KubeObject) => unknown): KubeObject {
-  const given = transform(cloneJson(object));
+  const given = transform(copyDeeply(object));
   if (!isPlainObject(given)) {
     throw new TypeError('The transform must return a plain object, and cannot be async.');
   }

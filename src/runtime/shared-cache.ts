@@ -8,14 +8,14 @@ import {
 } from '../client/write-outcome.js';
 import { linkedAbort, onAbort } from '../internal/abort.js';
 import { asError } from '../internal/errors.js';
-import { cloneJson, equalJson } from '../internal/json.js';
+import { equalJson } from '../internal/json.js';
 import { runInScope } from '../internal/work-scope.js';
 import type { KubeObject } from '../schema/resource.js';
+import { copyDeeply, freezeDeeply } from './deep-json.js';
 import type { InformerChange } from './informer-types.js';
 import { type Shape, shapeOf } from './object-shape.js';
 import { OwnChanges } from './own-changes.js';
 import { type Progress, Reflector } from './reflector.js';
-import { freezeDeeply } from './sharing-parser.js';
 import { type ServerEvent, Store, type WatchEvent } from './store.js';
 import { coverageOf, type Subscription } from './subscription.js';
 import { WriteOverlay } from './write-overlay.js';
@@ -284,10 +284,6 @@ export class SharedCache implements WriteCache {
         case 'unknown':
           return undefined;
       }
-    } catch (error) {
-      // The response nests too deep to be copied.
-      if (error instanceof RangeError) return [key];
-      throw error;
     } finally {
       this.#changes.end(write);
     }
@@ -303,7 +299,7 @@ export class SharedCache implements WriteCache {
     const isCovered = isWhole ? this.#covers(response) : undefined;
     const wasShown = this.view.get(key) !== undefined || this.#changes.isWaitingAt(key);
     const isNeeded = isCovered ? isAhead : isCovered === false && wasShown;
-    const object = isNeeded ? this.#shape(frozenCopy(response)) : undefined;
+    const object = isNeeded ? this.#shape(freezeDeeply(copyDeeply(response))) : undefined;
     const mayBeHeard =
       !(compareVersions(version, this.#reflector.version) <= 0) || this.#changes.isWaitingAt(key);
     if (mayBeHeard && (isCovered !== false || wasShown)) {
@@ -396,9 +392,4 @@ function wentBack(
   const { resourceVersion = '' } = object.metadata;
   if (created && compareVersions(resourceVersion, watchedVersion) <= 0) return true;
   return compareVersions(resourceVersion, before?.metadata.resourceVersion ?? '') < 0;
-}
-
-/** The response stays the caller's to change. */
-function frozenCopy(response: KubeObject): KubeObject {
-  return freezeDeeply(cloneJson(response));
 }

@@ -1,5 +1,6 @@
 import { parseJson } from '../internal/exact-json.js';
 import { type JsonObject, setEntry } from '../internal/json.js';
+import { freezeDeeply } from './deep-json.js';
 import { TextTable } from './text-table.js';
 
 export const quote = 0x22;
@@ -123,17 +124,6 @@ const entryCost = 150;
 const placeCost = 300;
 const baseBudget = 1_000_000;
 const budgetPerObject = 1500;
-
-/** Without recursion, since custom resources may nest deeper than the stack. */
-export function freezeDeeply<Value>(root: Value): Value {
-  const pending: unknown[] = [root];
-  for (let value = pending.pop(); value; value = pending.pop()) {
-    for (const entry of Object.values(Object.freeze(value))) {
-      if (typeof entry === 'object' && entry !== null) pending.push(entry);
-    }
-  }
-  return root;
-}
 
 /**
  * Parses the list pages and watch events of one kind, so that equal parts of its objects are one

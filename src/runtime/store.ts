@@ -1,5 +1,6 @@
 import { objectKey } from '../client/write-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
+import { equalDeeply } from './deep-json.js';
 
 export { objectKey };
 
@@ -17,22 +18,6 @@ export type WatchEvent<Item = KubeObject> =
 export interface ServerEvent {
   readonly type: WatchEvent['type'];
   readonly object: KubeObject;
-}
-
-/** Without recursion, since custom resources may nest deeper than the stack. */
-function hasSameContents(first: object, second: object): boolean {
-  const pending: [unknown, unknown][] = [[first, second]];
-  for (let pair = pending.pop(); pair; pair = pending.pop()) {
-    const [left, right] = pair;
-    if (typeof left !== 'object' || typeof right !== 'object' || !left || !right) return false;
-    const entries: [string, unknown][] = Object.entries(left);
-    if (entries.length !== Object.keys(right).length) return false;
-    for (const [name, entry] of entries) {
-      const other: unknown = Reflect.get(right, name);
-      if (!Object.is(entry, other)) pending.push([entry, other]);
-    }
-  }
-  return true;
 }
 
 /** The last state of each object that a watch has given. It turns lists and events into changes. */
@@ -97,7 +82,7 @@ export class Store {
     } else {
       // After a restore of etcd, the same version can stand for other contents.
       const isSameVersion = previous.metadata.resourceVersion === resourceVersion;
-      if (isSameVersion && hasSameContents(previous, kept)) return;
+      if (isSameVersion && equalDeeply(previous, kept)) return;
       changes.push(
         this.#reduce ? { type: 'MODIFIED', object } : { type: 'MODIFIED', object, previous },
       );

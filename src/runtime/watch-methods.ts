@@ -1,7 +1,6 @@
 import type { ListOptions } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { ValidationError } from '../internal/errors.js';
-import { cloneJson } from '../internal/json.js';
 import {
   aBoolean,
   aPositiveNumber,
@@ -114,7 +113,7 @@ export function watchMethods(session: Session): WatchMethods {
       const fieldSelector = { 'metadata.name': name };
       const subscription = subscribe(session, resource, { namespace, fieldSelector });
       const { waitForChange } = await import('./watch.js');
-      return cloneJson(await waitForChange(subscription, name, until, { signal, timeoutMs }));
+      return waitForChange(subscription, name, until, { signal, timeoutMs });
     },
   };
   return methods as WatchMethods;

@@ -1,6 +1,7 @@
 import { linkedAbort, startTimer } from '../internal/abort.js';
 import type { KubeObject } from '../schema/resource.js';
 import { type CallOptions, describeTarget } from '../transport/request.js';
+import { copyDeeply } from './deep-json.js';
 import { identityOf, shapeOf } from './object-shape.js';
 import { Reflector } from './reflector.js';
 import { Store, type WatchEvent } from './store.js';
@@ -123,7 +124,7 @@ export async function waitForChange(
       for (const { type, object } of changes) {
         current = type === 'DELETED' ? undefined : object;
         if (!current && until === 'deleted') return undefined;
-        if (current && !(shortfall = await findShortfall(current))) return current;
+        if (current && !(shortfall = await findShortfall(current))) return copyDeeply(current);
       }
       if (!current && until === 'deleted') break;
       if (!current) shortfall = 'does not exist';

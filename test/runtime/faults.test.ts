@@ -26,6 +26,7 @@ async function scene(
   const { access } = sharedServer();
   const namespace = await createNamespace();
   const proxy = await startFaultProxy(access);
+  proxy.delay = ({ watch }) => (watch ? 20 : 0);
   const admin = await connect({ ...access, namespace, fieldManager: 'admin' });
   const client = await connect({ server: proxy.server, namespace, fieldManager: 'test' });
   onTestFinished(
@@ -44,7 +45,7 @@ async function scene(
 
   return {
     ...{ proxy, informer, changes, errors, put, watches },
-    lists: () => proxy.requests.filter(({ watch }) => !watch),
+    lists: () => proxy.requests.filter((request) => !request.watch && !isHistoryCheck(request)),
     async startWatching() {
       await informer.start();
       // An event shows that the watch is open all the way.
@@ -66,7 +67,9 @@ async function scene(
       const cached = () =>
         informer.list().sort((x, y) => x.metadata.name.localeCompare(y.metadata.name));
       await eventually(() => expect(cached()).toEqual(items));
-      expect(proxy.requests.length).toBeLessThanOrEqual(maxRequests);
+      expect(
+        proxy.requests.filter((request) => !isHistoryCheck(request)).length,
+      ).toBeLessThanOrEqual(maxRequests);
     },
   };
 }
@@ -74,6 +77,7 @@ async function scene(
 const churned = ['MODIFIED a', 'DELETED b', 'ADDED d'];
 const isWatch = ({ watch }: ProxiedRequest) => watch;
 const isList = ({ watch }: ProxiedRequest) => !watch;
+const isHistoryCheck = ({ url }: ProxiedRequest) => url.searchParams.has('fieldSelector');
 const isLaterPage = ({ url }: ProxiedRequest) => url.searchParams.has('continue');
 const gone = { status: 410, body: JSON.stringify(statusOf(410, 'Expired')) };
 
@@ -217,6 +221,17 @@ describeCluster('an informer behind a faulty network', () => {
     await it.put('b', '😀語ü');
     await it.expectInStep(2);
     expect(it.informer.get({ name: 'b' })?.data).toEqual({ value: '😀語ü' });
+  });
+
+  test('relists after an event that is a 500, which a new watch would only replay', async (context) => {
+    const it = await scene(context);
+    const line = `${JSON.stringify({ type: 'ERROR', object: statusOf(500, 'InternalError') })}\n`;
+    it.proxy.intercept = ({ watch }) =>
+      watch && it.lists().length === 1 ? { status: 200, body: line } : undefined;
+    await it.informer.start();
+    await it.churn();
+    await it.expectInStep(4);
+    expect(it.errors).toMatchObject([{ code: 500 }]);
   });
 
   test('relists after a line that is not JSON, and does not quote it', async (context) => {

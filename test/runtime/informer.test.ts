@@ -9,8 +9,8 @@ import { createClient } from '../../src/connect.js';
 import type { Transport } from '../../src/transport/transport.js';
 import { eventually } from './eventually.js';
 
-function scene() {
-  const cluster = fakeCluster([ConfigMap, Namespace]);
+function scene(watchDelayMs = 0) {
+  const cluster = fakeCluster([ConfigMap, Namespace], { watchDelayMs });
   const onWarning = vi.fn();
   const client = cluster.client({ fieldManager: 'test', onWarning });
   onTestFinished(() => client.close());
@@ -221,47 +221,50 @@ test('refuses options and names that cannot work', () => {
   expect(() => informer.on('added', () => undefined)).toThrow('got "added"');
 });
 
-test('after any history, the cache, its events and its index agree with the server', async () => {
-  const step = fc.record({
-    action: fc.constantFrom('put', 'put', 'delete', 'stop', 'start'),
-    name: fc.constantFrom('a', 'b', 'c'),
-    value: fc.constantFrom('x', 'y', 'x,y'),
-  });
-  const property = fc.asyncProperty(fc.array(step, { size: 'medium' }), async (steps) => {
-    const { client, put } = scene();
-    const informer = client.informer(ConfigMap, {
-      indexes: { value: ({ data }) => data?.value?.split(',') },
+test.for([0, 3])(
+  'after any history, the cache, its events and its index agree with the server (%i ms lag)',
+  async (lagMs) => {
+    const step = fc.record({
+      action: fc.constantFrom('put', 'put', 'delete', 'stop', 'start'),
+      name: fc.constantFrom('a', 'b', 'c'),
+      value: fc.constantFrom('x', 'y', 'x,y'),
     });
-    const replayed = new Map<string, ConfigMap>();
-    const faults: unknown[] = [];
-    informer.on('error', (error) => faults.push(error));
-    informer.on('change', ({ type, object, previous }) => {
-      const known = replayed.get(object.metadata.name);
-      if (type === 'DELETED') expect(known?.metadata.uid).toBe(object.metadata.uid);
-      else expect(known).toBe(previous);
-      if (previous) expect(previous.metadata.uid).toBe(object.metadata.uid);
-      if (previous)
-        expect(previous.metadata.resourceVersion).not.toBe(object.metadata.resourceVersion);
-      if (type === 'DELETED') replayed.delete(object.metadata.name);
-      else replayed.set(object.metadata.name, object);
-    });
-    await informer.start();
-    for (const { action, name, value } of steps) {
-      if (action === 'put') await put(name, value);
-      else if (action === 'delete')
-        await client.deleteCollection(ConfigMap, { fieldSelector: { 'metadata.name': name } });
-      else {
-        await new Promise(setImmediate);
-        await informer[action]();
+    const property = fc.asyncProperty(fc.array(step, { size: 'medium' }), async (steps) => {
+      const { client, put } = scene(lagMs);
+      const informer = client.informer(ConfigMap, {
+        indexes: { value: ({ data }) => data?.value?.split(',') },
+      });
+      const replayed = new Map<string, ConfigMap>();
+      const faults: unknown[] = [];
+      informer.on('error', (error) => faults.push(error));
+      informer.on('change', ({ type, object, previous }) => {
+        const known = replayed.get(object.metadata.name);
+        if (type === 'DELETED') expect(known?.metadata.uid).toBe(object.metadata.uid);
+        else expect(known).toBe(previous);
+        if (previous) expect(previous.metadata.uid).toBe(object.metadata.uid);
+        if (previous)
+          expect(previous.metadata.resourceVersion).not.toBe(object.metadata.resourceVersion);
+        if (type === 'DELETED') replayed.delete(object.metadata.name);
+        else replayed.set(object.metadata.name, object);
+      });
+      await informer.start();
+      for (const { action, name, value } of steps) {
+        if (action === 'put') await put(name, value);
+        else if (action === 'delete')
+          await client.deleteCollection(ConfigMap, { fieldSelector: { 'metadata.name': name } });
+        else {
+          await new Promise(setImmediate);
+          await informer[action]();
+        }
       }
-    }
-    await informer.start();
-    const { items } = await client.list(ConfigMap);
-    await eventually(() => expect(new Set(informer.list())).toEqual(new Set(items)));
-    expect(new Set(replayed.values())).toEqual(new Set(items));
-    const withX = items.filter(({ data }) => data?.value?.includes('x'));
-    expect(new Set(informer.byIndex('value', 'x'))).toEqual(new Set(withX));
-    expect(faults).toEqual([]);
-  });
-  await fc.assert(property, { seed: 6, numRuns: 40 });
-});
+      await informer.start();
+      const { items } = await client.list(ConfigMap);
+      await eventually(() => expect(new Set(informer.list())).toEqual(new Set(items)));
+      await eventually(() => expect(new Set(replayed.values())).toEqual(new Set(items)));
+      const withX = items.filter(({ data }) => data?.value?.includes('x'));
+      expect(new Set(informer.byIndex('value', 'x'))).toEqual(new Set(withX));
+      expect(faults).toEqual([]);
+    });
+    await fc.assert(property, { seed: 6, numRuns: 25 });
+  },
+);

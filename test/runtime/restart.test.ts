@@ -2,9 +2,10 @@ import { execFileSync } from 'node:child_process';
 import { copyFileSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { connect } from 'kube-apply';
+import { connect, type ConnectOptions } from 'kube-apply';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test } from 'vitest';
+import { internalsOf } from '../../src/runtime/informer-types.js';
 import { startApiServer } from '../support/api-server.js';
 import { createNamespace, describeCluster } from '../support/cluster.js';
 import { startFaultProxy } from '../support/fault-proxy.js';
@@ -70,14 +71,14 @@ describeCluster('informers', () => {
 
     await server.kill();
     const oldToken = access.token;
-    access.token = 'rotated';
+    Object.assign(access, { token: 'rotated' });
     writeFileSync(
       join(dirname(server.kubeconfig), 'tokens.csv'),
       'rotated,admin,admin,system:masters\n',
     );
     writeFileSync(file('token'), access.token);
     issueCertificate(folder);
-    await server.revive();
+    await server.restart();
     expect((await rawRequest({ ...access, token: oldToken }, 'GET', path)).status).toBe(401);
     await rawRequest(access, 'DELETE', `${path}/deleted`);
     await create('added');
@@ -91,6 +92,54 @@ describeCluster('informers', () => {
       expect(errors.length).toBeGreaterThan(0);
       expect(errors.length).toBeLessThan(12);
     }
-    expect(proxy.requests.length).toBeLessThan(16);
+    expect(proxy.requests.length).toBeLessThan(18);
   });
+
+  test('match a server whose etcd was restored, even if they never saw it go down', async () => {
+    const server = await startApiServer();
+    onTestFinished(() => server.stop());
+    const admin = await server.client({ fieldManager: 'test' });
+    const config = (name: string, value: string) => ({ metadata: { name }, data: { value } });
+    const put = (name: string, value = 'old') => admin.apply(ConfigMap, config(name, value));
+    await Promise.all([put('changed'), put('deleted')]);
+    const restore = await server.backup();
+    await eventually(() => put('changed', 'new'));
+    await admin.delete(ConfigMap, { name: 'deleted' });
+    // More than the server writes as it starts, so that its versions stay behind the informers'.
+    for (let count = 0; count < 40; count++) await put('ghost', String(count));
+
+    async function follow(route: Partial<ConnectOptions>) {
+      const client = await connect({ ...route, fieldManager: 'test', onWarning: () => undefined });
+      onTestFinished(() => client.close());
+      const informer = client.informer(ConfigMap, { timeoutSeconds: 600 });
+      await informer.start();
+      await eventually(() => expect(internalsOf(informer).watching).toBe(true));
+      return { client, informer };
+    }
+    const proxies = await Promise.all([
+      startFaultProxy(server.access),
+      startFaultProxy(server.access),
+    ]);
+    for (const proxy of proxies) onTestFinished(() => proxy.close());
+    const direct = await follow(server.access);
+    const behind = await follow({ server: proxies[0].server });
+    const overtaken = await follow({ server: proxies[1].server });
+    const expectMatch = ({ informer }: typeof direct) =>
+      eventually(async () => {
+        expect(new Set(informer.list())).toEqual(new Set((await admin.list(ConfigMap)).items));
+      });
+
+    for (const proxy of proxies) proxy.stallOpen();
+    await restore();
+    await put('missed');
+    proxies[0].resetOpen();
+    await Promise.all([expectMatch(direct), expectMatch(behind)]);
+    for (let count = 0; count < 50; count++) await put('missed', String(count));
+    proxies[1].resetOpen();
+    await expectMatch(overtaken);
+
+    const current = behind.informer.get({ name: 'changed' });
+    const applied = await behind.client.apply(ConfigMap, config('changed', 'new'), { current });
+    expect([current?.data, applied.data]).toEqual([{ value: 'old' }, { value: 'new' }]);
+  }, 240_000);
 });

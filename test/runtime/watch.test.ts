@@ -3,10 +3,13 @@ import {
   type Client,
   ClientClosedError,
   connect,
+  NotReadyError,
   TimeoutError,
   ValidationError,
+  WaitTimeoutError,
 } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
+import { Job } from 'kube-apply/v1.34/batch/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
@@ -74,6 +77,46 @@ function contract(open: () => Promise<Client>) {
     );
   });
 
+  test('watch gives metadata alone, or keeps no objects, if asked', async () => {
+    const client = await open();
+    await Promise.all([put(client, 'a', '1'), put(client, 'b', '1')]);
+    for await (const { object } of client.watch(ConfigMap, { metadataOnly: true })) {
+      expect(object).toEqual({ apiVersion: 'v1', kind: 'ConfigMap', metadata: expect.anything() });
+      break;
+    }
+    const events = [];
+    for await (const event of client.watch(ConfigMap, { keepObjects: false, pageSize: 1 })) {
+      if (events.push([event.type, event.object.data?.value, event.previous]) === 3) break;
+      if (events.length === 2) await put(client, 'a', '2');
+    }
+    expect(events).toEqual([
+      ['ADDED', '1', undefined],
+      ['ADDED', '1', undefined],
+      ['MODIFIED', '2', undefined],
+    ]);
+  });
+
+  test('waitFor waits until an object is ready, and stops early if it has failed', async () => {
+    const client = await open();
+    const containers = [{ name: 'app', image: 'app:1' }];
+    const run = async (name: string, types: string[], counts: object) => {
+      const template = { spec: { containers, restartPolicy: 'Never' as const } };
+      await client.apply(Job, { metadata: { name }, spec: { template } });
+      const waiting = client.waitFor(Job, { name }, 'ready').catch((error: unknown) => error);
+      const conditions = types.map((type) => ({ type, status: 'True', reason: 'Because' }));
+      const status = { startTime: '2027-01-01T00:00:00Z', conditions, ...counts };
+      await client.applyStatus(Job, { metadata: { name }, status });
+      return waiting;
+    };
+    const finished = { succeeded: 1, completionTime: '2027-01-01T00:00:01Z' };
+    expect(await run('good', ['SuccessCriteriaMet', 'Complete'], finished)).toMatchObject({
+      status: { succeeded: 1 },
+    });
+    const failure = await run('bad', ['FailureTarget', 'Failed'], { failed: 1 });
+    expect(failure).toBeInstanceOf(NotReadyError);
+    expect((failure as NotReadyError).object.metadata.name).toBe('bad');
+  });
+
   test('waitFor waits for a deletion, which a finalizer holds up', async () => {
     const client = await open();
     const ref = { name: 'a' };
@@ -100,7 +143,7 @@ describeCluster('on a real server', () => {
 
 describe('on a fake cluster', () => {
   function fake() {
-    const cluster = fakeCluster([ConfigMap]);
+    const cluster = fakeCluster([ConfigMap, Job]);
     const onWarning = vi.fn();
     const client = cluster.client({ fieldManager: 'test', onWarning });
     onTestFinished(() => client.close());
@@ -108,16 +151,19 @@ describe('on a fake cluster', () => {
   }
   contract(async () => fake().client);
 
-  test('watch gives the difference after its version has expired', async () => {
-    const { cluster, client } = fake();
-    for (const name of ['a', 'b', 'c']) await put(client, name);
-    const next = reader(client.watch(ConfigMap));
-    for (let count = 0; count < 3; count++) await next();
-    await client.delete(ConfigMap, { name: 'a' });
-    await put(client, 'b', 'changed');
-    cluster.compact();
-    expect([await next(), await next()]).toEqual(['MODIFIED b', 'DELETED a']);
-  });
+  test.for([true, false])(
+    'watch gives the difference after its version has expired (keepObjects: %s)',
+    async (keepObjects) => {
+      const { cluster, client } = fake();
+      for (const name of ['a', 'b', 'c']) await put(client, name);
+      const next = reader(client.watch(ConfigMap, { keepObjects }));
+      for (let count = 0; count < 3; count++) await next();
+      await client.delete(ConfigMap, { name: 'a' });
+      await put(client, 'b', 'changed');
+      cluster.compact();
+      expect([await next(), await next()]).toEqual(['MODIFIED b', 'DELETED a']);
+    },
+  );
 
   test('watch from an expired resourceVersion throws, since it cannot tell what it missed', async () => {
     const { cluster, client } = fake();
@@ -158,6 +204,12 @@ describe('on a fake cluster', () => {
     const wait = (name: string, timeoutMs: number) =>
       client.waitFor(ConfigMap, { name }, () => false, { timeoutMs });
     await expect(wait('a', 50)).rejects.toThrow('ConfigMap default/a does not exist after 50 ms');
+    const timeout = await wait('a', 50).catch((error: unknown) => error);
+    expect([timeout instanceof WaitTimeoutError, timeout instanceof TimeoutError]).toEqual([
+      true,
+      true,
+    ]);
+    expect(timeout).toMatchObject({ code: 'ERR_WAIT_TIMEOUT', sent: false });
     await expect(wait('', 50)).rejects.toThrow(ValidationError);
     const misspelt = { timeout: 5 } as never;
     await expect(client.waitFor(ConfigMap, { name: 'a' }, 'deleted', misspelt)).rejects.toThrow(

@@ -1,6 +1,8 @@
 // Lists Pods into each library's cache, then follows `events` changes to them.
 import { once } from 'node:events';
+import type { IncomingMessage } from 'node:http';
 import { createConnection } from 'node:net';
+import { text } from 'node:stream/consumers';
 import { clientNodeConfig } from './clients.js';
 import { cpuMs, readJob, report } from './report.js';
 
@@ -36,6 +38,34 @@ const caches: Record<string, (seen: (pod: Pod) => void) => Promise<() => unknown
     const { K8s, kind } = await import('kubernetes-fluent-client');
     const watcher = K8s(kind.Pod).InNamespace(namespace).Watch(seen);
     return () => watcher.start();
+  },
+  async 'bare node:https'(seen) {
+    const { get } = await import('node:https');
+    const { server, ca, token } = connection.access;
+    const url = `${server}/api/v1/namespaces/${namespace}/pods`;
+    const open = (query: string) =>
+      new Promise<IncomingMessage>((resolve) =>
+        get(`${url}?${query}`, { ca, headers: { authorization: `Bearer ${token}` } }, resolve),
+      );
+    const byUid = new Map<string, Pod>();
+    const keep = (pod: Pod) => (byUid.set(pod.metadata.uid, pod), seen(pod));
+    return async () => {
+      let page = { continue: '', resourceVersion: '' };
+      do {
+        const { items, metadata } = JSON.parse(
+          await text(await open(`limit=500&continue=${page.continue}`)),
+        );
+        items.forEach(keep);
+        page = metadata;
+      } while (page.continue);
+      let unfinished = '';
+      const events = await open(`watch=true&resourceVersion=${page.resourceVersion}`);
+      events.setEncoding('utf8').on('data', (piece) => {
+        const lines = (unfinished + piece).split('\n');
+        unfinished = lines.pop()!;
+        for (const line of lines) keep(JSON.parse(line).object);
+      });
+    };
   },
 };
 
