@@ -1,5 +1,5 @@
 import { groupItems } from '../fieldpath/element.js';
-import type { Path } from '../fieldpath/path.js';
+import type { PathSegment } from '../fieldpath/path.js';
 import { formatIssue } from '../internal/errors.js';
 import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { isGranularList } from '../merge/field-set-of.js';
@@ -32,27 +32,44 @@ export function addressed(route: Route, body: unknown): AnyObject {
   return { ...body, apiVersion: route.apiVersion, kind: route.kind, metadata };
 }
 
-/** The issues that a test finds in a value and in every value below it. */
+/** The issues that a test finds in an object's lists and nulls, at any depth. */
 function findEverywhere(
   test: (schema: Schema, value: unknown, inMetadata: boolean) => string | undefined,
-  schema: Schema | undefined,
-  value: unknown,
-  path: Path = [],
-  inMetadata = false,
+  root: Schema,
+  object: JsonObject,
 ): PathIssue[] {
-  if (!schema) return [];
-  const message = test(schema, value, inMetadata);
-  if (message) return [{ path, message }];
-  if (isList(value)) {
-    return value.flatMap((item, index) =>
-      findEverywhere(test, itemSchema(schema), item, [...path, index], inMetadata),
-    );
-  }
-  const isResource = path.length === 0 || schema.embedded === true;
-  return Object.entries(isObject(value) ? value : {}).flatMap(([name, entry]) => {
-    const isMetadata = inMetadata || (isResource && name === 'metadata');
-    return findEverywhere(test, entrySchema(schema, name), entry, [...path, name], isMetadata);
-  });
+  const issues: PathIssue[] = [];
+  const path: PathSegment[] = [];
+  const descend = (
+    step: PathSegment,
+    schema: Schema | undefined,
+    value: unknown,
+    inMetadata: boolean,
+  ): void => {
+    if (!schema) return;
+    path.push(step);
+    const message = test(schema, value, inMetadata);
+    if (message) issues.push({ path: [...path], message });
+    else visit(schema, value, inMetadata);
+    path.pop();
+  };
+  const visit = (schema: Schema, value: unknown, inMetadata: boolean): void => {
+    if (isList(value))
+      value.forEach((item, index) => descend(index, itemSchema(schema), item, inMetadata));
+    if (!isObject(value)) return;
+    const isResource = path.length === 0 || schema.embedded === true;
+    for (const name of Object.keys(value)) {
+      if (typeof value[name] !== 'object') continue;
+      descend(
+        name,
+        entrySchema(schema, name),
+        value[name],
+        inMetadata || (isResource && name === 'metadata'),
+      );
+    }
+  };
+  visit(root, object, false);
+  return issues;
 }
 
 /** Pruning leaves null where it empties a container, and a custom resource may not hold that. */

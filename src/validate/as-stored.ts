@@ -16,28 +16,33 @@ function defaultedNames(fields: ReadonlyMap<string, Schema>): string[] {
 
 /**
  * A custom resource's value as the server validates it: without the nulls that it prunes, and with
- * defaults. A partial value gets no defaults, since the stored object may have those fields.
+ * defaults. A partial value gets no defaults, since the stored object may have those fields. What
+ * needs no change is shared with the given value.
  */
 export function asStored(schema: Schema, value: unknown, mode: Mode): unknown {
   if (schema.type === 'any' || typeof value !== 'object') return value;
   if (isList(value)) {
     const items = itemSchema(schema);
     const itemMode = mode === 'merge' ? 'full' : mode;
-    return value.map((item) => storedEntry(items, item, itemMode) ?? null);
+    const stored = value.map((item) => storedEntry(items, item, itemMode) ?? null);
+    return stored.every((item, index) => item === value[index]) ? value : stored;
   }
   if (!isObject(value)) return value;
   const fields = schema.fields?.();
-  const stored: JsonObject = {};
+  let copy: JsonObject | undefined;
   for (const name of Object.keys(value)) {
-    const entry = storedEntry(fields?.get(name) ?? schema.values, value[name], mode);
-    if (entry !== undefined) setEntry(stored, name, entry);
+    const given = value[name];
+    if (typeof given !== 'object' && given !== undefined) continue;
+    const entry = storedEntry(fields?.get(name) ?? schema.values, given, mode);
+    if (entry === undefined) delete (copy ??= { ...value })[name];
+    else if (entry !== given) setEntry((copy ??= { ...value }), name, entry);
   }
-  if (!fields || mode !== 'full') return stored;
+  if (!fields || mode !== 'full') return copy ?? value;
   for (const name of defaultedNames(fields)) {
-    if (!Object.hasOwn(value, name))
-      setEntry(stored, name, storedEntry(fields.get(name), undefined, mode));
+    if (Object.hasOwn(value, name)) continue;
+    setEntry((copy ??= { ...value }), name, storedEntry(fields.get(name), undefined, mode));
   }
-  return stored;
+  return copy ?? value;
 }
 
 function storedEntry(schema: Schema | undefined, value: unknown, mode: Mode): unknown {

@@ -139,6 +139,9 @@ function propertyCountChecks(schema: Schema, { mode }: Rules): Check[] {
   return countChecks('field', entryCount, least, schema.maxProperties);
 }
 
+/** A check that passes whenever an object has a value for `field`. */
+export type RequiredCheck = Check & { readonly field?: string };
+
 /** The fields that a whole value must have, other than those that the server fills in. */
 function requiredChecks(schema: Schema, { mode, custom, branch }: Rules): Check[] {
   if (mode !== 'full') return [];
@@ -153,7 +156,7 @@ function requiredChecks(schema: Schema, { mode, custom, branch }: Rules): Check[
       if (entry === undefined || (entry === null && !keepsNull))
         reportAt(run, [name], missingField, 'shape');
     };
-    return [check];
+    return [Object.assign(check, { field: name })];
   });
 }
 

@@ -1,6 +1,6 @@
 import { itemIdentity, itemKey } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
-import { getEntry, isObject, type JsonObject } from '../internal/json.js';
+import { getEntry, isObject } from '../internal/json.js';
 import { requiredKeys, type Schema } from '../schema/schema.js';
 import { type Check, reportAt, type Rules, type Run } from './run.js';
 
@@ -22,19 +22,18 @@ export function stepTo(list: Schema, item: unknown, index: number): PathSegment 
   return keyed || index;
 }
 
-/** Clears the usual list, which is short and differs in its first key, without building a Map. */
+/** An item's first key, or a set's member, if that is a string or a number. */
+function markOf(item: unknown, key: string | undefined): string | number | undefined {
+  const mark = key === undefined ? item : isObject(item) ? item[key] : undefined;
+  return typeof mark === 'string' || typeof mark === 'number' ? mark : undefined;
+}
+
+/** Clears the usual list, whose items differ in their first key. A short one needs no Set. */
 function plainlyDistinct(items: unknown[], key: string | undefined): boolean {
-  if (items.length > shortList) return false;
-  for (let index = 0; index < items.length; index++) {
-    const item = items[index];
-    const mark = key === undefined ? item : isObject(item) ? item[key] : undefined;
-    if (typeof mark !== 'string' && typeof mark !== 'number') return false;
-    for (let earlier = 0; earlier < index; earlier++) {
-      const other = items[earlier];
-      if (mark === (key === undefined ? other : (other as JsonObject)[key])) return false;
-    }
-  }
-  return true;
+  const marks = items.map((item) => markOf(item, key));
+  if (marks.includes(undefined)) return false;
+  if (marks.length > shortList) return new Set(marks).size === marks.length;
+  return marks.every((mark, index) => marks.indexOf(mark) === index);
 }
 
 function reportDuplicates(list: Schema, items: unknown[], run: Run): void {

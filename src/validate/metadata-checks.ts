@@ -35,17 +35,20 @@ export function syntax({ expected, test }: Format): Overlay {
   });
 }
 
-export function checkKeys(map: unknown, { expected, test }: Format, run: Run): void {
+function reportKey(key: string, { expected }: Format, run: Run): void {
+  reportAt(run, [key], () => `invalid key; expected ${expected}`);
+}
+
+export function checkKeys(map: unknown, format: Format, run: Run): void {
   for (const key in map as JsonObject) {
-    if (test(key) || (map as JsonObject)[key] === undefined) continue;
-    reportAt(run, [key], () => `invalid key; expected ${expected}`);
+    if (!format.test(key) && (map as JsonObject)[key] !== undefined) reportKey(key, format, run);
   }
 }
 
 export const labels: Overlay = checking((map, run) => {
-  checkKeys(map, qualifiedName, run);
   for (const key in map as JsonObject) {
     const value = (map as JsonObject)[key];
+    if (value !== undefined && !qualifiedName.test(key)) reportKey(key, qualifiedName, run);
     if (typeof value !== 'string' || labelValue.test(value)) continue;
     reportAt(run, [key], mismatch(labelValue.expected, value));
   }

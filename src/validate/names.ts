@@ -11,9 +11,21 @@ const label = /^[a-z\d](?:[-a-z\d]*[a-z\d])?$/;
 const subdomain = /^[a-z\d](?:[-a-z\d]*[a-z\d])?(?:\.[a-z\d](?:[-a-z\d]*[a-z\d])?)*$/;
 const word = /^[A-Za-z\d](?:[-\w.]{0,61}[A-Za-z\d])?$/;
 
+/** Objects repeat their labels and names, and a look-up costs less than an expression. */
+function remembering(test: Format['test']): Format['test'] {
+  const passed = new Set<string>();
+  return (text) => {
+    if (passed.has(text)) return true;
+    if (!test(text)) return false;
+    if (passed.size >= 256) passed.clear();
+    passed.add(text);
+    return true;
+  };
+}
+
 export const dnsLabel: Format = {
   expected: 'a DNS label (up to 63 of a-z, 0-9 and "-", with a letter or digit at each end)',
-  test: (text) => text.length <= 63 && label.test(text),
+  test: /* @__PURE__ */ remembering((text) => text.length <= 63 && label.test(text)),
 };
 
 export const dns1035Label: Format = {
@@ -25,7 +37,7 @@ export const dns1035Label: Format = {
 export const dnsSubdomain: Format = {
   expected:
     'a DNS subdomain (up to 253 of a-z, 0-9, "-" and ".", with a letter or digit at each end of each part)',
-  test: (text) => text.length <= 253 && subdomain.test(text),
+  test: /* @__PURE__ */ remembering((text) => text.length <= 253 && subdomain.test(text)),
 };
 
 /** The least that the server asks of any name, since it stands in URLs. */
@@ -37,18 +49,18 @@ export const pathSegment: Format = {
 export const labelValue: Format = {
   expected:
     'a label value (up to 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)',
-  test: (text) => text === '' || word.test(text),
+  test: /* @__PURE__ */ remembering((text) => text === '' || word.test(text)),
 };
 
 /** The key of a label or an annotation, or a finalizer. */
 export const qualifiedName: Format = {
   expected:
     'a name such as "app" or "example.com/app" (after the domain, up to 63 letters, digits, "-", "_" and ".", with a letter or digit at each end)',
-  test(text) {
+  test: /* @__PURE__ */ remembering((text) => {
     const slash = text.indexOf('/');
     if (slash < 0) return word.test(text);
     return dnsSubdomain.test(text.slice(0, slash)) && word.test(text.slice(slash + 1));
-  },
+  }),
 };
 
 /** The key of a ConfigMap or a Secret, which may become a file's name. */
@@ -60,7 +72,9 @@ export const dataKey: Format = {
 
 export const portName: Format = {
   expected: 'a port name (up to 15 of a-z, 0-9 and single inner "-", with at least one letter)',
-  test: (text) => text.length <= 15 && /^(?=.*[a-z])[a-z\d]+(?:-[a-z\d]+)*$/.test(text),
+  test: /* @__PURE__ */ remembering(
+    (text) => text.length <= 15 && /^(?=.*[a-z])[a-z\d]+(?:-[a-z\d]+)*$/.test(text),
+  ),
 };
 
 /** A rule for the start of a name. Like the server, it masks a last dash and the character before. */

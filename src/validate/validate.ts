@@ -10,7 +10,8 @@ import {
   toIssue,
 } from './find-issues.js';
 import { type Check, type Mode, reportAt, type Run } from './run.js';
-import { Plan, visit } from './walk.js';
+import { selfTuning } from './specialize.js';
+import { Plan } from './walk.js';
 import { isData, mismatch, missingField, shorten } from './wording.js';
 
 function isUnset(value: unknown): boolean {
@@ -66,8 +67,9 @@ function compileObjectCheck(resource: Resource, mode: Mode, part: Part): Check {
     (name) => !identityFields.includes(name) && !drops(name),
   );
   const plan = new Plan({ ...resource.schema, required }, { mode, custom: resource.custom }, drops);
+  const checkFields = selfTuning(plan);
   return (value, run) => {
-    visit(plan, value, run, 0);
+    checkFields(value, run);
     if (isData(value)) {
       checkIdentity(resource, value, mode, run);
     }

@@ -116,6 +116,16 @@ export class Plan {
     return (previous.next = this.fields.get(name) ?? this.makeSlot(name));
   }
 
+  /** The plan of an object's entry, or `undefined` where the object may not hold it. */
+  entry(name: string): Plan | undefined {
+    return (this.fields.get(name) ?? this.makeSlot(name)).plan;
+  }
+
+  /** The declared fields that values have had so far. */
+  seenFields(): [string, Plan | undefined][] {
+    return Array.from(this.fields, ([name, { plan }]) => [name, plan]);
+  }
+
   private makeSlot(name: string): Slot {
     const declared = this.schema.fields?.().get(name);
     if (!declared) {
@@ -235,6 +245,20 @@ function visitObject(plan: Plan, object: JsonObject, run: Run, depth: number): v
   }
   if (slot === plan.start && !isData(object)) reportWrongType(plan, object, run);
   else runChecks(plan, object, run);
+}
+
+/** Adds the issues of one entry of an object, without placing them under its name. */
+export function visitEntry(
+  plan: Plan,
+  name: string,
+  value: unknown,
+  run: Run,
+  depth: number,
+): void {
+  if (value === undefined) return;
+  const entry = plan.entry(name);
+  if (!entry) visitUnknown(plan, name, value, run, depth);
+  else if (value !== null || !entry.nullEntry) visit(entry, value, run, depth);
 }
 
 function visitUnknown(plan: Plan, name: string, value: unknown, run: Run, depth: number): void {

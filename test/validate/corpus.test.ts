@@ -8,7 +8,13 @@ import { readDocuments } from '../../src/manifest/read-documents.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { readOpenApi } from '../../src/schema/openapi/read-openapi.js';
 import { isCrd, type KubeObject, type Resource } from '../../src/schema/resource.js';
-import { entrySchema, itemSchema, type Schema } from '../../src/schema/schema.js';
+import {
+  entrySchema,
+  itemSchema,
+  type Schema,
+  type ValidationRule,
+} from '../../src/schema/schema.js';
+import { compile } from '../../src/validate/cel/compile.js';
 import { cel } from '../../src/validate/cel/index.js';
 import { validate } from '../../src/validate/verdict.js';
 import { type ApiServer, startApiServer } from '../support/api-server.js';
@@ -64,11 +70,22 @@ const plants = {
   },
 };
 
+function* rulesIn(source: unknown): Generator<string> {
+  if (typeof source !== 'object' || source === null) return;
+  const { 'x-kubernetes-validations': rules = [] } = source as {
+    'x-kubernetes-validations'?: ValidationRule[];
+  };
+  for (const { rule, messageExpression } of rules)
+    yield* messageExpression ? [rule, messageExpression] : [rule];
+  for (const each of Object.values(source)) yield* rulesIn(each);
+}
+
 describeCorpus('the corpus manifests', () => {
   describeCluster('on a server that has their CRDs', () => {
     let server: ApiServer;
     let cases: { source: string; resource: Resource; object: KubeObject }[];
     let invalid: typeof cases;
+    let rules: Set<string>;
     const kindOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
       `${apiVersion} ${kind}`;
 
@@ -109,6 +126,7 @@ describeCorpus('the corpus manifests', () => {
       };
       cases = manifests.map(toCase);
       invalid = refused.map(toCase);
+      rules = new Set(crds.flatMap(({ value }) => [...rulesIn(value)]));
     }, 400_000);
     afterAll(() => server?.stop());
 
@@ -135,6 +153,12 @@ describeCorpus('the corpus manifests', () => {
         expect(counts.accepted).toBeGreaterThan(0.9 * cases.length);
       },
     );
+
+    it('have no CEL rule with syntax or a function that is unknown here', () => {
+      console.log('distinct rules', rules.size);
+      for (const rule of rules) expect(() => compile(rule), rule).not.toThrow();
+      expect(rules.size).toBeGreaterThan(100);
+    });
 
     it('are refused where their project lists them as invalid', async () => {
       const missed: string[] = [];

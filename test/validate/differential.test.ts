@@ -12,44 +12,8 @@ import {
   uniqueName,
 } from '../support/cluster.js';
 import { dryRun } from './dry-run.js';
-import { formatSamples, widgetCrd, widgetFields, widgetKind } from './widget.js';
-
-const text = fc.constantFrom('', 'a', 'b', 'aa', 'Ab', 'bé', 'abc', '😀😀');
-const number = fc.constantFrom(-1, 0, 1, 2, 3, 10, 4.5, 0.25, 2 ** 31);
-const scalar = fc.oneof(text, number, fc.constantFrom(true, null));
-const mostly = (usual: fc.Arbitrary<unknown>) => fc.oneof({ arbitrary: usual, weight: 6 }, scalar);
-const record = (fields: Record<string, fc.Arbitrary<unknown>>) =>
-  fc.record(fields, { requiredKeys: [], noNullPrototype: true });
-const embedded = record({
-  apiVersion: fc.constant('v1'),
-  kind: fc.constant('Pod'),
-  metadata: fc.constantFrom({}, { name: 'a' }, { nmae: 'a' }, { labels: { a: 1 } }),
-  extra: scalar,
-});
-
-interface Source {
-  type?: string;
-  items?: Source;
-  properties?: Record<string, Source>;
-  additionalProperties?: Source;
-}
-
-/** Values that mostly have a schema's type, and often break one of its rules. */
-function near({
-  type,
-  items,
-  properties,
-  additionalProperties: values,
-}: Source): fc.Arbitrary<unknown> {
-  if (items) return mostly(fc.array(near(items), { maxLength: 3 }));
-  if (type !== 'object') return mostly(type === 'string' ? text : type ? number : scalar);
-  const fields = properties ?? (values && { a: values, b: values, c: values });
-  if (!fields) return mostly(embedded);
-  const known = record(
-    Object.fromEntries(Object.entries(fields).map(([name, each]) => [name, near(each)])),
-  );
-  return mostly(fc.oneof({ arbitrary: known, weight: 8 }, fc.constant({ a: 1, z: 1 })));
-}
+import { specs } from './specs.js';
+import { formatSamples, widgetCrd, widgetKind } from './widget.js';
 
 describeCluster('validate, beside a real server', () => {
   const group = `${uniqueName('validate')}.example.com`;
@@ -64,12 +28,6 @@ describeCluster('validate, beside a real server', () => {
     return { accepted: answer.status < 300, issues: validate(resource, object, { as }), answer };
   }
 
-  const { formats, ...fields } = widgetFields;
-  const specs = fc.oneof(
-    ...Object.entries(fields).map(([name, field]) =>
-      near(field as Source).map((value) => ({ [name]: value })),
-    ),
-  );
   const numRuns = Number(process.env.KUBE_APPLY_RUNS ?? 500);
 
   it('agrees with a create, and refuses no apply that the server takes', async () => {

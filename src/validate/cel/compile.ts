@@ -1,6 +1,6 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { charge, fail, UnevaluatedError } from './evaluation.js';
-import { findFunction } from './library/index.js';
+import { findFunction, hasFunction } from './library/index.js';
 import { type Evaluate, logical, macros, type Variables } from './macros.js';
 import { parse } from './parse.js';
 import {
@@ -11,6 +11,7 @@ import {
   MapValue,
   noOverload,
   numberOf,
+  Opaque,
   Optional,
   typeValue,
   uint,
@@ -209,7 +210,10 @@ class Compiler {
   }
 
   private methodCall(name: string, receiver: ASTNode, args: readonly ASTNode[]): Evaluate {
-    const namespace = this.qualifiedName(receiver);
+    // A function such as `ip.isCanonical` comes before a variable that is named `ip`.
+    const isNamespace =
+      receiver.op === 'id' && hasFunction(`${receiver.args}::${name}`, args.length);
+    const namespace = isNamespace ? receiver.args : this.qualifiedName(receiver);
     if (namespace !== undefined) return this.call(`${namespace}::${name}`, args);
     const macro = macros.get(`${name}/${args.length}`);
     if (!macro) return this.call(`.${name}`, [receiver, ...args]);
@@ -229,7 +233,19 @@ class Compiler {
   private call(name: string, args: readonly ASTNode[]): Evaluate {
     const apply = findFunction(name, args.length);
     const operands = args.map((each) => this.compile(each));
-    return (variables) => apply(operands.map((operand) => operand(variables)));
+    const evaluate: Evaluate = (variables) => {
+      const values = new Array<Value>(operands.length);
+      for (let at = 0; at < values.length; at++) values[at] = (operands[at] as Evaluate)(variables);
+      return apply(values);
+    };
+    if (!args.every(({ op }) => op === 'value')) return evaluate;
+    // A literal such as `duration('5m')` is parsed once.
+    let literal: Value | undefined;
+    return (variables) => {
+      const value = literal ?? evaluate(variables);
+      if (value instanceof Opaque) literal = value;
+      return value;
+    };
   }
 }
 

@@ -42,6 +42,9 @@ class JsonMap extends MapValue {
   }
 
   get(key: Value): Value | undefined {
+    // Most reads are of a field that is there, and whose name needs no escape.
+    const json = typeof key === 'string' && !key.includes('__') ? getEntry(this.data, key) : null;
+    if (json !== undefined && json !== null) return this.convert(key as string, json);
     const name = this.nameOf(key);
     return name === undefined ? undefined : this.entry(name);
   }
@@ -51,9 +54,11 @@ class JsonMap extends MapValue {
   }
 
   override entry(key: Value): Value | undefined {
-    const name = key as string;
-    const json = getEntry(this.data, name);
-    if (json === undefined) return undefined;
+    const json = getEntry(this.data, key as string);
+    return json === undefined ? undefined : this.convert(key as string, json);
+  }
+
+  private convert(name: string, json: unknown): Value {
     const schema = entrySchema(this.schema, name) ?? anySchema;
     if (typeof json !== 'object') return fromJson(schema, json);
     let value = this.converted?.get(name);

@@ -26,6 +26,7 @@ const stepsPerRule = 5_000_000;
 const stepsPerObject = 25_000_000;
 
 const maxMessageBytes = 5 * 1024;
+const hidden = '(hidden)';
 
 /** A value of the object, beside the stored one that it replaces. */
 interface Node {
@@ -57,7 +58,8 @@ function forEachChild(parent: Node, visit: (child: Node) => void): void {
       schema.keys && isList(old)
         ? new Map(old.map((item) => [itemIdentity(schema, item), item]))
         : undefined;
-    for (const [step, item] of value.entries()) {
+    for (let step = 0; step < value.length; step++) {
+      const item = value[step];
       visit({
         schema: items,
         value: item,
@@ -100,7 +102,7 @@ function isRatcheted(node: Node | undefined): boolean {
   return node.old === undefined ? isRatcheted(node.parent) : isUnchanged(node);
 }
 
-/** A copy without the texts that messages may not show. */
+/** A copy without the values that messages may not show. */
 function withoutSecrets(
   schema: Schema,
   value: unknown,
@@ -108,9 +110,8 @@ function withoutSecrets(
   parents: readonly unknown[],
 ): unknown {
   if (typeof value !== 'object' || value === null) {
-    const isShown =
-      typeof value !== 'string' || showAt(path, parents, false)(value) === describeValue(value);
-    return isShown ? value : '(hidden)';
+    const isShown = showAt(path, parents, false)(value) === describeValue(value);
+    return isShown ? value : hidden;
   }
   const within = [value, ...parents];
   if (isList(value)) {
@@ -240,8 +241,13 @@ class RuleRun implements RuleResults {
       withoutSecrets(node.schema, value, pathOf(node), parents);
     try {
       const shown = { ...node, value: hide(node.value), old: hide(node.old) };
-      const result = this.evaluate(programOf(rule.messageExpression), rule, shown);
-      const text = typeof result === 'string' ? result.trim() : '';
+      const program = programOf(rule.messageExpression);
+      const result = this.evaluate(program, rule, shown);
+      if (typeof result !== 'string') return fallback;
+      // What is merely computed from a hidden value, such as its length, would now be wrong.
+      if (!result.includes(hidden) && result !== this.evaluate(program, rule, node))
+        return fallback;
+      const text = result.trim();
       return text && !text.includes('\n') && Buffer.byteLength(text) <= maxMessageBytes
         ? text
         : fallback;

@@ -162,6 +162,8 @@ self.wait.getHours() == 1 && self.wait.getMinutes() == 90 && self.wait.getSecond
 string(self.wait) == '5400s' && string(duration('-1.5ms')) == '-0.0015s' && string(self.day) == '2024-02-29T00:00:00Z'
 string(self.when) == '2024-02-29T23:30:15.123456789-01:00'
 url('https://u@[::1]:80/a b?k=1&k=2#f').getHost() == '[::1]:80' && url('/p?k=1&k=2').getQuery() == {'k': ['1', '2']} && url('/a') == url('/a')
+['::1'].all(ip, ip.isCanonical(ip) && ip.startsWith(':') && ip(ip).isLoopback()) && [[1]].all(list, list[0] == 1)
+[has(self.two), has(self.absent)].filter(x, x == true).size() == 1 && (has(self.two) ? 1 : 0) + (has(self.absent)?1:0) == 1
 ip('::1') == ip('0::1') && ip('1.2.3.4').family() == 4 && type(ip('::')) == net.IP && type(cidr('::/0')) == net.CIDR
 cidr('10.0.0.0/8').containsIP('10.1.2.3') && !cidr('10.0.0.0/8').containsIP(ip('::1')) && cidr('10.0.0.0/8') == cidr('10.0.0.1/8').masked()
 cidr('10.0.0.0/8').containsCIDR('10.1.0.0/16') && !cidr('10.0.0.0/16').containsCIDR(cidr('10.0.0.0/8'))

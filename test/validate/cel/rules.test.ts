@@ -128,10 +128,10 @@ describe('a CEL rule', () => {
 
   it('keeps secrets out of its messages', () => {
     const secret = object({ kind: string, data: { type: 'object', additionalProperties: string } });
-    const messageExpression =
-      "self.user + ' ' + self.password.upperAscii() + ' ' + self.held.data.a";
+    const messageExpression = "self.user + ' ' + self.password + ' ' + self.held.data.a";
     const rules = [
       { rule: 'false', messageExpression },
+      { rule: 'false', message: 'too short', messageExpression: 'self.password.substring(3)' },
       'int(self.password) > 0',
       "self.held.data[self.password] == ''",
     ];
@@ -141,8 +141,9 @@ describe('a CEL rule', () => {
       held: { kind: 'Secret', data: { a: 'c3dvcmRmaXNo' } },
     };
     const all = lines({ user: string, password: string, held: secret }, rules, spec);
-    expect(all[0]).toBe('spec: kim (HIDDEN) (hidden)');
-    expect(all).toHaveLength(3);
+    expect(all[0]).toBe('spec: kim (hidden) (hidden)');
+    expect(all[1]).toBe('spec: too short');
+    expect(all).toHaveLength(4);
     expect(all.join()).not.toMatch(/hunter2|c3dv/i);
   });
 });
@@ -178,6 +179,7 @@ describe('the fake', () => {
         },
       },
     });
+    expect(warnings[0]).toContain('a rule was not evaluated');
   });
 });
 

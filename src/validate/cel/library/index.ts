@@ -44,6 +44,10 @@ function takes({ types }: Overload, operands: readonly Value[]): boolean {
   return true;
 }
 
+export function hasFunction(name: string, count: number): boolean {
+  return overloads().has(`${name}/${count}`);
+}
+
 /** A function that picks its overload by the operands, and pays for reading the texts among them. */
 export function findFunction(name: string, count: number): (operands: Value[]) => Value {
   const candidates = overloads().get(`${name}/${count}`);

@@ -73,7 +73,8 @@ function parseGoDuration(text: string): bigint | undefined {
   const unsigned = text.replace(/^[+-]/, '');
   if (unsigned === '0') return 0n;
   let [nanos, read] = [0n, 0];
-  for (const match of unsigned.matchAll(/(?=\.?\d)0*(\d{0,19})(?:\.(\d*))?([a-zµμ]+)/gy)) {
+  const term = /(?=\.?\d)0*([1-9]\d{0,18})?(?:\.(\d*))?([a-zµμ]+)/y;
+  for (let match = term.exec(unsigned); match; match = term.exec(unsigned)) {
     const [part, whole = '', fraction = '', name = ''] = match;
     const unit = goUnits.get(name);
     if (!unit) return undefined;
