@@ -5,8 +5,7 @@ import { formatYaml } from '../manifest/format-yaml.js';
 import { type ManifestDocument, parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
-import { type Identity, identityOf } from './findings.js';
-import { kindLookup } from './kind-lookup.js';
+import { type Identity, identityOf, kindLookup } from './kind-lookup.js';
 import { objectLabel, printData, printNote } from './output.js';
 import { formOf, type ObjectName, type PatchFlags, readPatchBody } from './patch-input.js';
 

@@ -84,16 +84,26 @@ function holdsCredential(text: string, isImage: boolean): boolean {
   return false;
 }
 
+function wordOf(item: unknown): string {
+  return typeof item === 'string'
+    ? item.slice(0, 200)
+    : typeof item === 'number'
+      ? String(item)
+      : '';
+}
+
 /** Whether an item of `args` or `command` is a password, by the flag before it or the program. */
 function isPasswordArgument(list: readonly unknown[], index: number, holder: unknown): boolean {
-  const [flag, text] = [String(list[index - 1]), String(list[index])];
+  const { image, command, args } = isObject(holder) ? holder : {};
+  // A container's `args` go on where its `command` ends.
+  const before = index === 0 && list === args && isList(command) ? command.at(-1) : list[index - 1];
+  const [flag, text] = [wordOf(before), wordOf(list[index])];
   if (/^--[a-z]/.test(text)) return false;
   if (/^-[\w.-]+$/.test(flag) && namesCredential(flag)) return true;
   // After `-p`, most programs take a port or a path.
   if (flag === '-p' && !/^(?:[-./]|[\d.:]+$)/.test(text)) return true;
   if (!/^-(?:[pPawu]|-user)$/.test(flag) && !text.startsWith('-p')) return false;
-  const { image, command } = isObject(holder) ? holder : {};
-  const program = [image, isList(command) && command[0], list[0]].map(String).join(' ');
+  const program = [image, isList(command) && command[0], list[0]].map(wordOf).join(' ');
   return credentialForm.test(`${program} ${text.startsWith('-p') ? '' : flag} ${text}`);
 }
 

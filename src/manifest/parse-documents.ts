@@ -39,26 +39,29 @@ interface Parsed {
   readonly repeatedKeys: readonly { readonly offset: number }[];
 }
 
-function parseJson(text: string, values: number, budget: Budget): Parsed | undefined {
-  budget.check(values, 0);
+/** The value of a JSON text, or `undefined` if it is none. It may then be YAML in flow style. */
+function parseJson(text: string): { root: unknown } | 'inexact' | undefined {
   let root: unknown;
   try {
     root = JSON.parse(text);
   } catch {
-    // It may be YAML in flow style; if not, the YAML parser says where it goes wrong.
     return undefined;
   }
   let rounded = 0;
   walk(root, 0, (value) => {
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) rounded++;
   });
-  if (rounded === 0) {
-    budget.addValues(values, 0);
-    return { root, format: 'json', repeatedKeys: [] };
-  }
-  // JSON is YAML too, and the YAML parser keeps large integers exact. Only one copy may be held.
-  root = undefined;
-  return { root: parseYaml(text, budget).root, format: 'json', repeatedKeys: [] };
+  return rounded > 0 ? 'inexact' : { root };
+}
+
+function parse(text: string, jsonValues: number | undefined, budget: Budget): Parsed {
+  budget.check(jsonValues ?? 0, 0);
+  const json = jsonValues === undefined ? undefined : parseJson(text);
+  if (json === undefined) return { format: 'yaml', ...parseYaml(text, budget) };
+  // JSON is YAML too, and the YAML parser keeps large integers exact.
+  const { root } = json === 'inexact' ? parseYaml(text, budget) : json;
+  if (json !== 'inexact') budget.addValues(jsonValues ?? 0, 0);
+  return { root, format: 'json', repeatedKeys: [] };
 }
 
 /**
@@ -76,10 +79,9 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
   return pieces.flatMap(({ range, jsonValues }) => {
     const own = text.slice(range.start, range.end);
     const at = (offset: number): Position => positionAt(range.start + offset);
-    let parsed: Parsed | undefined;
+    let parsed: Parsed;
     try {
-      if (jsonValues !== undefined) parsed = parseJson(own, jsonValues, budget);
-      parsed ??= { format: 'yaml', ...parseYaml(own, budget) };
+      parsed = parse(own, jsonValues, budget);
     } catch (error) {
       if (!(error instanceof ParseError)) throw error;
       const { message, offset } = likelyCause(own, error);

@@ -8,7 +8,6 @@ import { describeValue, shorten } from './wording.js';
 
 /** How many issues are reported. One more entry then says that the list was cut. */
 export const maxIssues = 100;
-export const maxFaults: number = maxIssues;
 export const moreIssues = 'has more faults than are listed';
 
 /** One issue, with its path still in steps. */

@@ -3,8 +3,6 @@ import { isObject } from '../internal/json.js';
 import { isConfidential, mentionsCredential } from '../internal/secrets.js';
 import { describeType, describeValue } from './wording.js';
 
-export { isSecret } from '../internal/secrets.js';
-
 /** A Secret given for another kind, or embedded in one. */
 function looksLikeSecret(value: unknown): boolean {
   return isObject(value) && (value.kind === 'Secret' || 'stringData' in value);

@@ -48,6 +48,7 @@ describe('a credential is hidden', () => {
     { command: ['run', '--api-key=hunter2', 'plain'] },
     { command: ['run', '-p', 'hunter2', 'plain'] },
     { command: ['mysql', '-phunter2', 'plain'] },
+    { command: ['run', '--password'], args: ['hunter2', 'plain'] },
     { command: ['redis-cli'], args: ['-a', 'hunter2', 'plain'] },
     { command: ['curl', '-u', 'me:hunter2', 'plain'] },
     {

@@ -1,1 +1,0 @@
-export { type Identity, identityOf } from './kind-lookup.js';

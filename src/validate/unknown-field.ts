@@ -1,1 +1,0 @@
-export { unknownField } from './wording.js';
