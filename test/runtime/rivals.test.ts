@@ -45,7 +45,8 @@ function simulatedWorld(random: () => number): World {
     vi.useRealTimers();
   });
 
-  const cluster = fakeCluster([ConfigMap, Secret]);
+  // As on the real server here. The collector would fight a controller that has not heard of a deletion.
+  const cluster = fakeCluster([ConfigMap, Secret], { garbageCollection: false });
   const pass = (ms: number) => new Promise<void>((resolve) => setTimeout(resolve, ms));
   const traffic = { requests: 0, writes: 0 };
   const withdrawals: (() => void)[] = [];
