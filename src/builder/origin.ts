@@ -23,8 +23,3 @@ export function setOrigin(config: object, live: KubeObject): void {
   if (state) state.origin = live;
   else if (isObject(config) && isObject(config.metadata)) literalOrigins.set(config.metadata, live);
 }
-
-/** For `instanceof`: any builder. */
-export const OriginHolder: { [Symbol.hasInstance](value: unknown): boolean } = {
-  [Symbol.hasInstance]: (value) => stateOf(value) !== undefined,
-};
