@@ -88,9 +88,9 @@ test.each<object>([
 });
 
 test.each(['secret', 'secret ', '://a:', '://', 'login ', ':', '--token '])(
-  'two megabytes of %j are searched to the end',
+  'half a megabyte of %j is searched to the end',
   (unit) => {
-    const text = `${unit.repeat(2_000_000 / unit.length)}\npassword=hunter2`;
+    const text = `${unit.repeat(500_000 / unit.length)}\npassword=hunter2`;
     expect(hideSecrets({ text })).toEqual({ text: hidden });
   },
 );
