@@ -29,7 +29,11 @@ export default defineConfig({
     bin: './dist/src/cli/bin.js',
   },
   platform: 'node',
-  external: /^[^./]/,
+  external: /^[^./#]/,
+  // The paths in tsconfig.json lead to the sources.
+  tsconfig: false,
+  // Without `module`, which gives users' bundles no engine for `#read-pattern`.
+  resolve: { conditionNames: ['import', 'node'] },
   plugins: [lazyBuiltins],
   preserveEntrySignatures: 'allow-extension',
   output: {

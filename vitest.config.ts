@@ -6,6 +6,7 @@ const local = (path: string): string => fileURLToPath(new URL(path, import.meta.
 export default defineConfig({
   resolve: {
     alias: [
+      { find: /^#read-pattern$/, replacement: local('src/schema/openapi/read-pattern.ts') },
       { find: /^kube-apply$/, replacement: local('src/index.ts') },
       { find: /^kube-apply\/codegen$/, replacement: local('src/codegen.ts') },
       { find: /^kube-apply\/codegen\/pattern$/, replacement: local('src/schema/pattern.ts') },

@@ -9,7 +9,14 @@ import { readManifests } from 'kube-apply/manifest';
 import { expect, onTestFinished, test } from 'vitest';
 import { lazy } from '../../src/internal/lazy.js';
 import { formatYaml } from '../../src/manifest/format-yaml.js';
-import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
+import {
+  createNamespace,
+  describeCluster,
+  installCrd,
+  sharedServer,
+  uniqueName,
+} from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 import { exampleFile, installExampleOperator } from '../support/example-operator.js';
 import { certificate, connected, kubeconfigOf, tempFiles } from '../support/mock-server.js';
 import { startProxy } from '../transport/proxies.js';
@@ -124,6 +131,33 @@ export function describeBundles(installed: () => Promise<string>) {
         expect([stdout, proxy.asked.length]).toEqual([`${namespace}\n`, 1]);
       },
     );
+  });
+
+  describeCluster("a pattern in a cluster's schema", () => {
+    test('is checked before the write when installed, and by the server in a bundle', async () => {
+      const folder = await installed();
+      const code = {
+        type: 'string',
+        pattern: '^a',
+        not: { pattern: 'z' },
+        oneOf: [{ pattern: 'b' }, { pattern: 'c' }],
+      };
+      const crd = testCrd({ group: `${uniqueName('bundle')}.example.com`, spec: { code } });
+      await installCrd(crd);
+      await run(folder, [esbuild, 'apply-codes.mjs', ...plainFlags, '--outfile=out/codes.mjs']);
+      const { env } = await yamlKubeconfig();
+      const args = [`${crd.spec.group}/v1`, 'ab', 'xb'];
+      const unbundled = await run(folder, ['node', 'apply-codes.mjs', ...args], env);
+      const bundled = await run(
+        alone(join(folder, 'out/codes.mjs')).folder,
+        ['node', 'main.mjs', ...args],
+        env,
+      );
+      expect([unbundled.stdout, bundled.stdout]).toEqual([
+        'applied\nValidationError\n',
+        'applied\nApiError\n',
+      ]);
+    });
   });
 
   describeCluster('the command that the docs give for an operator', () => {

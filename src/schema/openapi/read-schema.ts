@@ -1,7 +1,7 @@
+import { readPattern } from '#read-pattern';
 import { extendPath } from '../../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { lazy } from '../../internal/lazy.js';
-import { pattern } from '../pattern.js';
 import {
   anySchema,
   type Constraints,
@@ -25,23 +25,6 @@ const numericKeywords = [
   'maxProperties',
 ] as const;
 
-// One CRD often repeats a pattern hundreds of times, and compiling is slow.
-const knownPatterns = new Map<string, Constraints['pattern']>();
-
-function checkedPattern(source: string): Constraints['pattern'] {
-  if (!knownPatterns.has(source)) {
-    if (knownPatterns.size >= 1000) knownPatterns.clear();
-    const compiled = pattern(source);
-    try {
-      compiled.test('');
-      knownPatterns.set(source, compiled);
-    } catch {
-      knownPatterns.set(source, undefined);
-    }
-  }
-  return knownPatterns.get(source);
-}
-
 /** The constraints of a schema that hold no further schemas. */
 export function readLimits(source: SourceSchema, warn: (message: string) => void): Constraints {
   const limits: { -readonly [Key in keyof Constraints]: Constraints[Key] } = {};
@@ -55,11 +38,19 @@ export function readLimits(source: SourceSchema, warn: (message: string) => void
   if (source.enum?.length) limits.enum = source.enum;
   if (source.required?.length) limits.required = [...new Set(source.required)].sort();
   if (source.pattern) {
-    const checked = checkedPattern(source.pattern);
+    const checked = readPattern(source.pattern);
     if (checked) limits.pattern = checked;
     else warn('the pattern is ignored, since it is not a regular expression in Go syntax');
   }
   return limits;
+}
+
+/** Without one of its patterns a schema matches more, so `not` and `oneOf` would refuse too much. */
+function hasUnreadPattern(source: unknown): boolean {
+  if (typeof source !== 'object' || source === null) return false;
+  const { pattern } = source as { pattern?: unknown };
+  if (typeof pattern === 'string' && pattern && !readPattern(pattern)) return true;
+  return Object.values(source).some(hasUnreadPattern);
 }
 
 /** What a schema is read within. */
@@ -224,7 +215,8 @@ function readBranches(
     const branches = source[keyword]?.filter(({ anyOf }) => !spelled(anyOf));
     if (branches?.length && !spelled(branches)) draft[keyword] = branches.map(read);
   }
-  if (source.not) draft.not = read(source.not);
+  if (source.not && !hasUnreadPattern(source.not)) draft.not = read(source.not);
+  if (hasUnreadPattern(source.oneOf)) delete draft.oneOf;
 }
 
 function readShape(source: SourceSchema, location: SchemaLocation, reading: Reading): Draft {
