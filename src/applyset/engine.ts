@@ -1,6 +1,6 @@
 import { applyCheckedManifest } from '../client/apply-manifest.js';
 import { diffPrepared } from '../client/diff.js';
-import { getObject, type LiveObject } from '../client/read.js';
+import { getObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { sleep } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
