@@ -1,8 +1,9 @@
 import { createHash, type Hash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { dirname, join, resolve } from 'node:path';
 import type { Options } from 'prettier';
-import { isObject } from '../../src/internal/json.js';
+import { isObject, type JsonObject } from '../../src/internal/json.js';
 import { GenerateError } from '../errors.js';
 import { checksumFile, type OutputFile, readExisting, withLineFeeds } from '../output-folder.js';
 import { formatsInPieces, ModuleFormatter } from './format-modules.js';
@@ -39,7 +40,7 @@ interface Job {
   readonly path: string;
   readonly text: string;
   readonly options: Options;
-  /** The options as text, to tell which files share them. */
+  /** See `settingsOf`. */
   readonly settings: string;
   /** Of all that the result depends on. */
   readonly inputs: Hash;
@@ -59,6 +60,22 @@ async function explaining<Result>(path: string, work: () => Promise<Result>): Pr
     const [reason = ''] = (cause as Error).message.split('\n');
     throw new GenerateError(`prettier failed on ${path}: ${reason}`, { cause });
   }
+}
+
+/** The version of a plugin that is an installed package. Prettier looks from the working folder. */
+function pluginVersion(plugin: unknown): unknown {
+  if (typeof plugin !== 'string' || !/^(?:@[\w.-]+\/)?\w[\w.-]*$/.test(plugin)) return undefined;
+  const manifest = createRequire(join(process.cwd(), 'index.js'))
+    .resolve.paths(plugin)
+    ?.map((folder) => join(folder, plugin, 'package.json'))
+    .find((path) => existsSync(path));
+  return manifest && (JSON.parse(readFileSync(manifest, 'utf8')) as JsonObject).version;
+}
+
+/** The options as text. It is empty if a plugin has no version, since its code may change unseen. */
+function settingsOf(options: Options): string {
+  const versions = options.plugins?.map(pluginVersion);
+  return versions?.includes(undefined) ? '' : JSON.stringify({ ...options, versions });
 }
 
 /** The line of the checksum file that says: these inputs give this text. */
@@ -138,8 +155,7 @@ export async function formatFiles(
       files.set(path, file.text());
       continue;
     }
-    // A plugin's code can change while the options stay the same, so its results are not recorded.
-    const settings = options.plugins?.length ? '' : JSON.stringify(options);
+    const settings = settingsOf(options);
     const inputs = createHash('sha256')
       .update(`${prettier.version}\0${settings}\0`)
       .update(file.identity());

@@ -7,7 +7,6 @@ import {
   isList,
   isObject,
   type JsonObject,
-  setEntry,
 } from '../internal/json.js';
 import { mergeValues } from '../merge/merge.js';
 import type { BuilderOf, OwnerReference, Resource, Scope } from '../schema/resource.js';

@@ -281,7 +281,7 @@ describe('formatting', () => {
     expect(readTree(out)).not.toHaveProperty([sums]);
   });
 
-  test('gives a plugin whole files, every time', async () => {
+  test('gives a plugin of your own whole files, every time', async () => {
     const typescript = join(projectRoot, 'node_modules/prettier/plugins/typescript.mjs');
     const { check, before } = await formatted({
       '.prettierrc': { plugins: ['./plugin.mjs'] },
@@ -290,6 +290,21 @@ describe('formatting', () => {
         export const parsers = { typescript: { ...own.typescript, preprocess } };`,
     });
     expect(before[a]!.split('// The end.')).toEqual([expect.any(String), '\n']);
+    expect(await check()).toEqual({ formats: true, differing: [] });
+  });
+
+  test('is repeated for a new version of a plugin that is a package', async () => {
+    const manifest = (version: string) => ({ 'node_modules/a-plugin/package.json': { version } });
+    const { root, run, check } = await formatted({
+      ...manifest('1.0.0'),
+      'node_modules/a-plugin/index.js': 'module.exports = {};',
+    });
+    const cwd = vi.spyOn(process, 'cwd').mockReturnValue(root);
+    onTestFinished(() => cwd.mockRestore());
+    writeFiles(root, { '.prettierrc': { plugins: ['a-plugin'] } });
+    await run(['a', 'b']);
+    expect(await check()).toEqual({ formats: false, differing: [] });
+    writeFiles(root, manifest('1.0.1'));
     expect(await check()).toEqual({ formats: true, differing: [] });
   });
 
