@@ -36,8 +36,12 @@ export type InformerOptions<
     /** Takes a kind that the server lacks for one without objects, until its CRD is installed. */
     readonly waitForCrd?: boolean | undefined;
     /** Look-ups for `byIndex`, such as `{ node: (pod) => pod.spec?.nodeName }`. */
-    readonly indexes?: Readonly<Record<Index, Indexer<Stored<R>>>>;
+    readonly indexes?: Indexers<Index, Stored<R>>;
   };
+
+// In two parts, so that the compiler can infer the names after a transform has given the item's type.
+type Indexers<Index extends string, Item> = Readonly<Record<Index, unknown>> &
+  Readonly<Record<string, Indexer<Item>>>;
 
 interface NamespacesOption {
   Namespaced: readonly string[] | undefined;
