@@ -316,8 +316,8 @@ function overlaid(
 export interface CheckedKind {
   /** The kind, with a schema that holds the checks of its fields. */
   readonly resource: Resource;
-  /** @param release The minor release, or `Infinity` for the newest. */
-  checkName(object: unknown, release: number, run: Run): void;
+  /** `release` is the minor release, or `Infinity` for the newest. */
+  checkName(object: unknown, write: { release: number; isUpdate: boolean }, run: Run): void;
 }
 
 function makeCheckedKind(resource: Resource): CheckedKind {
@@ -333,9 +333,11 @@ function makeCheckedKind(resource: Resource): CheckedKind {
   const root = { ...resource.schema, embedded: false };
   return {
     resource: { ...resource, schema: overlaid(root, { ...fields, metadata }, resource.custom) },
-    checkName(object, release, run) {
+    checkName(object, { release, isUpdate }, run) {
+      // The server applies a kind's own rule only when it creates an object.
+      const rule = isUpdate ? pathSegment : name;
       const format =
-        typeof name === 'function' ? name(objectAt(object, 'spec') ?? {}, release) : name;
+        typeof rule === 'function' ? rule(objectAt(object, 'spec') ?? {}, release) : rule;
       checkName(objectAt(object, 'metadata') ?? {}, format, run);
     },
   };

@@ -84,7 +84,8 @@ export function finalizers(needsDomain: boolean): Overlay {
   return checking((value, run) => {
     const names = value as unknown[];
     for (const [index, name] of names.entries()) {
-      const broken = typeof name === 'string' && formats.find(({ test }) => !test(name));
+      const text = name ?? '';
+      const broken = typeof text === 'string' && formats.find(({ test }) => !test(text));
       if (broken) reportAt(run, [index], mismatch(broken.expected, name));
     }
     if (names.includes('orphan') && names.includes('foregroundDeletion')) {

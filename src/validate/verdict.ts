@@ -69,10 +69,10 @@ export function judge(
   const isStatus = part === 'status' && resource.subresources.includes('status');
   const checkFields = objectCheck(isStatus ? resource : kind.resource, as, part);
   const minor = kubernetesVersion ? Number(release.exec(kubernetesVersion)?.[1]) : Infinity;
+  const write = { release: minor, isUpdate: options.previous !== undefined };
   const check: Check = (each, run) => {
     checkFields(each, run);
-    // The server applies a kind's rule for names only when it creates an object.
-    if (!isStatus && options.previous === undefined) kind.checkName(each, minor, run);
+    if (!isStatus) kind.checkName(each, write, run);
   };
   const pending = collectIssues(check, object, options);
   const issues = describeIssues(pending, [], isSecret(resource));

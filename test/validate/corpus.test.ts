@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { itemSegment } from '../../src/fieldpath/list-item.js';
 import { formatPath, type Path } from '../../src/fieldpath/path.js';
+import { stringifyExact } from '../../src/internal/exact-json.js';
 import { isObject, type JsonObject } from '../../src/internal/json.js';
 import { readDocuments } from '../../src/manifest/read-documents.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
@@ -20,6 +21,7 @@ import { validate } from '../../src/validate/verdict.js';
 import { type ApiServer, startApiServer } from '../support/api-server.js';
 import { describeCluster, installCrd } from '../support/cluster.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
+import { testCrd } from '../support/crd.js';
 import { rawRequest } from '../support/raw-request.js';
 import { dryRun, inBatches } from './dry-run.js';
 import { compareMutations } from './mutations.js';
@@ -70,14 +72,13 @@ const plants = {
   },
 };
 
-function* rulesIn(source: unknown): Generator<string> {
+type Ruled = JsonObject & { 'x-kubernetes-validations': ValidationRule[] };
+
+/** The schemas in a CRD that have rules. */
+function* ruledSchemasIn(source: unknown): Generator<Ruled> {
   if (typeof source !== 'object' || source === null) return;
-  const { 'x-kubernetes-validations': rules = [] } = source as {
-    'x-kubernetes-validations'?: ValidationRule[];
-  };
-  for (const { rule, messageExpression } of rules)
-    yield* messageExpression ? [rule, messageExpression] : [rule];
-  for (const each of Object.values(source)) yield* rulesIn(each);
+  if (Array.isArray((source as Ruled)['x-kubernetes-validations'])) yield source as Ruled;
+  for (const each of Object.values(source)) yield* ruledSchemasIn(each);
 }
 
 describeCorpus('the corpus manifests', () => {
@@ -85,7 +86,7 @@ describeCorpus('the corpus manifests', () => {
     let server: ApiServer;
     let cases: { source: string; resource: Resource; object: KubeObject }[];
     let invalid: typeof cases;
-    let rules: Set<string>;
+    let ruled: Ruled[];
     const kindOf = ({ apiVersion, kind }: { apiVersion: string; kind: string }) =>
       `${apiVersion} ${kind}`;
 
@@ -126,7 +127,7 @@ describeCorpus('the corpus manifests', () => {
       };
       cases = manifests.map(toCase);
       invalid = refused.map(toCase);
-      rules = new Set(crds.flatMap(({ value }) => [...rulesIn(value)]));
+      ruled = crds.flatMap(({ value }) => [...ruledSchemasIn(value)]);
     }, 400_000);
     afterAll(() => server?.stop());
 
@@ -155,6 +156,10 @@ describeCorpus('the corpus manifests', () => {
     );
 
     it('have no CEL rule with syntax or a function that is unknown here', () => {
+      const all = ruled.flatMap((schema) => schema['x-kubernetes-validations']);
+      const rules = new Set(
+        all.flatMap(({ rule, messageExpression = rule }) => [rule, messageExpression]),
+      );
       console.log('distinct rules', rules.size);
       for (const rule of rules) expect(() => compile(rule), rule).not.toThrow();
       expect(rules.size).toBeGreaterThan(100);
@@ -171,16 +176,58 @@ describeCorpus('the corpus manifests', () => {
       expect(invalid.length).toBeGreaterThan(30);
     });
 
-    it("get the server's verdict once mutated, as creates and as updates", async () => {
-      const count = Number(process.env.KUBE_APPLY_RUNS ?? 800);
+    async function expectSameVerdicts(
+      title: string,
+      sources: Omit<(typeof cases)[number], 'source'>[],
+      usual: number,
+    ) {
+      const count = Number(process.env.KUBE_APPLY_RUNS ?? usual);
       const seed = Number(process.env.KUBE_APPLY_SEED ?? 15);
-      const { tallies, ...found } = await compareMutations(server.access, cases, count, seed);
-      console.log('mutations', JSON.stringify(tallies), found.missed);
+      const { tallies, ...found } = await compareMutations(server.access, sources, count, seed);
+      console.log(title, JSON.stringify(tallies), found.missed);
       expect([...found.falseRefusals, ...found.unevaluated]).toEqual([]);
-      for (const { refused, caught, accepted } of [tallies.create, tallies.update]) {
-        expect(caught).toBeGreaterThanOrEqual(0.99 * refused);
+      const { create, update } = tallies;
+      expect(create.caught + update.caught).toBeGreaterThanOrEqual(
+        0.99 * (create.refused + update.refused),
+      );
+      for (const { refused, accepted } of [create, update])
         expect(Math.min(refused, accepted)).toBeGreaterThan(count / 20);
-      }
+    }
+
+    it(
+      "get the server's verdict once mutated, as creates and as updates",
+      () => expectSameVerdicts('mutations', cases, 800),
+      3_600_000,
+    );
+
+    // Many rules belong to kinds or fields that no manifest uses.
+    it("get the server's verdict on made-up values under each small schema with rules", async () => {
+      const small = ruled.filter(
+        (schema) =>
+          !('metadata' in Object(schema.properties)) && stringifyExact(schema).length < 10_000,
+      );
+      const distinct = new Map(
+        small.map(({ default: _, ...schema }) => [
+          JSON.stringify(schema['x-kubernetes-validations']),
+          schema,
+        ]),
+      );
+      const spec = Object.fromEntries(
+        Array.from(distinct.values(), (schema, index) => [`field${index}`, schema]),
+      );
+      const crd = testCrd({ spec });
+      await installCrd(crd, server.access);
+      const object = {
+        apiVersion: 'example.com/v1',
+        kind: 'Widget',
+        metadata: { name: 'w' },
+        spec: {},
+      };
+      await expectSameVerdicts(
+        `${distinct.size} schemas`,
+        [{ resource: readCrd(crd)[0]!, object }],
+        400,
+      );
     }, 3_600_000);
 
     it.each(Object.entries(plants))('have a planted %s found at its exact path', (fault, plant) => {

@@ -92,7 +92,7 @@ const families: Record<string, [Resource, object[]]> = {
   ],
   finalizers: [
     ConfigMap,
-    [...texts.map((text) => [text]), ['orphan'], ['orphan', 'foregroundDeletion']].map(
+    [...[...texts, null].map((text) => [text]), ['orphan'], ['orphan', 'foregroundDeletion']].map(
       (finalizers) => meta({ finalizers }),
     ),
   ],
@@ -224,6 +224,12 @@ describe('the checks of names, labels and selectors', () => {
     ).toEqual([]);
   });
 
+  it('ask less of a name in an update, which cannot change it', () => {
+    const previous = meta({});
+    expect(validate(ConfigMap, meta({ generateName: 'A' }), { previous })).toEqual([]);
+    expect(validate(ConfigMap, meta({ generateName: 'a/' }), { previous })).toHaveLength(1);
+  });
+
   it('show no value of a Secret', () => {
     expect(validate(Secret, meta({ labels: { a: 'hunter 2' } }))).toMatchObject([
       { message: expect.stringMatching(/got a string$/) },
@@ -231,7 +237,11 @@ describe('the checks of names, labels and selectors', () => {
   });
 
   it('hold in the fake, where a built-in kind may still be incomplete', async () => {
-    const client = fakeCluster([Deployment, ConfigMap]).client({ fieldManager: 'test' });
+    const cluster = fakeCluster([Deployment, ConfigMap]);
+    const client = cluster.client({ fieldManager: 'test' });
+    const odd = { name: 'Seeded', labels: { a: '?' } };
+    cluster.seed(whole(ConfigMap, { metadata: odd }));
+    await client.apply(ConfigMap, { metadata: odd, data: { a: 'b' } });
     await expect(client.apply(ConfigMap, { metadata: { name: 'Bad_Name' } })).rejects.toMatchObject(
       { status: { code: 422 } },
     );

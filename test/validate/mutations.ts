@@ -111,7 +111,13 @@ class Mutator {
   /** Makes one change, more often than not where a rule may notice. */
   mutate(root: Schema, object: JsonObject, reaches: (path: string) => boolean): void {
     const all = [...sitesOf(root, object, '', [], reaches)];
-    const ruled = all.filter(({ schema, words }) => schema.validations?.length || words.length > 0);
+    const ruled = all.filter(
+      ({ schema, words }) =>
+        words.length > 0 ||
+        [schema, ...(schema.fields?.().values() ?? [])].some(
+          ({ validations }) => validations?.length,
+        ),
+    );
     const { schema, value, words, replace } = this.pick(
       this.pick([all, ruled.length > 0 ? ruled : all]),
     );
@@ -135,7 +141,9 @@ class Mutator {
       });
       changes.push(grown, grown, grown, grown);
     }
-    const slip = () => (isObject(value) ? { ...value, unknown: 1 } : this.pick(strays));
+    // The server stores a list in place of a string that has a format. We refuse that on purpose.
+    const wrong = schema.format ? strays.filter((stray) => !Array.isArray(stray)) : strays;
+    const slip = () => (isObject(value) ? { ...value, unknown: 1 } : this.pick(wrong));
     replace(structuredClone(this.pick([...changes, ...changes, slip])()));
   }
 }
@@ -214,6 +222,10 @@ export async function compareMutations(
     builtIn: sources.filter(({ resource }) => !resource.custom),
   };
 
+  const turns = (
+    ['create', 'create', 'create', 'update', 'update', 'update', 'status', 'builtIn'] as const
+  ).filter((write) => pools[write].length > 0);
+
   const tally = () => ({ accepted: 0, refused: 0, caught: 0, onlyByCel: 0 });
   const tallies = { create: tally(), update: tally(), status: tally(), builtIn: tally() };
   const found = {
@@ -224,16 +236,7 @@ export async function compareMutations(
   const choices = fc.noBias(fc.array(fc.nat(), { minLength: 60, maxLength: 60 }));
   await inBatches(fc.sample(choices, { seed, numRuns: count }), async (numbers) => {
     const mutator = new Mutator(numbers);
-    const write = mutator.pick([
-      'create',
-      'create',
-      'create',
-      'update',
-      'update',
-      'update',
-      'status',
-      'builtIn',
-    ] as const);
+    const write = mutator.pick(turns);
     const { resource, object, stored } = mutator.pick(pools[write]);
     const previous = write === 'update' || write === 'status' ? stored : undefined;
     const draft = structuredClone(previous ?? object) as unknown as JsonObject;
@@ -261,7 +264,9 @@ export async function compareMutations(
     const [issue] = validate(resource, JSON.parse(body), { ...options, cel, onUnevaluated });
     if (status < 300) {
       tallies[write].accepted++;
-      if (issue) found.falseRefusals.push(`${write} ${resource.kind}: ${formatIssue(issue)}`);
+      // A dry run allocates no node port, so it passes any number that a real write refuses.
+      if (issue && !issue.path.endsWith('.nodePort'))
+        found.falseRefusals.push(`${write} ${resource.kind}: ${formatIssue(issue)}`);
       return;
     }
     tallies[write].refused++;

@@ -68,9 +68,12 @@ export function comparisons<Data>(
 ): Library {
   const by = (left: Opaque<Data>, right: Opaque<Data>): number => compare(left.data, right.data);
   return {
-    [`${type}.compareTo(${type})`]: (left: never, right: never) => BigInt(by(left, right)),
-    [`${type}.isLessThan(${type})`]: (left: never, right: never) => by(left, right) < 0,
-    [`${type}.isGreaterThan(${type})`]: (left: never, right: never) => by(left, right) > 0,
+    [`${type}.compareTo(${type})`]: (left: Opaque<Data>, right: Opaque<Data>) =>
+      BigInt(by(left, right)),
+    [`${type}.isLessThan(${type})`]: (left: Opaque<Data>, right: Opaque<Data>) =>
+      by(left, right) < 0,
+    [`${type}.isGreaterThan(${type})`]: (left: Opaque<Data>, right: Opaque<Data>) =>
+      by(left, right) > 0,
   };
 }
 
