@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import type { ConnectOptions } from '../client/open-session.js';
-import type { Session } from '../client/session.js';
 import type { Client } from '../connect.js';
 import { printWarning } from './output.js';
 
@@ -95,26 +94,17 @@ export function connectOptionsFrom(flags: ClusterFlags): Omit<ConnectOptions, 'f
   };
 }
 
-/** Runs some work with a session, and closes it. */
-export async function withSession<Result>(
-  flags: ClusterFlags,
-  work: (session: Session) => Promise<Result>,
-): Promise<Result> {
-  const { openSession } = await import('../client/open-session.js');
-  const { fieldManager = defaultFieldManager } = flags;
-  const session = await openSession({ ...connectOptionsFrom(flags), fieldManager });
-  try {
-    return await work(session);
-  } finally {
-    await session.close();
-  }
-}
-
 /** Runs some work with a client, connected as the flags say, and closes it. */
 export async function withClient<Result>(
   flags: ClusterFlags,
   work: (client: Client) => Promise<Result>,
 ): Promise<Result> {
-  const { createClient } = await import('../connect.js');
-  return withSession(flags, (session) => work(createClient(session)));
+  const { connect } = await import('../connect.js');
+  const { fieldManager = defaultFieldManager } = flags;
+  const client = await connect({ ...connectOptionsFrom(flags), fieldManager });
+  try {
+    return await work(client);
+  } finally {
+    await client.close();
+  }
 }
