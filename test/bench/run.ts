@@ -1,8 +1,9 @@
 // npm run bench -- [ROW...] [--runs N] [--only TITLE] [--baseline CHECKOUT]
-import { cpus, totalmem } from 'node:os';
 import { type ApiServer, startApiServer } from 'kube-apply/testing';
+import { cpus, totalmem } from 'node:os';
 import { chosenRows, flags, prepare } from './harness.js';
 import { applySet, applySetCrds, applySetMixed } from './rows/apply-set.js';
+import * as caches from './rows/caches.js';
 import * as cel from './rows/cel.js';
 import * as cluster from './rows/cluster.js';
 import * as connections from './rows/connections.js';
@@ -10,16 +11,19 @@ import * as controllers from './rows/controllers.js';
 import * as fake from './rows/fake.js';
 import * as generate from './rows/generate.js';
 import * as local from './rows/local.js';
+import * as manifests from './rows/manifests.js';
 import * as operator from './rows/operator.js';
 
 const rows: Record<string, (server: ApiServer) => Promise<void>> = {
   ...local,
   ...generate,
+  ...manifests,
   ...cel,
   ...fake,
   ...cluster,
   ...connections,
   ...{ applySet, applySetMixed, applySetCrds },
+  ...caches,
   ...controllers,
   ...operator,
 };

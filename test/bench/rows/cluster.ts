@@ -1,14 +1,12 @@
 // The rows that talk to the API server.
-import { once } from 'node:events';
+import { buildSync } from 'esbuild';
 import { readFileSync } from 'node:fs';
-import { type AddressInfo, createServer } from 'node:net';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { buildSync } from 'esbuild';
 import type { ApiServer } from '../../support/api-server.js';
 import { rawRequest } from '../../support/raw-request.js';
 import { cli, compare, measure, save, scratch, work } from '../harness.js';
-import { configMap, deployment, pods, rulebook, rulebookCrd } from '../inputs.js';
+import { configMap, deployment, rulebook, rulebookCrd } from '../inputs.js';
 
 const peers = ['kube-apply', 'client-node', 'kubernetes-fluent-client'];
 
@@ -27,15 +25,6 @@ async function send(
 ) {
   const { status, text } = await rawRequest(access, method, path, body, type);
   if (status >= 300) throw new Error(text);
-}
-
-async function inParallel<Item>(items: Item[], handle: (item: Item) => Promise<void>) {
-  const queue = items.values();
-  await Promise.all(
-    Array.from({ length: 16 }, async () => {
-      for (const item of queue) await handle(item);
-    }),
-  );
 }
 
 export async function apply(server: ApiServer) {
@@ -88,50 +77,6 @@ export async function start(server: ApiServer) {
 export async function reconcile(server: ApiServer) {
   const contenders = each(peers, server, 'reconcile', { object: deployment('default', 'steady') });
   await compare('Reconcile an unchanged Deployment', ['writes per reconcile'], contenders);
-}
-
-export async function cache(server: ApiServer) {
-  const namespace = 'pods';
-  const path = `/api/v1/namespaces/${namespace}/pods`;
-  const merge = 'application/merge-patch+json';
-  const all = pods(namespace, 5000);
-  await send(server, 'POST', '/api/v1/namespaces', { metadata: { name: namespace } });
-  await inParallel(all, async ({ status, ...pod }) => {
-    await send(server, 'POST', `${path}?fieldManager=controller`, pod);
-    await send(
-      server,
-      'PATCH',
-      `${path}/${pod.metadata.name}/status?fieldManager=kubelet`,
-      { status },
-      merge,
-    );
-  });
-
-  const changed = all.slice(0, 3000);
-  const trigger = createServer((socket) => {
-    socket.destroy();
-    const patch = { status: { message: crypto.randomUUID() } };
-    void inParallel(changed, (pod) =>
-      send(
-        server,
-        'PATCH',
-        `${path}/${pod.metadata.name}/status?fieldManager=kubelet`,
-        patch,
-        merge,
-      ),
-    );
-  }).listen(0, '127.0.0.1');
-  await once(trigger, 'listening');
-  const { port } = trigger.address() as AddressInfo;
-  const job = {
-    namespace,
-    pods: all.length,
-    events: changed.length,
-    trigger: port,
-  };
-  const figures = ['list CPU ms', 'peak MB', 'heap MB', 'cache MB', 'events per CPU-second'];
-  await compare('Cache 5,000 Pods of 50 workloads', figures, each(peers, server, 'cache', job));
-  trigger.close();
 }
 
 /** Every command, on a usual input and on ten times that. */
