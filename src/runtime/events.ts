@@ -141,7 +141,10 @@ export class EventRecorder {
 
   #isOneOfMany(reasonKey: string, message: string): boolean {
     const now = performance.now();
-    const similar = remember(this.#similar, reasonKey, () => ({ messages: new Set(), at: now }));
+    const similar = remember(this.#similar, reasonKey, () => ({
+      messages: new Set<string>(),
+      at: now,
+    }));
     const { messages } = similar;
     if (now - similar.at > combiningWindowMs) messages.clear();
     similar.at = now;

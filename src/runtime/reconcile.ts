@@ -27,7 +27,7 @@ export type ReconcileOutcome = 'success' | 'requeue_after' | 'error';
 /** Hears of each reconcile. */
 export interface ReconcileObserver {
   /**
-   * Called once for each, as it ends or runs out of time. The error of a timeout is a
+   * Called as each ends or runs out of time, unless a shutdown broke it off. The error of a timeout is a
    * `ReconcileTimeoutError`, and one that is not retried is a `TerminalError`.
    */
   reconciled?(outcome: ReconcileOutcome, seconds: number, error?: Error): void;
@@ -87,7 +87,7 @@ export class Reconcile {
   readonly #freeWorker: () => void;
   readonly #aborting = new AbortController();
   readonly #startedAt = performance.now();
-  #timer: NodeJS.Timeout;
+  #timer: NodeJS.Timeout | undefined;
   #hasTimedOut = false;
   #reported: Promise<void> | undefined;
   /** Never rejects. */
@@ -104,7 +104,7 @@ export class Reconcile {
     this.#object = object;
     this.#scope = scope;
     this.#freeWorker = freeWorker;
-    this.#timer = startTimer(timeoutMs, () => this.#timeOut(timeoutMs));
+    if (timeoutMs !== Infinity) this.#timer = startTimer(timeoutMs, () => this.#timeOut(timeoutMs));
     this.result = runInScope(scope, () => this.#run());
   }
 

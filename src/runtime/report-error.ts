@@ -13,9 +13,9 @@ export async function reportError(
 ): Promise<void> {
   const log = (subject: string, err: Error): void =>
     logger.error({ err }, `${subject} failed: ${err.message}`);
-  if (!onError) return log(what, error);
   try {
-    await onError(error);
+    if (onError) await onError(error);
+    else log(what, error);
   } catch (thrown) {
     log(what, error);
     if (thrown !== error) log('onError', asError(thrown));

@@ -58,7 +58,7 @@ export function related<R extends Resource>(
   source: Informer<R> | FilteredInformer<R>,
   refsOf: (object: Stored<R>) => Iterable<ReconcileRef>,
 ): Trigger {
-  return { ...withFilter(source as Informer), refsOf: refsOf as Trigger['refsOf'] };
+  return { ...withFilter(source), refsOf: refsOf as Trigger['refsOf'] };
 }
 
 /** Maps each object of an informer to its owners of one kind, at whichever version they name. */

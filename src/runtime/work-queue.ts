@@ -279,7 +279,9 @@ export class WorkQueue {
     this.#running.delete(entry);
     this.#freeWorker(entry);
     this.#observer.finished?.((performance.now() - startedAt) / 1000);
-    if (!this.#onDrained) this.#finish(entry, result);
+    if (this.#onDrained) return;
+    if (result.status === 'gone' && !entry.change) this.forget(entry.key);
+    else this.#finish(entry, result);
   }
 
   #freeWorker(entry: Entry): void {
@@ -289,7 +291,6 @@ export class WorkQueue {
   }
 
   #finish(entry: Entry, { status, requeueAfterMs }: TurnResult): void {
-    if (status === 'gone' && !entry.change) return this.forget(entry.key);
     const delayMs =
       status === 'retry' ? backoffDelay(entry.failures, this.#backoff) : requeueAfterMs;
     entry.failures = status === 'retry' ? entry.failures + 1 : 0;

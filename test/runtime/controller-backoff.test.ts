@@ -1,8 +1,17 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { type Client, ReconcileTimeoutError, type Stored, TerminalError } from 'kube-apply';
-import { ApplySecret, ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
+import {
+  type Client,
+  connect,
+  ReconcileTimeoutError,
+  runController,
+  type Stored,
+  TerminalError,
+} from 'kube-apply';
+import { ApplySecret, ApplyService, ConfigMap, Secret, Service } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
+import { startFaultProxy } from '../support/fault-proxy.js';
 import { controllerScene, hourly } from './controller-scene.js';
 import { eventually } from './eventually.js';
 
@@ -35,7 +44,7 @@ describe.for([0, 5])('with %i ms of lag', (lagMs) => {
   test.for(Object.keys(writes))('writing %s does not end a backoff', async (name) => {
     const { cluster, client, run, expectReconciled } = await controllerScene(lagMs);
     run({
-      owns: [client.informer(Secret)],
+      owns: [lagMs > 0 ? client.informer(Secret, { metadataOnly: true }) : client.informer(Secret)],
       backoff: hourly,
       async reconcile(object) {
         await writes[name]!(client, object, newId());
@@ -114,6 +123,48 @@ describe.for([0, 5])('with %i ms of lag', (lagMs) => {
     await put('a', 'corrected');
     await expectReconciled('a');
   });
+});
+
+describeCluster('on a real server', () => {
+  test.for([
+    ['no lag', 0, 0],
+    ['a late watch', 50, 0],
+    ['late answers', 0, 50],
+  ] as const)(
+    'an error written to a condition backs off, with %s',
+    async ([, watchMs, answerMs]) => {
+      const { access } = sharedServer();
+      const proxy = await startFaultProxy(access);
+      proxy.delay = ({ watch }) => (watch ? watchMs : answerMs);
+      const namespace = await createNamespace();
+      const client = await connect({ server: proxy.server, namespace, fieldManager: 'operator' });
+      onTestFinished(() => client.close().then(() => proxy.close()));
+      const put = (name: string, port: number) =>
+        client.apply(ApplyService(name).withSpec({ clusterIP: 'None', ports: [{ port }] }));
+      await put('web', 80);
+      const services = client.informer(Service);
+      let heard = 0;
+      services.on('update', () => heard++);
+      const ports: unknown[] = [];
+      runController({
+        for: services,
+        backoff: hourly,
+        onError: () => undefined,
+        async reconcile(service) {
+          ports.push(service.spec?.ports?.[0]?.port);
+          const failed = { type: 'Ready', status: 'False', reason: 'Failed' } as const;
+          await client.setCondition(Service, service, { ...failed, message: newId() });
+          throw new Error('failed');
+        },
+      }).catch(() => undefined);
+      for (const [index, port] of [81, 82, 83].entries()) {
+        await eventually(() => expect(heard).toBe(2 * index + 1));
+        await put('web', port);
+      }
+      await eventually(() => expect(heard).toBe(7));
+      expect(ports).toEqual([80, 81, 82, 83]);
+    },
+  );
 });
 
 test('two failing controllers that set each other off come to back off', async () => {

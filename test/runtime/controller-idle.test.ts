@@ -1,4 +1,4 @@
-import { runAsLeader, runController } from 'kube-apply';
+import { runAsLeader, runController, runOperator } from 'kube-apply';
 import { ApplySecret, ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { controllerScene } from './controller-scene.js';
@@ -31,6 +31,20 @@ test('waits for a leader, and not for a standby', async () => {
     runAsLeader(client, { name: 'lock', identity }, work).catch(() => undefined);
   }
   await expectReconciled('a', 'b');
+});
+
+test('waits for an operator, and passes its delays', async () => {
+  const { cluster, client, configMaps } = await controllerScene(5);
+  const reconcile = vi.fn(() => ({ requeueAfterMs: 3_600_000 }));
+  const shutdown = new AbortController();
+  const controllers = [{ for: configMaps, reconcile }];
+  const running = runOperator({ client, name: 'operator', controllers, signal: shutdown.signal });
+  await cluster.idle();
+  expect(reconcile).toHaveBeenCalledTimes(2);
+  await cluster.advance(3_600_000);
+  expect(reconcile).toHaveBeenCalledTimes(4);
+  shutdown.abort();
+  await running;
 });
 
 test('waits for an informer that must connect again', async () => {
