@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { parseJson } from '../../src/internal/exact-json.js';
 import { SharingParser } from '../../src/runtime/sharing-parser.js';
-import { TextTable } from '../../src/runtime/text-table.js';
+import { TextTable } from '../../src/runtime/parser-tables.js';
 import { formatBody } from '../../src/transport/rest-client.js';
 
 const seeded = { seed: 6, numRuns: 200 };
