@@ -7,9 +7,9 @@ import { isList } from '../internal/json.js';
 import { aBoolean, checkOptions } from '../internal/options.js';
 import { entryOf, OwnershipError } from '../ownership/applier.js';
 import {
+  controllerOf,
   describeObject,
   type KubeObject,
-  type OwnerReference,
   type Resource,
 } from '../schema/resource.js';
 import { describeTarget } from '../transport/request.js';
@@ -64,10 +64,6 @@ export interface ChildrenContext {
 const appliedByAnnotation = 'kube-apply/applied-by';
 
 const childrenRules = { ...batchApplyRules, allowEmpty: aBoolean };
-
-function controllerOf({ metadata }: KubeObject): OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
-}
 
 function refuse(message: string): never {
   throw new ValidationError('children', [{ path: '', message }]);

@@ -1,10 +1,8 @@
-import type { Path } from '../fieldpath/path.js';
-import { issueAt } from '../fieldpath/path.js';
+import { issueAt, type Path } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import { cloneJson, isObject, type JsonObject, setEntry } from '../internal/json.js';
 import { isSecret } from '../internal/secrets.js';
-import type { Configuration } from '../schema/resource.js';
-import { describeObject, type Resource } from '../schema/resource.js';
+import { type Configuration, describeObject, type Resource } from '../schema/resource.js';
 import { controllerField, serverMetadata, whyIgnored } from '../schema/server-rules.js';
 import type { Target } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';

@@ -3,18 +3,15 @@ import { formatIssue, ValidationError } from '../internal/errors.js';
 import { equalJson, isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { listItems } from '../manifest/list-items.js';
-import { isSameOutcome } from '../ownership/same-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
-import { ApiError } from '../transport/errors.js';
 import { describeTarget } from '../transport/request.js';
 import { toIssue } from '../validate/find-issues.js';
-import type { PreparedApply } from './apply-body.js';
-import { bodyOf, refuse } from './apply-body.js';
+import { bodyOf, type PreparedApply, refuse } from './apply-body.js';
 import { type ManifestOptions, manifestRules } from './apply-request.js';
 import { type Applied, applyPrepared } from './apply.js';
 import { ignoredSpec } from './fixed-spec.js';
 import { manifestIssues, withoutLeftovers } from './manifest-body.js';
-import { findObject, type LiveObject } from './read.js';
+import type { LiveObject } from './read.js';
 import type { Session } from './session.js';
 
 function typeOf(manifest: unknown): Pick<KubeObject, 'apiVersion' | 'kind'> {
@@ -88,31 +85,4 @@ export async function applyManifest(
   const applied: LiveObject[] = [];
   for (const item of items) applied.push(await applyManifest(session, item, options));
   return { apiVersion: 'v1', kind: 'List', metadata: {}, items: applied };
-}
-
-/** What an apply did, or in a dry run would do. `applied` is for an object that may not be read. */
-export type Outcome = 'created' | 'configured' | 'unchanged' | 'applied';
-
-/** Applies one manifest, and tells what that did to the object or its ownership. */
-export async function applyWithOutcome(
-  session: Session,
-  manifest: unknown,
-  options: ManifestOptions = {},
-): Promise<{ object: LiveObject; outcome: Outcome }> {
-  const { target, body } = await checkManifest(session, manifest, options);
-  const before = await findObject(session, target, options).catch((error: unknown) => {
-    if (error instanceof ApiError && error.code === 403) return undefined;
-    throw error;
-  });
-  const { object, created } = await applyCheckedManifest(
-    session,
-    manifest,
-    { target, body },
-    options,
-  );
-  if (created) return { object, outcome: 'created' };
-  if (!before) return { object, outcome: 'applied' };
-  const applier = { manager: options.fieldManager ?? session.fieldManager };
-  const isSame = isSameOutcome(target.resource, body, applier, before, object);
-  return { object, outcome: isSame ? 'unchanged' : 'configured' };
 }

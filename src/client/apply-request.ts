@@ -14,8 +14,6 @@ import { type PreparedApply, refuse } from './apply-body.js';
 import { sharedRules, writeQuery } from './options.js';
 import type { Session, WriteOptions } from './session.js';
 
-export type { PreparedApply };
-
 /** Options that every apply takes. */
 export interface ForceOptions extends WriteOptions {
   /** Takes fields from the managers that own them, instead of failing with a `ConflictError`. */

@@ -2,7 +2,7 @@ import { originOf } from '../builder/origin.js';
 import { lazy } from '../internal/lazy.js';
 import { checkOptions } from '../internal/options.js';
 import { OwnershipError } from '../ownership/applier.js';
-import { type KubeObject, type OwnerReference, splitApiVersion } from '../schema/resource.js';
+import { controllerOf, type KubeObject, splitApiVersion } from '../schema/resource.js';
 import { hasFixedSpec } from '../schema/server-rules.js';
 import { ApiError } from '../transport/errors.js';
 import { type ApiResponse, describeTarget } from '../transport/request.js';
@@ -23,10 +23,6 @@ export interface Applied {
   readonly created: boolean;
   /** Nothing was sent, and `object` is the `current` that was given. */
   readonly skipped: boolean;
-}
-
-function controllerOf({ metadata }: Pick<KubeObject, 'metadata'>): OwnerReference | undefined {
-  return metadata.ownerReferences?.find(({ controller }) => controller);
 }
 
 /** Two owners that share a field manager would take the object from each other with no conflict. */

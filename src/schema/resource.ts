@@ -203,6 +203,13 @@ export function describeObject({ kind }: { readonly kind: string }, object: unkn
   return `${kind} ${place && `${place}/`}${name}`;
 }
 
+/** The reference to an object's controller, if it has one. */
+export function controllerOf({
+  metadata,
+}: Pick<KubeObject, 'metadata'>): OwnerReference | undefined {
+  return metadata.ownerReferences?.find(({ controller }) => controller);
+}
+
 // Apart from the reader, which loads the pattern engine.
 
 /** Whether a parsed document is a CustomResourceDefinition. */

@@ -1,8 +1,12 @@
-import { type KubeObject, ValidationError } from 'kube-apply';
+import {
+  type Applicable,
+  type ApplySetOptions,
+  type KubeObject,
+  ValidationError,
+} from 'kube-apply';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, describe, expect, it } from 'vitest';
-import { applyWithOutcome } from '../../src/client/apply-manifest.js';
 import { describeCluster, uniqueName } from '../support/cluster.js';
 import { hasKubectl, kubectlApply } from './kubectl.js';
 import { deployment, rejection, type Spied, useCluster, widgetCrd } from './support.js';
@@ -151,10 +155,13 @@ describeCluster('applyManifest', () => {
     },
   );
 
+  const outcomeOf = async (manifest: object, options?: ApplySetOptions) =>
+    (await client.applySet([manifest as Applicable], options)).results[0]?.outcome;
+
   it('tells whether an apply created, configured or changed nothing, in dry runs too', async () => {
     const outcomes = async (manifest: object, fieldManager = 'operator') => [
-      (await applyWithOutcome(client.session, manifest, { dryRun: true, fieldManager })).outcome,
-      (await applyWithOutcome(client.session, manifest, { fieldManager })).outcome,
+      await outcomeOf(manifest, { dryRun: true, fieldManager }),
+      await outcomeOf(manifest, { fieldManager }),
     ];
     expect(await outcomes(configMap('outcome'))).toEqual(['created', 'created']);
     expect(await outcomes(configMap('outcome'))).toEqual(['unchanged', 'unchanged']);
@@ -176,11 +183,13 @@ describeCluster('applyManifest', () => {
         metadata: { name: 'busy' },
         status: { replicas: ++replicas },
       });
-    expect((await applyWithOutcome(client.session, manifest)).outcome).toBe('unchanged');
+    // Without a schema it cannot be skipped.
+    expect(await outcomeOf(manifest, { validate: false })).toBe('unchanged');
+    expect(replicas).toBe(1);
     const changed = deployment('busy').withSpec({
       template: { spec: { containers: [{ name: 'app', image: 'app:2' }] } },
     });
-    expect((await applyWithOutcome(client.session, changed.build())).outcome).toBe('configured');
+    expect(await outcomeOf(changed.build())).toBe('configured');
     client.before = undefined;
   });
 });

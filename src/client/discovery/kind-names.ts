@@ -1,6 +1,5 @@
 import { nearestName } from '../../internal/nearest-name.js';
-import type { Resource } from '../../schema/resource.js';
-import { splitApiVersion } from '../../schema/resource.js';
+import { type Resource, splitApiVersion } from '../../schema/resource.js';
 import { ApiError, UnknownKindError } from '../../transport/errors.js';
 import type { CallOptions, Requester } from '../../transport/request.js';
 import { discoverApis, type ServedApi, type ServedResource } from './served-apis.js';

@@ -4,8 +4,6 @@ import type { CallOptions, Requester } from '../../transport/request.js';
 import type { Transport } from '../../transport/transport.js';
 import type { KindOptions, KindReader } from './kind-reader.js';
 
-export { UnknownKindError };
-
 /** Finds the kinds of one cluster. A kind that it does not serve is an `UnknownKindError`. */
 export class KindResolver {
   readonly #session: Requester;
