@@ -1,4 +1,5 @@
 import { controllerReference } from '../builder/builder.js';
+import type { Send } from '../client/apply-request.js';
 import { findObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { linkedAbort } from '../internal/abort.js';
@@ -12,7 +13,8 @@ import {
   type KubeObject,
   type Resource,
 } from '../schema/resource.js';
-import { describeTarget } from '../transport/request.js';
+import { ApiError } from '../transport/errors.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
 import type { PathIssue } from '../validate/find-issues.js';
 import { Engine } from './engine.js';
 import { isGap, type Member, planSet } from './plan.js';
@@ -62,6 +64,12 @@ export interface ChildrenContext {
 
 /** Says who applied a child. Its format is documented, and later releases must read it. */
 const appliedByAnnotation = 'kube-apply/applied-by';
+
+/** An apply that creates its object ignores a resourceVersion, and no stored object has this one. */
+const mustBeNew = { resourceVersion: '1' };
+
+/** The garbage collector is deleting or releasing the owner's children, and an apply would undo that. */
+const collectorFinalizers = ['foregroundDeletion', 'orphan'];
 
 const childrenRules = { ...batchApplyRules, allowEmpty: aBoolean };
 
@@ -129,11 +137,9 @@ export class ChildrenApplier {
         'the list is empty, which would delete every child; if that is meant, give allowEmpty',
       );
     }
-    if (
-      owner.metadata.deletionTimestamp &&
-      owner.metadata.finalizers?.includes('foregroundDeletion')
-    ) {
-      refuse(`${describeObject(owner, owner)} is being deleted, and waits for its children to go`);
+    const { deletionTimestamp, finalizers } = owner.metadata;
+    if (deletionTimestamp && finalizers?.some((name) => collectorFinalizers.includes(name))) {
+      refuse(`${describeObject(owner, owner)} is being deleted, and is letting go of its children`);
     }
   }
 
@@ -155,11 +161,13 @@ export class ChildrenApplier {
       this.#unapplied.add(key);
     }
     this.#unplanned--;
-    const live = await this.#readLive(members, options);
+    const { live, uids } = await this.#readLive(members, options);
     const settings = {
       ...options,
       fieldManager: session.fieldManager,
       force: options.force ?? true,
+      around: (member: Member, send: Send) =>
+        this.#sendChecked(member, uids.get(member), send, options),
       isMember: (object: KubeObject) => this.#isOurs(object),
       wanted: [...this.#wanted.values()],
     };
@@ -209,12 +217,13 @@ export class ChildrenApplier {
     return [{ path: [], message }];
   }
 
-  /** The children that exist, where they are known in full. Throws for one that is not ours. */
+  /** The uids of the children that exist, and those that are known in full. Throws for one that is not ours. */
   async #readLive(
     members: readonly Member[],
     options: ApplyChildrenOptions,
-  ): Promise<Map<Member, KubeObject>> {
+  ): Promise<{ live: Map<Member, KubeObject>; uids: Map<Member, string | undefined> }> {
     const live = new Map<Member, KubeObject>();
+    const uids = new Map<Member, string | undefined>();
     await inParallel([...new Set(members)], options, async (member) => {
       const { target } = member;
       const caches = this.#cachesOf(member);
@@ -226,21 +235,64 @@ export class ChildrenApplier {
       const isTrusted = cached && controllerOf(cached)?.uid === this.#context.owner.metadata.uid;
       const object = isTrusted ? cached : await findObject(this.#context.session, target, options);
       if (!object) return;
-      this.#checkControl(target, object, options);
+      await this.#checkControl(target, object, options);
+      uids.set(member, object.metadata.uid);
       if (full || !isTrusted) live.set(member, object);
     });
-    return live;
+    return { live, uids };
   }
 
-  #checkControl(target: ObjectTarget, object: KubeObject, { adopt }: ApplyChildrenOptions): void {
+  /**
+   * Applies only to the object that was checked, or without a uid only creates one. Owners that share
+   * a field manager would otherwise take a child from each other with no conflict.
+   */
+  async #sendChecked(
+    member: Member,
+    uid: string | undefined,
+    send: Send,
+    options: ApplyChildrenOptions,
+  ): Promise<ApiResponse> {
+    const { target, body } = member;
+    if (body.metadata.uid ?? body.metadata.resourceVersion) return send(member);
+    const metadata = { ...body.metadata, ...(uid ? { uid } : mustBeNew) };
+    try {
+      return await send({ target, body: { ...body, metadata } });
+    } catch (error) {
+      if (!(error instanceof ApiError && [409, 422].includes(error.code))) throw error;
+      const object = await findObject(this.#context.session, target, options);
+      if (object?.metadata.uid === uid) throw error;
+      if (object) await this.#checkControl(target, object, options);
+      return this.#sendChecked(member, object?.metadata.uid, send, options);
+    }
+  }
+
+  /** Asks the server, since the cache may not show yet that the owner has gone and left orphans. */
+  async #isOwnerAlive({ signal }: ApplyChildrenOptions): Promise<boolean> {
+    const { session, owner } = this.#context;
+    const { name = '', namespace, uid } = owner.metadata;
+    const resource = await session.kinds.byKind(owner.apiVersion, owner.kind, {
+      signal,
+      schema: false,
+    });
+    const stored = await findObject(session, { resource, name, namespace }, { signal });
+    return stored?.metadata.uid === uid && !stored?.metadata.deletionTimestamp;
+  }
+
+  async #checkControl(
+    target: ObjectTarget,
+    object: KubeObject,
+    options: ApplyChildrenOptions,
+  ): Promise<void> {
     const { owner } = this.#context;
     const holder = controllerOf(object);
-    if (holder ? holder.uid === owner.metadata.uid : adopt) return;
+    if (holder && holder.uid === owner.metadata.uid) return;
     const subject = `${describeTarget(target)} cannot be a child of ${describeObject(owner, owner)}`;
     if (!holder) {
-      throw new OwnershipError(
-        `${subject}: it exists without a controller; to take it on, give adopt`,
-      );
+      if (options.adopt && (await this.#isOwnerAlive(options))) return;
+      const reason = options.adopt
+        ? 'the owner is being deleted, and would take it along'
+        : 'it exists without a controller; to take it on, give adopt';
+      throw new OwnershipError(`${subject}: ${reason}`);
     }
     const isNamesake = holder.kind === owner.kind && holder.name === owner.metadata.name;
     const note = isNamesake ? ', an earlier one whose children have yet to be collected' : '';

@@ -1,3 +1,4 @@
+import { clientSideManager } from '../client/apply-request.js';
 import type { LiveObject } from '../client/read.js';
 import { aFieldManager, type Session } from '../client/session.js';
 import { ValidationError } from '../internal/errors.js';
@@ -9,7 +10,7 @@ import {
   aString,
   checkOptions,
 } from '../internal/options.js';
-import { entryOf } from '../ownership/applier.js';
+import { entryOf, managersOf } from '../ownership/applier.js';
 import { describeObject, type KubeObject } from '../schema/resource.js';
 import { ApiError } from '../transport/errors.js';
 import { describeTarget, segmentFault } from '../transport/request.js';
@@ -51,8 +52,13 @@ const applyRules = {
 const deleteRules = { ...batchRules, ...setRules, ignoreNotFound: aBoolean };
 
 const defaultTimeoutMs = 300_000;
-/** What `kubectl apply` without `--server-side` calls itself. kubectl takes its fields over too. */
-const clientSideManager = 'kubectl-client-side-apply';
+const lastApplied = 'kubectl.kubernetes.io/last-applied-configuration';
+
+/** A client-side apply may have any manager's name. kubectl too knows it by this annotation. */
+function clientSideAppliers(object: KubeObject): string[] {
+  if (!object.metadata.annotations?.[lastApplied]) return [];
+  return managersOf(object, 'Update', ['metadata', 'annotations', lastApplied]);
+}
 
 function describeResult(result: ObjectResult): string {
   return describeObject(result, { metadata: result });
@@ -177,6 +183,7 @@ export async function applySet(
     ...common,
     force: options.force ?? false,
     takeOver: [clientSideManager, ...(options.takeOver ?? [])],
+    predecessorsOf: clientSideAppliers,
     isMember:
       set?.isMember ?? ((object: KubeObject) => !!entryOf(object, { manager: fieldManager })),
     wanted: [...members.map(({ target }) => target), ...(set ? [set.parent] : [])],
@@ -249,7 +256,7 @@ export async function deleteSet(
     throwFailures('DeleteFailed', result);
     if (!options.wait || options.dryRun) continue;
     // After each stage, so that an operator is still there to release its custom resources.
-    const settings = { ...options, timeoutMs: deadline - Date.now() };
+    const settings = { ...options, timeoutMs: Math.max(deadline - Date.now(), 1) };
     result = await wait(session, watch, result, stage, settings, set.selector);
   }
   await set.forget();

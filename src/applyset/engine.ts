@@ -1,4 +1,5 @@
 import { applyCheckedManifest } from '../client/apply-manifest.js';
+import type { Send } from '../client/apply-request.js';
 import { diffPrepared } from '../client/diff.js';
 import { getObject } from '../client/read.js';
 import type { Session } from '../client/session.js';
@@ -10,7 +11,7 @@ import { compareResult, type Diff, formatDiff } from '../ownership/diff.js';
 import { isSameOutcome } from '../ownership/same-outcome.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
-import { describeTarget } from '../transport/request.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
 import type { Member } from './plan.js';
 import type { PruneOptions } from './prune.js';
 import { readiness } from './readiness.js';
@@ -22,6 +23,10 @@ export interface EngineOptions extends PruneOptions {
   readonly fieldManager: string;
   readonly force: boolean;
   readonly takeOver?: readonly string[] | undefined;
+  /** More managers to take over, which depend on the object. */
+  readonly predecessorsOf?: (current: KubeObject) => readonly string[];
+  /** Sends a member that is not skipped. */
+  readonly around?: (member: Member, send: Send) => Promise<ApiResponse>;
   readonly recreate?: boolean | undefined;
   /** Needs `dryRun`. */
   readonly diff?: boolean | undefined;
@@ -185,17 +190,33 @@ export class Engine {
   }
 
   async #send(member: Member, current: KubeObject | undefined): Promise<Effect> {
-    const { fieldManager, force, takeOver, signal, diff, dryRun = false } = this.#options;
+    const {
+      fieldManager,
+      force,
+      predecessorsOf,
+      around,
+      signal,
+      diff,
+      dryRun = false,
+    } = this.#options;
+    const predecessors = (current && predecessorsOf?.(current)) ?? [];
+    const takeOver = [...(this.#options.takeOver ?? []), ...predecessors];
     const options = { fieldManager, takeOver, signal };
     const preview = (): Promise<Diff> => diffPrepared(this.#session, member, options);
     let response;
     try {
-      response = await applyCheckedManifest(this.#session, member.input, member, {
-        ...options,
-        force,
-        dryRun,
-        current,
-      });
+      response = await applyCheckedManifest(
+        this.#session,
+        member.input,
+        member,
+        {
+          ...options,
+          force,
+          dryRun,
+          current,
+        },
+        around && ((send) => around(member, send)),
+      );
     } catch (error) {
       if (!diff || !(error instanceof ConflictError)) throw error;
       return { outcome: 'failed', error, diff: await preview() };

@@ -3,9 +3,8 @@ import { sendApply } from '../client/apply-request.js';
 import { findObject, isStaleVersion } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import { deleteObject } from '../client/write.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { ValidationError } from '../internal/errors.js';
-import { OwnershipError } from '../ownership/applier.js';
+import { managersOf, OwnershipError } from '../ownership/applier.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { describeTarget } from '../transport/request.js';
 import type { PathIssue } from '../validate/find-issues.js';
@@ -58,11 +57,8 @@ function parentTarget(text: string, namespace: string): ObjectTarget {
   return { resource: parentKind(prefix === 'secret' ? 'Secret' : 'ConfigMap'), name, namespace };
 }
 
-function appliers({ metadata }: KubeObject, label: string): string[] {
-  return (metadata.managedFields ?? [])
-    .filter(({ operation }) => operation === 'Apply')
-    .filter(({ fieldsV1 }) => readFieldsV1(fieldsV1).has(['metadata', 'labels', label]))
-    .map(({ manager = '' }) => manager);
+function appliers(object: KubeObject, label: string): string[] {
+  return managersOf(object, 'Apply', ['metadata', 'labels', label]);
 }
 
 export interface MembershipOptions extends BatchOptions {

@@ -156,15 +156,22 @@ export class ApplySetError extends KubeApplyError implements ApplySetResult {
   override readonly name = 'ApplySetError';
   /** The step that went wrong. Later steps were not taken. */
   readonly reason: 'ApplyFailed' | 'DeleteFailed' | 'NotReady' | 'WaitTimedOut';
-  readonly results: readonly ObjectResult[];
-  readonly pruned: readonly ObjectResult[];
+  /** Private, since loggers print an error's fields, and the objects may be Secrets. */
+  readonly #result: ApplySetResult;
 
   constructor(reason: ApplySetError['reason'], message: string, result: ApplySetResult) {
     const cause = [...result.results, ...result.pruned].find(({ error }) => error)?.error;
     super(message, cause && { cause });
     this.reason = reason;
-    this.results = result.results;
-    this.pruned = result.pruned;
+    this.#result = result;
+  }
+
+  get results(): readonly ObjectResult[] {
+    return this.#result.results;
+  }
+
+  get pruned(): readonly ObjectResult[] {
+    return this.#result.pruned;
   }
 }
 

@@ -11,6 +11,7 @@ import { formatJson } from '../internal/exact-json.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { entryOf } from '../ownership/applier.js';
+import { describeConflicts } from '../ownership/conflicts.js';
 import { describeObject } from '../schema/resource.js';
 import { ConflictError } from '../transport/errors.js';
 import { toIssue } from '../validate/find-issues.js';
@@ -58,6 +59,12 @@ const placeOf = (document: ManifestDocument): string =>
   formatPlace(document.source, document.locate([]));
 
 const labelOf = (result: ObjectResult): string => objectLabel(result, result.name);
+
+/** A conflict's own message advises an option of the library. The summary names the flags. */
+function messageOf(result: ObjectResult, error: Error): string {
+  if (!(error instanceof ConflictError)) return error.message;
+  return describeConflicts(describeObject(result, { metadata: result }), error.conflicts);
+}
 
 /** Prints what `apply` and `delete` do, as they do it. */
 export class Report {
@@ -110,7 +117,7 @@ export class Report {
     }
     const document = this.#documents[index];
     const line = `${labelOf(result)} ${this.#describe(result)}`;
-    if (error) printError(error, document ? placeOf(document) : undefined);
+    if (error) printError(messageOf(result, error), document ? placeOf(document) : undefined);
     else if (!output) print(line, this.#flags.diff && !document ? 'red' : undefined);
     else if (output === 'name' && document) print(labelOf(result));
     else if (!document) printNote(line);

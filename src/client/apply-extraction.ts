@@ -14,6 +14,7 @@ import type { Schema } from '../schema/schema.js';
 import { ApiError } from '../transport/errors.js';
 import { type ApiResponse, describeTarget } from '../transport/request.js';
 import type { PreparedApply } from './apply-body.js';
+import type { Send } from './apply-request.js';
 import { findObject, isStaleVersion } from './read.js';
 import type { Session, WriteOptions } from './session.js';
 
@@ -77,7 +78,7 @@ export async function sendExtraction(
   prepared: PreparedApply,
   config: object,
   options: WriteOptions,
-  send: (prepared: PreparedApply) => Promise<ApiResponse>,
+  send: Send,
 ): Promise<ApiResponse> {
   const { target, body } = prepared;
   const metadata = body.metadata as JsonObject;

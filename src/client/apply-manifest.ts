@@ -4,11 +4,11 @@ import { equalJson, isObject, type JsonObject } from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { listItems } from '../manifest/list-items.js';
 import type { KubeObject } from '../schema/resource.js';
-import { describeTarget } from '../transport/request.js';
+import { type ApiResponse, describeTarget } from '../transport/request.js';
 import { toIssue } from '../validate/find-issues.js';
 import { bodyOf, type PreparedApply, refuse } from './apply-body.js';
-import { type ManifestOptions, manifestRules } from './apply-request.js';
-import { type Applied, applyPrepared } from './apply.js';
+import { type ManifestOptions, manifestRules, type Send } from './apply-request.js';
+import { type Applied, applyPrepared, sendConfiguration } from './apply.js';
 import { ignoredSpec } from './fixed-spec.js';
 import { manifestIssues, withoutLeftovers } from './manifest-body.js';
 import type { LiveObject } from './read.js';
@@ -45,19 +45,26 @@ export async function checkManifest(
   return { target: session.target(resource, 'patch', { name, namespace }), body };
 }
 
-/** kubectl accepts a status and a spec that the server ignores, so here they only get a warning. */
+/**
+ * kubectl accepts a status and a spec that the server ignores, so here they only get a warning.
+ *
+ * @param around Runs unless the apply is skipped, and may add preconditions to the body.
+ */
 export async function applyCheckedManifest(
   session: Session,
   manifest: unknown,
   prepared: PreparedApply,
   options: ManifestOptions,
+  around = (send: Send): Promise<ApiResponse> => send(prepared),
 ): Promise<Applied> {
   const warn = (text: string): void => session.warn(`${describeTarget(prepared.target)}: ${text}`);
   const status = (manifest as JsonObject).status ?? {};
   if (prepared.body.status === undefined && !equalJson(status, {})) {
     warn('status is left out; an apply cannot set it');
   }
-  const applied = await applyPrepared(session, prepared, options);
+  const applied = await applyPrepared(session, prepared, options, () =>
+    around((guarded) => sendConfiguration(session, guarded, manifest, options)),
+  );
   for (const issue of ignoredSpec(prepared, applied.object)) warn(formatIssue(toIssue(issue)));
   return applied;
 }

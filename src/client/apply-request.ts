@@ -8,11 +8,14 @@ import {
   type OptionRules,
 } from '../internal/options.js';
 import type { FullOf, Resource } from '../schema/resource.js';
-import { ApiError, ConflictError } from '../transport/errors.js';
+import { ApiError, type Conflict, ConflictError } from '../transport/errors.js';
 import { type ApiResponse, describeTarget } from '../transport/request.js';
 import { type PreparedApply, refuse } from './apply-body.js';
 import { sharedRules, writeQuery } from './options.js';
 import type { Session, WriteOptions } from './session.js';
+
+/** What `kubectl apply` without `--server-side` calls itself. */
+export const clientSideManager = 'kubectl-client-side-apply';
 
 /** Options that every apply takes. */
 export interface ForceOptions extends WriteOptions {
@@ -57,11 +60,23 @@ export const manifestRules: OptionRules = {
   ...applyRules,
 };
 
+/** A way to send a body. */
+export type Send = (prepared: PreparedApply) => Promise<ApiResponse>;
+
+/** Forcing would leave kubectl with the other fields, which no apply could then remove. */
+function takeOverHint(conflicts: readonly Conflict[], { takeOver }: ApplyOptions): string {
+  const managers = ['kubectl', clientSideManager].filter(
+    (name) => !takeOver?.includes(name) && conflicts.some(({ manager }) => manager === name),
+  );
+  if (managers.length === 0) return '';
+  return `\nTo replace kubectl as the manager of this object, give takeOver: ['${managers.join("', '")}'].`;
+}
+
 /** Sends a body that is ready. */
 export async function sendApply(
   session: Session,
   { target, body }: PreparedApply,
-  options: ForceOptions,
+  options: ApplyOptions,
 ): Promise<ApiResponse> {
   try {
     return await session.request({
@@ -81,10 +96,8 @@ export async function sendApply(
     if (!(error instanceof ConflictError)) throw error;
     const { describeConflicts, resolveConflicts } = await import('../ownership/conflicts.js');
     const conflicts = resolveConflicts(target.resource, error.conflicts, body);
-    throw new ConflictError(
-      error.status,
-      conflicts,
-      describeConflicts(describeTarget(target), conflicts),
-    );
+    const hint = target.subresource ? '' : takeOverHint(conflicts, options);
+    const message = describeConflicts(describeTarget(target), conflicts) + hint;
+    throw new ConflictError(error.status, conflicts, message);
   }
 }

@@ -1,7 +1,7 @@
 import { originOf } from '../builder/origin.js';
 import { lazy } from '../internal/lazy.js';
 import { checkOptions } from '../internal/options.js';
-import { OwnershipError } from '../ownership/applier.js';
+import { otherEntries, OwnershipError } from '../ownership/applier.js';
 import { controllerOf, type KubeObject, splitApiVersion } from '../schema/resource.js';
 import { hasFixedSpec } from '../schema/server-rules.js';
 import { ApiError } from '../transport/errors.js';
@@ -12,7 +12,7 @@ import {
   type PreparedApply,
   readArguments,
 } from './apply-body.js';
-import { type ApplyOptions, applyRules, sendApply } from './apply-request.js';
+import { type ApplyOptions, applyRules, type Send, sendApply } from './apply-request.js';
 import type { LiveObject } from './read.js';
 import type { Session } from './session.js';
 import { skipOrSend } from './skip.js';
@@ -42,12 +42,12 @@ function checkController({ target, body }: PreparedApply, current: KubeObject): 
   );
 }
 
-function hasManager({ metadata }: KubeObject, names: readonly string[] | undefined): boolean {
-  return Boolean(
-    names &&
-    metadata.managedFields?.some(
-      ({ manager = '', subresource }) => !subresource && names.includes(manager),
-    ),
+/** Whether any of the managers to take over still owns fields. */
+function hasPredecessor(session: Session, object: KubeObject, options: ApplyOptions): boolean {
+  const { takeOver, fieldManager: manager = session.fieldManager } = options;
+  if (!takeOver) return false;
+  return otherEntries(object, { manager }).some(
+    (entry) => !entry.subresource && takeOver.includes(entry.manager ?? ''),
   );
 }
 
@@ -60,7 +60,7 @@ export async function sendAndRepair(
   let first: ApiResponse | ApiError;
   try {
     first = await sendApply(session, prepared, options);
-    if (!hasManager(first.body as KubeObject, options.takeOver)) return first;
+    if (!hasPredecessor(session, first.body as KubeObject, options)) return first;
   } catch (error) {
     if (!(error instanceof ApiError && [409, 422, 500].includes(error.code))) throw error;
     first = error;
@@ -69,19 +69,35 @@ export async function sendAndRepair(
   return repairAndResend(session, prepared, options, first);
 }
 
+// Kept, because each `import()` resolves the module's path anew.
+const loadGuard = /* @__PURE__ */ lazy(() => import('./apply-extraction.js'));
+
+/** Sends the body of a builder, a literal or a manifest, with the care that an extraction needs. */
+export async function sendConfiguration(
+  session: Session,
+  prepared: PreparedApply,
+  given: unknown,
+  options: ApplyOptions,
+): Promise<ApiResponse> {
+  const send: Send = (guarded) => sendAndRepair(session, guarded, options);
+  if (!originOf(given)) return send(prepared);
+  return (await loadGuard()).sendExtraction(session, prepared, given as object, options, send);
+}
+
 /** Applies a validated body, unless `current` shows that it would change nothing. */
 export async function applyPrepared(
   session: Session,
   prepared: PreparedApply,
   options: ApplyOptions,
-  send: () => Promise<ApiResponse> = () => sendAndRepair(session, prepared, options),
+  send: () => Promise<ApiResponse>,
 ): Promise<Applied> {
-  const { current, takeOver, fieldManager = session.fieldManager } = options;
+  const { current } = options;
   const { target } = prepared;
   if (current) checkController(prepared, current);
-  const rivals = takeOver?.filter((name) => name !== fieldManager);
   const skipping =
-    current && hasManager(current, rivals) ? { ...options, current: undefined } : options;
+    current && hasPredecessor(session, current, options)
+      ? { ...options, current: undefined }
+      : options;
   let status: number | undefined;
   const object = await skipOrSend(session, prepared, skipping, async () => {
     const response = await send();
@@ -93,9 +109,6 @@ export async function applyPrepared(
   }
   return { object: object as LiveObject, created: status === 201, skipped: status === undefined };
 }
-
-// Kept, because each `import()` resolves the module's path anew.
-const loadGuard = /* @__PURE__ */ lazy(() => import('./apply-extraction.js'));
 
 /** `client.apply` and `client.applyStatus`. */
 export async function apply(
@@ -110,10 +123,7 @@ export async function apply(
     if (prepared.body.spec && hasFixedSpec(resource)) {
       await (await import('./fixed-spec.js')).checkFixedSpec(session, prepared, options);
     }
-    const send = (guarded: PreparedApply): Promise<ApiResponse> =>
-      sendAndRepair(session, guarded, options);
-    if (!originOf(given)) return send(prepared);
-    return (await loadGuard()).sendExtraction(session, prepared, given as object, options, send);
+    return sendConfiguration(session, prepared, given, options);
   });
   return object;
 }

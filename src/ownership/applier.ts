@@ -1,6 +1,7 @@
 import { KubeApplyError } from '../internal/errors.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import type { Path } from '../fieldpath/path.js';
 import type { KubeObject, ManagedFieldsEntry, Resource } from '../schema/resource.js';
 
 /** An object's `managedFields` cannot answer the question, and a guess could delete fields. */
@@ -40,6 +41,17 @@ export function entryOf(
 /** Everyone else's entries, the same manager's updates among them. */
 export function otherEntries(object: KubeObject, applier: Applier): ManagedFieldsEntry[] {
   return object.metadata.managedFields?.filter((entry) => !isEntryOf(entry, applier)) ?? [];
+}
+
+/** The managers that own a field through an apply, or through an update. */
+export function managersOf(
+  { metadata }: KubeObject,
+  operation: 'Apply' | 'Update',
+  path: Path,
+): string[] {
+  return (metadata.managedFields ?? [])
+    .filter((entry) => entry.operation === operation && readFieldsV1(entry.fieldsV1).has(path))
+    .map(({ manager = '' }) => manager);
 }
 
 /** The fields that an applier owns. */

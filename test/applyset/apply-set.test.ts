@@ -1,11 +1,13 @@
+import { inspect } from 'node:util';
 import { ApplyCustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { ApplyDeployment } from 'kube-apply/v1.34/apps/v1';
-import { ApplyConfigMap } from 'kube-apply/v1.34/core/v1';
+import { ApplyConfigMap, ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { expect, test } from 'vitest';
 import {
   ConflictError,
   ConnectionError,
   DeletionRefusedError,
+  extract,
   SetValidationError,
 } from '../../src/index.js';
 import { describeCluster, uniqueName } from '../support/cluster.js';
@@ -177,6 +179,25 @@ describeCluster('applySet', () => {
     expect(error.message).toContain(
       `Widget ${namespace}/one: its controller has not seen generation 1`,
     );
+  });
+
+  test('an error that is logged shows nothing of a Secret that was applied', async () => {
+    const { client } = await setUp();
+    const data = { key: 'aHVudGVyMg==' };
+    const secret = { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'key' }, data };
+    const error = await failureOf(client.applySet([secret, service('web', { clusterIP: 'no' })]));
+    expect(error.results[0]?.object).toMatchObject({ data });
+    expect(inspect(error, { depth: null }) + JSON.stringify(error)).not.toContain(data.key);
+  });
+
+  test('a stale extraction does not undo a later apply', async () => {
+    const { client, raw } = await setUp();
+    const live = await client.apply(ApplyConfigMap('a').withData({ a: '1' }));
+    const stale = extract(ConfigMap, live, 'shop').withData({ z: '1' });
+    await client.apply(ApplyConfigMap('a').withData({ a: '1', b: '1' }));
+    await expect(client.applySet([stale])).rejects.toThrow('would undo that (data.b)');
+    await expect(client.applyManifest(stale.build())).rejects.toThrow('would undo that (data.b)');
+    expect((await raw('GET', 'configmaps/a')).json.data).toEqual({ a: '1', b: '1' });
   });
 
   test('a signal stops it', async () => {

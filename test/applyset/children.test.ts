@@ -14,6 +14,7 @@ import {
   type Client,
   DeletionRefusedError,
   type Informer,
+  type Middleware,
   OwnershipError,
   runController,
   type Stored,
@@ -93,6 +94,49 @@ describeCluster('applyChildren', () => {
     expect(await requestsOf(() => apply(['a'], false))).toEqual([]);
     expect((await apply(['a', 'b'], false))[1]).toBeUndefined();
     expect([await names('configmaps'), await names('secrets')]).toEqual([['a', 'b'], []]);
+  });
+
+  test('refuses an object that another owner creates, or replaces, just before the apply', async () => {
+    let act: (() => Promise<unknown>) | undefined;
+    const first: Middleware = async (request, next) => {
+      if (request.method === 'PATCH') await act?.().finally(() => (act = undefined));
+      return next(request);
+    };
+    const { client, namespace, proxy, raw } = await setUp({ middleware: [first] });
+    const { client: twin } = await setUp({ namespace });
+    const rival = await twin.apply(ApplyServiceAccount('rival'));
+    const { reconcile } = await control(client, [client.informer(ConfigMap)]);
+    const apply = (name: string, value: string) =>
+      reconcile((applyChildren) => applyChildren([configMap(name, { value })], { prune: false }));
+    await apply('replaced', 'old');
+    await apply('deleted', 'old');
+    onTestFinished(proxy.hold(({ watch }) => watch));
+
+    for (const name of ['created', 'replaced']) {
+      act = async () => {
+        await raw('DELETE', `configmaps/${name}`);
+        await twin.apply(ApplyConfigMap(name).withData({ value: 'theirs' }).withController(rival));
+      };
+      await expect(apply(name, 'ours')).rejects.toThrow('controlled by ServiceAccount rival');
+      expect((await raw('GET', `configmaps/${name}`)).json.data).toEqual({ value: 'theirs' });
+    }
+    await raw('DELETE', 'configmaps/deleted');
+    expect(await apply('deleted', 'new')).toMatchObject([{ data: { value: 'new' } }]);
+  });
+
+  test('does not take back the children that the deletion of their owner orphans', async () => {
+    const { client, proxy, raw } = await setUp();
+    const { reconcile } = await control(client, [client.informer(ConfigMap)]);
+    const adopt = () => reconcile((apply) => apply([configMap('data')], { adopt: true }));
+    await reconcile(async () => undefined);
+    const release = proxy.hold(({ watch }) => watch);
+    await raw('POST', 'configmaps', configMap('data'));
+    await raw('DELETE', 'serviceaccounts/shop', { propagationPolicy: 'Orphan' });
+    await expect(adopt().finally(release)).rejects.toThrow('is being deleted');
+    expect((await raw('GET', 'configmaps/data')).json.metadata.ownerReferences).toBeUndefined();
+    const create = () =>
+      reconcile((apply) => apply([configMap('new')])).catch((error: Error) => error.message);
+    await expect.poll(create, { timeout: 30_000 }).toContain('is being deleted');
   });
 
   test('after a restart, it sends nothing for what is unchanged and prunes only its own children', async () => {

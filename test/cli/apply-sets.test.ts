@@ -230,17 +230,20 @@ describeCluster("kube-apply apply, and the server's traps", () => {
       return { namespace, env };
     }
 
-    test('apply takes over its fields, so that a dropped one goes', async () => {
-      const { namespace, env } = await appliedByKubectl();
-      const configured = succeeded('deployment.apps/web configured');
-      expect((await apply([web('app:1', 'KEEP')], '-n', namespace, '--diff')).lines.join()).toMatch(
-        /- .*DEBUG/,
-      );
-      expect(await env()).toEqual(['KEEP', 'DEBUG']);
-      expect(await apply([web('app:1', 'KEEP')], '-n', namespace)).toEqual(configured);
-      expect(await env()).toEqual(['KEEP']);
-      expect(await apply([web('app:2', 'KEEP')], '-n', namespace)).toEqual(configured);
-    });
+    test.each(['kubectl-client-side-apply', 'ci', 'kube-apply'])(
+      'apply as %s, its fields are taken over, so that a dropped one goes',
+      async (manager) => {
+        const { namespace, env } = await appliedByKubectl('--field-manager', manager);
+        const configured = succeeded('deployment.apps/web configured');
+        expect(
+          (await apply([web('app:1', 'KEEP')], '-n', namespace, '--diff')).lines.join(),
+        ).toMatch(/- .*DEBUG/);
+        expect(await env()).toEqual(['KEEP', 'DEBUG']);
+        expect(await apply([web('app:1', 'KEEP')], '-n', namespace)).toEqual(configured);
+        expect(await env()).toEqual(['KEEP']);
+        expect(await apply([web('app:2', 'KEEP')], '-n', namespace)).toEqual(configured);
+      },
+    );
 
     test('apply --server-side, the messages name --take-over', async () => {
       const { namespace, env } = await appliedByKubectl('--server-side');
@@ -249,10 +252,9 @@ describeCluster("kube-apply apply, and the server's traps", () => {
         code: 0,
         stderr: hint,
       });
-      expect(await apply([web('app:2', 'KEEP')], '-n', namespace)).toMatchObject({
-        code: 1,
-        stderr: hint,
-      });
+      const conflict = await apply([web('app:2', 'KEEP')], '-n', namespace);
+      expect(conflict).toMatchObject({ code: 1, stderr: hint });
+      expect(conflict.stderr).not.toContain('takeOver');
       expect(
         await apply([web('app:2', 'KEEP')], '-n', namespace, '--take-over', 'kubectl'),
       ).toEqual(succeeded('deployment.apps/web configured'));

@@ -149,6 +149,19 @@ describeCluster("the server's traps", () => {
     }
   });
 
+  test('a conflict with kubectl names takeOver, and one with another manager does not', async () => {
+    const client = await cluster.client('m');
+    const conflictWith = async (fieldManager: string) => {
+      const map = ApplyConfigMap(uniqueName('map'));
+      await client.apply(map.withData({ a: '1' }), { fieldManager });
+      return client.apply(map.withData({ a: '2' })).catch((error: Error) => error.message);
+    };
+    for (const manager of ['kubectl', 'kubectl-client-side-apply']) {
+      expect(await conflictWith(manager)).toContain(`takeOver: ['${manager}']`);
+    }
+    expect(await conflictWith('autoscaler')).toMatch(/owned by "autoscaler"$/);
+  });
+
   test("a child of another owner is refused, and one of its owner's predecessor is not", async () => {
     const client = await cluster.client('m');
     const [a, b] = await Promise.all(['a', 'b'].map((name) => client.apply(ApplyConfigMap(name))));
