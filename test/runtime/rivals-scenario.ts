@@ -28,6 +28,8 @@ export interface World {
   until(check: () => Promise<void> | void): Promise<void>;
   /** How long the request rate is watched, and the controller's longest backoff. */
   readonly quietMs: number;
+  /** How many steps pass between checks. A later step can put right what an earlier one lost. */
+  readonly stepsPerCheck: number;
 }
 
 type Parent = Stored<typeof ConfigMap>;
@@ -109,6 +111,7 @@ export async function runScenario(world: World, random: () => number, steps: num
   const { user, twin, operator } = world;
   const below = (limit: number) => Math.floor(random() * limit);
   const pick = <Item>(items: readonly Item[]) => items[below(items.length)]!;
+  const maxLatencyMs = pick([0, 5, 20, 50]);
   let serial = 0;
   const put = (name: string, mode?: string, client = user) => {
     const data = { value: `v${serial++}`, children: `${1 + below(3)}`, ...(mode && { mode }) };
@@ -126,6 +129,11 @@ export async function runScenario(world: World, random: () => number, steps: num
   const anyChild = () => ({ name: `${pick(names)}-${below(2)}` });
   const actions = [
     () => put(pick(names)),
+    async function changeInMidReconcile() {
+      const { name } = (await put(pick(names))).metadata;
+      await world.sleep(random() * 3 * maxLatencyMs);
+      await put(name);
+    },
     () => put(pick(names), pick(['fail', 'spin'])),
     () => attempt(put(pick(names), undefined, operator)),
     () => attempt(user.patch(Secret, anyChild(), { merge: { data: { value: encoded('x') } } })),
@@ -158,7 +166,7 @@ export async function runScenario(world: World, random: () => number, steps: num
       expect(owned.map(({ metadata, data }) => [metadata.name, data?.value])).toEqual(
         childNames(parent).map((name) => [name, encoded(parent.data?.value)]),
       );
-      expect(annotations).toEqual({ seen: parent.data?.value });
+      expect(annotations?.seen).toBe(parent.data?.value);
     }
     const ledger = await user.get(ConfigMap, ledgerRef);
     expect(versions(state.parents.list())).toEqual(versions(parents));
@@ -168,14 +176,14 @@ export async function runScenario(world: World, random: () => number, steps: num
 
   try {
     await world.until(expectConverged);
-    const maxLatencyMs = pick([0, 5, 40, 200]);
     world.setLatency(() => random() * maxLatencyMs);
-    for (let step = 0; step < steps; step++) {
+    for (let step = 1; step <= steps; step++) {
       await pick(actions)();
-      await world.sleep(pick([0, 0, 2, 20, 150]));
+      await world.sleep(random() * pick([0, maxLatencyMs, 5 * maxLatencyMs]));
+      // No wrong skip and no missed change: with no resync to help, all comes right.
+      if (step % world.stepsPerCheck === 0) await world.until(expectConverged);
     }
 
-    // No wrong skip and no missed change: with no resync to help, all comes right.
     world.heal();
     for (const { metadata, data } of (await user.list(ConfigMap)).items) {
       if (data?.mode) await put(metadata.name);

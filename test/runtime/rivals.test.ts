@@ -93,6 +93,7 @@ function simulatedWorld(random: () => number): World {
       await check();
     },
     quietMs: 60_000,
+    stepsPerCheck: 4,
   };
 }
 
@@ -129,6 +130,7 @@ async function realWorld(): Promise<World> {
     sleep: (ms) => sleep(ms),
     until: eventually,
     quietMs: 2000,
+    stepsPerCheck: 20,
   };
 }
 
