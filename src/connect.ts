@@ -9,7 +9,8 @@ import { patchMethods, type PatchMethods } from './client/patch-methods.js';
 import { type Session, sessionField } from './client/session.js';
 import { subresourceMethods, type SubresourceMethods } from './client/subresource-methods.js';
 import type { ContextLogger } from './internal/logger.js';
-import { informerMethods, type InformerMethods } from './runtime/informer.js';
+import { informerMethods } from './runtime/informer.js';
+import type { InformerMethods } from './runtime/informer-types.js';
 import { watchMethods, type WatchMethods } from './runtime/watch-methods.js';
 
 /** A typed client for one cluster, from `connect` or from `fakeCluster`. */

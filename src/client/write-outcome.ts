@@ -55,13 +55,18 @@ export function isDryRun({ method, query, body }: ApiRequest): boolean {
   return isList(body.dryRun) && body.dryRun.length > 0;
 }
 
-/** The server answers with the object even when the write was what removed it. */
-function isRemoved({ method }: ApiRequest, object: KubeObject & { spec?: unknown }): boolean {
+/** Whether an object is marked for deletion, and a finalizer or a grace period keeps it there. */
+export function isTerminating(object: KubeObject & { spec?: unknown }): boolean {
   const metadata: KubeMetadata & { deletionGracePeriodSeconds?: number } = object.metadata;
-  if (!metadata.deletionTimestamp) return method === 'DELETE';
+  if (!metadata.deletionTimestamp) return false;
   const { finalizers } = object.kind === 'Namespace' && isObject(object.spec) ? object.spec : {};
   const isHeld = [metadata.finalizers, finalizers].some((list) => isList(list) && list.length > 0);
-  return !isHeld && !metadata.deletionGracePeriodSeconds;
+  return isHeld || Boolean(metadata.deletionGracePeriodSeconds);
+}
+
+/** The server answers with the object even when the write was what removed it. */
+function isRemoved({ method }: ApiRequest, object: KubeObject): boolean {
+  return object.metadata.deletionTimestamp ? !isTerminating(object) : method === 'DELETE';
 }
 
 export function outcomeOf({ request, target }: Write, { status, body }: ApiResponse): WriteOutcome {

@@ -22,7 +22,7 @@ export function copyDeeply<Value>(root: Value): Value {
       if (typeof entry !== 'object' || entry === null) continue;
       const inner = isList(entry) ? entry.slice() : { ...entry };
       setEntry(copy, name, inner);
-      pending.push(inner as JsonObject);
+      pending.push(inner);
     }
   }
   return holder.root;

@@ -7,6 +7,7 @@ import type {
   KubeObject,
   Ref,
   Resource,
+  ResourceWith,
   Stored,
 } from '../schema/resource.js';
 import type { CallOptions } from '../transport/request.js';
@@ -122,6 +123,57 @@ export interface Informer<R extends Resource = Resource, Index extends string = 
     event: Event,
     handler: (...args: InformerEvents<Stored<R>>[Event]) => unknown,
   ): () => void;
+}
+
+type Watchable = ResourceWith<'list' | 'watch'>;
+
+/** The call of a client that makes caches. */
+export interface InformerMethods {
+  /** Caches only the metadata of each object, which is all that the server then sends. */
+  informer<R extends Watchable, Index extends string = never>(
+    resource: R,
+    options: InformerOptions<MetadataOnly<NoInfer<R>>, Index> & {
+      readonly metadataOnly: true;
+      readonly transform?: undefined;
+    },
+  ): Informer<MetadataOnly<R>, Index>;
+  /** Caches what a function makes of the metadata of each object. */
+  informer<R extends Watchable, Item extends object, Index extends string = never>(
+    resource: R,
+    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
+      readonly metadataOnly: true;
+      readonly transform: (object: Stored<MetadataOnly<NoInfer<R>>>) => Item;
+    },
+  ): Informer<Reshaped<R, Item>, Index>;
+  /**
+   * Caches what a function makes of each object. The function gets a copy that it may change. Name
+   * it before `indexes`, whose types follow from it.
+   */
+  informer<R extends Watchable, Item extends object, Index extends string = never>(
+    resource: R,
+    // eslint-disable-next-line @typescript-eslint/unified-signatures -- a union leaves the transform's parameter untyped
+    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
+      readonly metadataOnly?: false | undefined;
+      readonly transform: (object: Stored<NoInfer<R>>) => Item;
+    },
+  ): Informer<Reshaped<R, Item>, Index>;
+  /**
+   * Makes a cache of one kind that follows the server through restarts, dead connections and
+   * expired versions. It sends nothing until it is started, and closing the client stops it. Equal
+   * informers share one connection and one copy of the objects.
+   *
+   * @example
+   * ```ts
+   * const pods = client.informer(Pod, { namespace: 'prod' });
+   * pods.on('delete', (pod) => console.log(pod.metadata.name, 'is gone'));
+   * await pods.start();
+   * pods.get({ name: 'db-0' });
+   * ```
+   */
+  informer<R extends Watchable, Index extends string = never>(
+    resource: R,
+    options?: InformerOptions<NoInfer<R>, Index> & { readonly metadataOnly?: false | undefined },
+  ): Informer<R, Index>;
 }
 
 /** What the library's other parts may ask an informer. */

@@ -11,17 +11,15 @@ import {
   listOf,
 } from '../internal/options.js';
 import { runInScope } from '../internal/work-scope.js';
-import type { KubeObject, Resource, ResourceWith, Stored } from '../schema/resource.js';
+import { controllerOf, type KubeObject, type Resource, type Stored } from '../schema/resource.js';
 import { type CallOptions, describeTarget } from '../transport/request.js';
 import {
   type Informer,
   type InformerChange,
   type InformerEvents,
   type InformerInternals,
-  type InformerOptions,
+  type InformerMethods,
   internalsField,
-  type MetadataOnly,
-  type Reshaped,
 } from './informer-types.js';
 import type { CacheUser, SharedCache } from './shared-cache.js';
 import { type Indexer, ObjectIndex, objectKey, Store } from './store.js';
@@ -252,7 +250,8 @@ class InformerState implements InformerInternals {
   controlledBy(ownerUid: string): KubeObject[] {
     if (!this.#indexes.has(byController)) {
       const index = new ObjectIndex(controllerUid);
-      for (const object of this.list()) index.update(objectKey(object.metadata), object);
+      this.#checkReadable();
+      for (const key of this.#keys()) index.update(key, this.peek(key));
       this.#indexes.set(byController, index);
     }
     return this.byIndex(byController, ownerUid);
@@ -260,6 +259,11 @@ class InformerState implements InformerInternals {
 
   get #caches(): SharedCache[] {
     return [...(this.#run?.caches.values() ?? [])];
+  }
+
+  /** The caches' own strings, so that an index holds no second copy of them. */
+  #keys(): Iterable<string> {
+    return this.#snapshot?.shown.keys() ?? this.#caches.flatMap(({ view }) => view.keys());
   }
 
   #refuse(path: string, message: string): never {
@@ -323,7 +327,7 @@ class InformerState implements InformerInternals {
     user.statusChanged();
     if (this.#indexes.size > 0) {
       for (const key of before?.shown.keys() ?? []) this.#reindex(key);
-      for (const { view } of caches) for (const key of view.keys()) this.#reindex(key);
+      for (const key of this.#keys()) this.#reindex(key);
     }
     const objects = caches.flatMap((cache) => [...cache.announced().values()]);
     const changes = before
@@ -358,8 +362,7 @@ class InformerState implements InformerInternals {
 
 const byController = Symbol('controller');
 
-const controllerUid: Indexer<KubeObject> = ({ metadata }) =>
-  metadata.ownerReferences?.find(({ controller }) => controller)?.uid;
+const controllerUid: Indexer<KubeObject> = (object) => controllerOf(object)?.uid;
 
 /** See `client.informer`. Its methods work apart from it, as in `const { get } = informer`. */
 function createInformer(
@@ -390,56 +393,6 @@ function createInformer(
     byIndex: (name, value) => state.byIndex(name, value) as Stored<Resource>[],
     on: (event, handler) => state.handlers.add(event, handler as (...args: unknown[]) => unknown),
   };
-}
-
-type Watchable = ResourceWith<'list' | 'watch'>;
-
-/** The call of a client that makes caches. */
-export interface InformerMethods {
-  /** Caches only the metadata of each object, which is all that the server then sends. */
-  informer<R extends Watchable, Index extends string = never>(
-    resource: R,
-    options: InformerOptions<MetadataOnly<NoInfer<R>>, Index> & {
-      readonly metadataOnly: true;
-      readonly transform?: undefined;
-    },
-  ): Informer<MetadataOnly<R>, Index>;
-  /** Caches what a function makes of the metadata of each object. */
-  informer<R extends Watchable, Item extends object, Index extends string = never>(
-    resource: R,
-    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
-      readonly metadataOnly: true;
-      readonly transform: (object: Stored<MetadataOnly<NoInfer<R>>>) => Item;
-    },
-  ): Informer<Reshaped<R, Item>, Index>;
-  /**
-   * Caches what a function makes of each object. The function gets a copy that it may change. Name
-   * it before `indexes`, whose types follow from it.
-   */
-  informer<R extends Watchable, Item extends object, Index extends string = never>(
-    resource: R,
-    options: InformerOptions<Reshaped<NoInfer<R>, NoInfer<Item>>, Index> & {
-      readonly metadataOnly?: false | undefined;
-      readonly transform: (object: Stored<NoInfer<R>>) => Item;
-    },
-  ): Informer<Reshaped<R, Item>, Index>;
-  /**
-   * Makes a cache of one kind that follows the server through restarts, dead connections and
-   * expired versions. It sends nothing until it is started, and closing the client stops it. Equal
-   * informers share one connection and one copy of the objects.
-   *
-   * @example
-   * ```ts
-   * const pods = client.informer(Pod, { namespace: 'prod' });
-   * pods.on('delete', (pod) => console.log(pod.metadata.name, 'is gone'));
-   * await pods.start();
-   * pods.get({ name: 'db-0' });
-   * ```
-   */
-  informer<R extends Watchable, Index extends string = never>(
-    resource: R,
-    options?: InformerOptions<NoInfer<R>, Index> & { readonly metadataOnly?: false | undefined },
-  ): Informer<R, Index>;
 }
 
 export function informerMethods(session: Session): InformerMethods {

@@ -79,6 +79,6 @@ export function identityOf({ apiVersion, kind, metadata }: KubeObject): KubeObje
     kind,
     metadata: cloneJson({ name, namespace, uid, resourceVersion }),
   };
-  markPartial(identity as KubeObject);
+  markPartial(identity);
   return freezeDeeply(identity as KubeObject);
 }

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { metadataOf, objectKey, type Write } from '../client/write-outcome.js';
+import { isTerminating, metadataOf, objectKey, type Write } from '../client/write-outcome.js';
 import { stringifyExact } from '../internal/exact-json.js';
 import { isObject } from '../internal/json.js';
 import type { KubeObject } from '../schema/resource.js';
@@ -18,6 +18,8 @@ export interface Expected {
   readonly unselected?: KubeObject | undefined;
   /** The uid of the object that it deleted, or marked for deletion. */
   readonly deleted?: string | undefined;
+  /** Whether that object is gone, where the response says. Otherwise someone else will remove it. */
+  readonly removed?: boolean;
 }
 
 interface Unheard {
@@ -151,9 +153,12 @@ export class OwnChanges {
       if (waiting.length === 0) this.#unheard.delete(key);
       const { type, object } = next.change;
       const { uid, resourceVersion } = object.metadata;
-      keepOnly(this.#expected, key, ({ version, deleted }) =>
-        deleted ? type !== 'DELETED' || deleted !== uid : version !== resourceVersion,
-      );
+      keepOnly(this.#expected, key, ({ version, deleted, removed }) => {
+        if (!deleted) return version !== resourceVersion;
+        return (
+          deleted !== uid || (type !== 'DELETED' && (removed === true || !isTerminating(object)))
+        );
+      });
       const { metadataOnly, transform } = this.#subscription;
       if (write && (metadataOnly || transform)) this.#leftBy.set(object, digestsOf(write));
       this.#announce(marked(next.change, write));
@@ -163,8 +168,10 @@ export class OwnChanges {
   #causeOf(key: string, unheard: Unheard): Write | undefined {
     const { type, object } = unheard.change;
     const { uid, resourceVersion } = object.metadata;
-    return this.#expected.get(key)?.find(({ write, version, created, unselected, deleted }) => {
-      if (deleted) return deleted === uid && this.#fits(write, unheard);
+    return this.#expected.get(key)?.find((expected) => {
+      const { write, version, created, unselected, deleted, removed = !unheard.folded } = expected;
+      if (deleted)
+        return deleted === uid && (type === 'DELETED' ? removed : this.#fits(write, unheard));
       if (version !== resourceVersion) return false;
       if (type === 'ADDED') return created === true;
       if (type === 'MODIFIED') return this.#fits(write, unheard);
@@ -213,12 +220,7 @@ export class OwnChanges {
   }
 }
 
-export function marked(
-  { type, object, previous }: WatchEvent,
-  write: Write | undefined,
-): InformerChange {
-  const own = write !== undefined;
-  const change = previous ? { type, object, previous, own } : { type, object, own };
-  if (write) Object.defineProperty(change, scopeField, { value: write.scope });
-  return change as InformerChange;
+function marked(change: WatchEvent, write: Write | undefined): InformerChange {
+  if (!write) return { ...change, own: false };
+  return Object.defineProperty({ ...change, own: true }, scopeField, { value: write.scope });
 }

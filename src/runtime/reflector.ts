@@ -26,9 +26,9 @@ export type Progress =
   | { readonly step: 'listing' }
   | { readonly step: 'page'; readonly items: KubeObject[] }
   /** `served` is false where the kind's CRD is awaited, and the list is then empty. */
-  | { readonly step: 'listed'; readonly served: boolean }
+  | { readonly step: 'listed'; readonly version: string; readonly served: boolean }
   /** It also comes, with no events, as a watch opens and for a bookmark. */
-  | { readonly step: 'watched'; readonly events: ServerEvent[] }
+  | { readonly step: 'watched'; readonly version: string; readonly events: ServerEvent[] }
   /** A watch has ended. If it ran its course, it has given all that happened before `openedAt`. */
   | { readonly step: 'closed'; readonly openedAt: number | undefined }
   | { readonly step: 'failed'; readonly error: Error; readonly permanent: boolean };
@@ -65,11 +65,6 @@ export class Reflector {
     this.#parser = new SharingParser(() => Math.max(objectCount(), this.#listedSoFar));
     this.#mustList = this.#mayList = from === undefined;
     this.#version = from ?? '';
-  }
-
-  /** The version up to which every change has been given; empty before the first list. */
-  get version(): string {
-    return this.#version;
   }
 
   /** Ends the watch and lists again. */
@@ -114,7 +109,7 @@ export class Reflector {
             const before = this.#version;
             const events = this.#advance(batch);
             if (this.#version !== before) failures = 0;
-            yield { step: 'watched', events };
+            yield { step: 'watched', version: this.#version, events };
           }
         } catch (error) {
           if (!watching.signal.aborted) throw error;
@@ -141,9 +136,8 @@ export class Reflector {
 
       const isMissing = waitForCrd && failure instanceof ApiError && failure.code === 404;
       if (isMissing && isListing) {
-        this.#version = '';
         yield { step: 'listing' };
-        yield { step: 'listed', served: false };
+        yield { step: 'listed', version: '', served: false };
         await pause(backoffDelay(failures++, crdPolling), signal);
         continue;
       }
@@ -212,7 +206,7 @@ export class Reflector {
     this.#version = version ?? '';
     this.#latest = latest && { metadata: latest, deleted: false };
     this.#unchecked = undefined;
-    yield { step: 'listed', served: true };
+    yield { step: 'listed', version: this.#version, served: true };
   }
 
   #advance(batch: readonly StreamEvent[]): ServerEvent[] {
@@ -232,17 +226,21 @@ export class Reflector {
    * after each interruption finds out.
    */
   async #checkHistory(signal: AbortSignal): Promise<void> {
-    if (!this.#unchecked || this.#checking) return;
+    if (!this.#needsCheck() || this.#checking) return;
     this.#checking = true;
-    while (this.#unchecked as Position | undefined) {
+    do {
       await pause(historyCheckDelayMs, signal);
-      const position = this.#unchecked;
+      const position: Position | undefined = this.#unchecked;
       if (signal.aborted || !position || this.#mustList) break;
       this.#unchecked = undefined;
       // A server that cannot answer this may have been away, too.
       if (!(await this.#hasHistory(position, signal).catch(() => false))) this.relist();
-    }
+    } while (this.#needsCheck());
     this.#checking = false;
+  }
+
+  #needsCheck(): boolean {
+    return this.#unchecked !== undefined;
   }
 
   async #hasHistory({ version, latest }: Position, signal: AbortSignal): Promise<boolean> {

@@ -2,6 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { KindWrites, OutcomeListener, WriteCache } from '../client/write-log.js';
 import {
   compareVersions,
+  isTerminating,
   objectKey,
   type Write,
   type WriteOutcome,
@@ -63,6 +64,8 @@ export class SharedCache implements WriteCache {
   // Replaced, never changed, so that a handler may start or stop an informer.
   #users: readonly CacheUser[] = [];
   #synced = false;
+  /** The store has every change up to this version. */
+  #version = '';
   /** It is known to lack something, so it vouches for no object until it has listed again. */
   #isWrong = false;
   #listing = { items: [] as KubeObject[], beganAt: 0 };
@@ -133,8 +136,7 @@ export class SharedCache implements WriteCache {
     if (this.#isWrong) return false;
     const key = objectKey(copy.metadata);
     const shown = this.view.get(key)?.metadata;
-    const version =
-      shown?.resourceVersion ?? this.view.versionAhead(key) ?? this.#reflector.version;
+    const version = shown?.resourceVersion ?? this.view.versionAhead(key) ?? this.#version;
     const order = compareVersions(resourceVersion, version);
     // Without an order, the cache does not show writes before the watch does.
     if (Number.isNaN(compareVersions(version, ''))) return undefined;
@@ -148,7 +150,7 @@ export class SharedCache implements WriteCache {
     const { name, namespace } = write.target;
     if (!this.#follows(namespace)) return undefined;
     const before = name === undefined ? undefined : this.view.get(objectKey(write.target));
-    const versionBefore = this.#reflector.version;
+    const versionBefore = this.#version;
     this.#changes.begin(write);
     return (outcome) => {
       if (this.#stopping.signal.aborted) return undefined;
@@ -187,12 +189,14 @@ export class SharedCache implements WriteCache {
         break;
       case 'listed':
         this.watching = !progress.served;
+        this.#version = progress.version;
         this.#takeList();
         this.#setStatus(this.healthy || !this.#synced || !progress.served, progress.served);
         this.#synced = true;
         break;
       case 'watched':
         this.watching = true;
+        this.#version = progress.version;
         this.#takeEvents(progress.events);
         this.#setStatus(true);
         break;
@@ -210,7 +214,7 @@ export class SharedCache implements WriteCache {
 
   #takeList(): void {
     const { items, beganAt } = this.#listing;
-    const passed = this.view.dropPassed(this.#reflector.version, beganAt);
+    const passed = this.view.dropPassed(this.#version, beganAt);
     this.#isWrong = false;
     // An object that was written and then deleted while the watch was down is still heard of.
     const written = [...passed.values()].filter((object) => object !== undefined);
@@ -226,7 +230,7 @@ export class SharedCache implements WriteCache {
 
   #takeEvents(events: readonly ServerEvent[]): void {
     // No event comes for a write to an object that the selectors leave out.
-    if (events.length === 0) return this.#dropPassed(-Infinity);
+    if (events.length === 0) this.#dropPassed(-Infinity);
     const changes: WatchEvent[] = [];
     for (const event of events) {
       const key = objectKey(event.object.metadata);
@@ -247,14 +251,16 @@ export class SharedCache implements WriteCache {
   }
 
   #dropOverdue(time: number): void {
-    if (this.view.isAheadSince(time)) return this.#reflector.relist();
+    if (this.view.isAheadSince(time)) {
+      this.#reflector.relist();
+      return;
+    }
     this.#dropPassed(time);
     this.#changes.dropBefore(time);
   }
 
   #dropPassed(time: number): void {
-    for (const key of this.view.dropPassed(this.#reflector.version, time).keys())
-      this.#reindex(key);
+    for (const key of this.view.dropPassed(this.#version, time).keys()) this.#reindex(key);
   }
 
   /** Shows what a write did. If only the server can tell, it gives the keys that are known to matter. */
@@ -269,7 +275,7 @@ export class SharedCache implements WriteCache {
         case 'opaque': {
           const items =
             write.target.subresource === 'eviction' && before ? [before] : outcome.items;
-          for (const { metadata } of items) {
+          for (const { metadata } of items.filter((item) => !isTerminating(item))) {
             this.#changes.expect(objectKey(metadata), { write, deleted: metadata.uid });
           }
           return write.target.name === undefined
@@ -292,7 +298,7 @@ export class SharedCache implements WriteCache {
   #takeStored(write: Write, response: KubeObject, created: boolean): string[] | undefined {
     const { uid, resourceVersion: version = '' } = response.metadata;
     const key = objectKey(response.metadata);
-    const isAhead = compareVersions(version, this.#reflector.version) > 0;
+    const isAhead = compareVersions(version, this.#version) > 0;
     const isWhole =
       response.apiVersion === this.#apiVersion &&
       response.kind === this.#subscription.target.resource.kind;
@@ -301,11 +307,11 @@ export class SharedCache implements WriteCache {
     const isNeeded = isCovered ? isAhead : isCovered === false && wasShown;
     const object = isNeeded ? this.#shape(freezeDeeply(copyDeeply(response))) : undefined;
     const mayBeHeard =
-      !(compareVersions(version, this.#reflector.version) <= 0) || this.#changes.isWaitingAt(key);
+      !(compareVersions(version, this.#version) <= 0) || this.#changes.isWaitingAt(key);
     if (mayBeHeard && (isCovered !== false || wasShown)) {
       const unselected = isCovered ? undefined : object;
       const deleted = write.request.method === 'DELETE' ? uid : undefined;
-      this.#changes.expect(key, { write, version, created, unselected, deleted });
+      this.#changes.expect(key, { write, version, created, unselected, deleted, removed: false });
     }
     if (!isAhead) return undefined;
     if (isCovered === undefined) return [key];
@@ -317,7 +323,7 @@ export class SharedCache implements WriteCache {
   #takeDeleted(write: Write, key: string, uid: string): string[] | undefined {
     const isShown = this.view.get(key)?.metadata.uid === uid;
     const eventHasCome = this.#changes.hasSeenDeleted(key, uid);
-    this.#changes.expect(key, { write, deleted: uid });
+    this.#changes.expect(key, { write, deleted: uid, removed: true });
     // The watch may yet give this object, or an earlier one of its name, or nothing at all.
     if (!isShown && !eventHasCome) return [key];
     this.view.hide(key, uid, !isShown);
@@ -348,7 +354,7 @@ export class SharedCache implements WriteCache {
         for (const key of new Set([...keys, ...cached, ...found.keys()])) {
           const object = found.get(key);
           const asOf = object?.metadata.resourceVersion ?? version;
-          if (!(compareVersions(asOf, this.#reflector.version) > 0)) continue;
+          if (!(compareVersions(asOf, this.#version) > 0)) continue;
           this.view.put(key, asOf, object && this.#shape(object));
           this.#reindex(key);
         }

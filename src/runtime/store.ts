@@ -67,7 +67,10 @@ export class Store {
 
   /** Takes the event of a key, and adds what it changes to a list. */
   applyOne(key: string, { type, object }: ServerEvent, changes: WatchEvent[]): void {
-    if (type !== 'DELETED') return this.#put(key, object, type, changes);
+    if (type !== 'DELETED') {
+      this.#put(key, object, type, changes);
+      return;
+    }
     this.objects.delete(key);
     changes.push({ type, object });
   }
@@ -97,29 +100,43 @@ export type Indexer<Item> = (object: Item) => string | readonly string[] | undef
 /** Finds the keys of objects by the values that an indexer gives them. */
 export class ObjectIndex {
   readonly #indexer: Indexer<KubeObject>;
-  readonly #keysByValue = new Map<string, Set<string>>();
+  // A lone key or value stays a string, since a set or a list of one takes 200 bytes.
+  readonly #keysByValue = new Map<string, string | Set<string>>();
   // Kept, since an indexer that reads other state may not give the same values twice.
-  readonly #valuesByKey = new Map<string, readonly string[]>();
+  readonly #valuesByKey = new Map<string, string | readonly string[]>();
 
   constructor(indexer: Indexer<KubeObject>) {
     this.#indexer = indexer;
   }
 
   keys(value: string): Iterable<string> {
-    return this.#keysByValue.get(value) ?? [];
+    return each(this.#keysByValue.get(value));
   }
 
   /** Files an object, or without one forgets the key. If the indexer throws, it is left out. */
   update(key: string, object: KubeObject | undefined): void {
-    for (const value of this.#valuesByKey.get(key) ?? []) {
+    for (const value of each(this.#valuesByKey.get(key))) {
       const keys = this.#keysByValue.get(value);
-      if (keys?.delete(key) && keys.size === 0) this.#keysByValue.delete(value);
+      const wasLast =
+        typeof keys === 'string' ? keys === key : keys?.delete(key) && keys.size === 0;
+      if (wasLast) this.#keysByValue.delete(value);
     }
     this.#valuesByKey.delete(key);
     const values = [(object && this.#indexer(object)) ?? []].flat();
-    if (values.length > 0) this.#valuesByKey.set(key, values);
+    if (values.length === 0) return;
+    const [first] = values;
+    this.#valuesByKey.set(
+      key,
+      values.length === 1 && typeof first === 'string' ? first : values.slice(),
+    );
     for (const value of values) {
-      this.#keysByValue.set(value, (this.#keysByValue.get(value) ?? new Set<string>()).add(key));
+      const keys = this.#keysByValue.get(value);
+      if (typeof keys === 'object') keys.add(key);
+      else this.#keysByValue.set(value, keys === undefined ? key : new Set([keys, key]));
     }
   }
+}
+
+function each(texts: string | Iterable<string> | undefined): Iterable<string> {
+  return typeof texts === 'string' ? [texts] : (texts ?? []);
 }

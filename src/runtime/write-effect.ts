@@ -53,7 +53,9 @@ export function bearsMarksOf(
 ): boolean {
   const { request, target } = write;
   const guard = metadataOf(request.body)?.resourceVersion;
-  if (guard) return guard !== after.metadata.resourceVersion;
+  const [from, to] = [before.metadata.resourceVersion, after.metadata.resourceVersion];
+  // The event for leaving a selection gives the earlier state the later version.
+  if (guard) return from === to ? guard !== to : guard === from;
   const [was, is] = [splitEntries(write, before), splitEntries(write, after)];
   if (!is.own) return false;
   // Another process may have the same manager's name, so a patch must also be about what changed.

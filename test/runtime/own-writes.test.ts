@@ -219,6 +219,19 @@ describeCluster('an informer tells whose change it announces', () => {
     await hear('other MODIFIED a', 'own MODIFIED a');
   });
 
+  test('when someone else ends a deletion that it began', async (context) => {
+    const { client, rival, lagging } = await scene(context);
+    const held = { finalizers: ['example.com/hold'] };
+    await Promise.all([put(rival, 'a', {}, held), put(rival, 'b', {}, held)]);
+    const { hear } = await lagging(client.informer(ConfigMap));
+    await client.delete(ConfigMap, a);
+    await client.deleteCollection(ConfigMap, { all: true });
+    for (const name of ['a', 'b']) {
+      await rival.patch(ConfigMap, { name }, { merge: { metadata: { finalizers: null } } });
+    }
+    await hear('own MODIFIED a', 'own MODIFIED b', 'other DELETED a', 'other DELETED b');
+  });
+
   test('when the event comes before the response, in the scope of the write', async (context) => {
     const { client, rival, proxy } = await scene(context);
     const cache = client.informer(ConfigMap);
