@@ -1,3 +1,5 @@
+/** @module kube-apply/generator */
+
 export type { ApiChange, Breakage, ChangeAspect, ChangeLocation } from './compare/api-change.js';
 export {
   type ApiSource,

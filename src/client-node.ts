@@ -1,3 +1,5 @@
+/** @module kube-apply/client-node */
+
 export { kubeConfigOf } from './client-node/kube-config.js';
 export { attach, exec } from './client-node/exec.js';
 export type { AttachOptions, ExecOptions, ExecResult } from './client-node/exec.js';

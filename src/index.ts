@@ -1,3 +1,5 @@
+/** @module kube-apply */
+
 // Kinds, builders and values
 export type {
   ApplyOf,

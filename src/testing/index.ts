@@ -1,3 +1,5 @@
+/** @module kube-apply/testing */
+
 export {
   type ApiServer,
   type ApiServerOptions,

@@ -1,8 +1,8 @@
-import { inspect } from 'node:util';
 import fc from 'fast-check';
 import { type Client, ValidationError } from 'kube-apply';
 import { Lease } from 'kube-apply/v1.34/coordination.k8s.io/v1';
 import { ConfigMap, Namespace, Secret, Service } from 'kube-apply/v1.34/core/v1';
+import { inspect } from 'node:util';
 import { beforeEach, expect, it, onTestFinished } from 'vitest';
 import { openSession } from '../../src/client/open-session.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
@@ -13,20 +13,10 @@ import {
   sharedServer,
   uniqueName,
 } from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 import { connected, mockServer } from '../support/mock-server.js';
 
-function crdWith(group: string, properties: object) {
-  const schema = {
-    openAPIV3Schema: { type: 'object', properties: { spec: { type: 'object', properties } } },
-  };
-  const versions = [{ name: 'v1', served: true, storage: true, schema }];
-  return {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `things.${group}` },
-    spec: { group, scope: 'Namespaced', names: { kind: 'Thing', plural: 'things' }, versions },
-  };
-}
+const crdWith = (group: string, spec: object) => testCrd({ group, kind: 'Thing', spec });
 
 describeCluster('object methods', () => {
   let client: Client;

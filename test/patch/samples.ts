@@ -3,6 +3,7 @@ import type { Deployment } from 'kube-apply/v1.34/apps/v1';
 import type { Container, Service } from 'kube-apply/v1.34/core/v1';
 import { formatIssue, ValidationError } from '../../src/internal/errors.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { testCrd } from '../support/crd.js';
 
 export function deployment(name = 'web', containers?: Container[]): Deployment {
   return {
@@ -69,17 +70,8 @@ export function widgetCrd(group = 'patch.example.com') {
       },
     },
   });
-  const crd = {
-    apiVersion: 'apiextensions.k8s.io/v1',
-    kind: 'CustomResourceDefinition',
-    metadata: { name: `widgets.${group}` },
-    spec: {
-      group,
-      scope: 'Namespaced',
-      names: { kind: 'Widget', plural: 'widgets' },
-      versions: [version('v1'), version('v2')],
-    },
-  };
+  const { spec: defined, ...rest } = testCrd({ group });
+  const crd = { ...rest, spec: { ...defined, versions: [version('v1'), version('v2')] } };
   return JSON.parse(JSON.stringify(crd)) as CustomResourceDefinition;
 }
 
