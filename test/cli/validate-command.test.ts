@@ -71,7 +71,7 @@ describe.concurrent('kube-apply validate', () => {
       'gone.yaml: cannot be read: no such file or directory',
     ]);
     expect(stdout).not.toContain('hunter2');
-    expect({ code, stderr }).toEqual({ code: 1, stderr: '2 objects checked: 7 faults\n' });
+    expect({ code, stderr }).toEqual({ code: 1, stderr: '2 objects checked: 8 faults\n' });
   });
 
   test('places a fault in the right one of two items that share a key', async () => {
