@@ -80,7 +80,9 @@ export class Controller {
     this.#observer = observer;
     this.#logger = withFields(plan.session.logger, { controller: plan.name });
     const work = this.#takeTurn.bind(this);
-    const queue = new WorkQueue(work, concurrency, { initialMs, maxMs }, observer);
+    const queue = new WorkQueue(work, concurrency, { initialMs, maxMs }, observer, (key) =>
+      this.#warnOfChain(key),
+    );
     this.#queue = queue;
     this.#activity = {
       busyWith: () => this.#busyWith(),
@@ -272,6 +274,14 @@ export class Controller {
     const result = await reconcile.result;
     this.#reconciles.delete(reconcile);
     return this.#peek(key) ? result : { status: 'gone' };
+  }
+
+  #warnOfChain(key: string): void {
+    const { kind } = this.#plan.options.for.resource;
+    this.#logger.warn(
+      `${kind} ${key} keeps being changed by its own reconciles, which are being slowed down. ` +
+        'Look for a value that differs each time, or for two applies with one field manager.',
+    );
   }
 
   #busyWith(): string | undefined {

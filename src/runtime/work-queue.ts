@@ -52,6 +52,8 @@ export interface QueueStats {
 const freeChainLength = 10;
 /** The same for echoes, which are mostly a conversation between controllers that gets somewhere. */
 const freeEchoes = 100;
+/** The length at which a chain's delay has grown to a second. */
+const slowChainLength = 25;
 /** The longest chain that is taken to be on its way to an end. */
 const shortChainLength = 50;
 /** A lane that has been passed over this often goes next. */
@@ -127,6 +129,7 @@ export class WorkQueue {
   readonly #concurrency: number;
   readonly #backoff: BackoffLimits;
   readonly #observer: QueueObserver;
+  readonly #onSlowed: ((key: string) => void) | undefined;
   readonly #entries = new Map<string, Entry>();
   readonly #changes = new Lane(2);
   readonly #followUps = new Lane(1);
@@ -138,16 +141,19 @@ export class WorkQueue {
   #dispatch: NodeJS.Immediate | undefined;
   #onDrained: (() => void) | undefined;
 
+  /** @param onSlowed Hears once of each chain that has become slow. */
   constructor(
     work: Work,
     concurrency: number,
     backoff: BackoffLimits,
     observer: QueueObserver = {},
+    onSlowed?: (key: string) => void,
   ) {
     this.#work = work;
     this.#concurrency = concurrency;
     this.#backoff = backoff;
     this.#observer = observer;
+    this.#onSlowed = onSlowed;
   }
 
   /** Gives a key another turn. Only someone else's change ends a backoff. */
@@ -272,7 +278,9 @@ export class WorkQueue {
     this.delays.cancel(entry.delay);
     entry.delay = undefined;
     entry.since = startedAt;
+    const wasSlow = entry.chainLength >= slowChainLength;
     entry.beginTurn();
+    if (!wasSlow && entry.chainLength === slowChainLength) this.#onSlowed?.(entry.key);
     this.#running.add(entry);
     this.#working.add(entry);
     const result = await this.#work(entry.key, () => this.#freeWorker(entry));

@@ -57,7 +57,7 @@ describe.for([0, 5])('with %i ms of lag', (lagMs) => {
   });
 
   test.for(['its object', 'a child'])('a chain of writing %s slows down', async (name) => {
-    const { cluster, client, run, takeReconciled } = await controllerScene(lagMs);
+    const { cluster, client, logger, run, takeReconciled } = await controllerScene(lagMs);
     await client.delete(ConfigMap, { name: 'b' });
     run({
       owns: [client.informer(Secret)],
@@ -66,6 +66,9 @@ describe.for([0, 5])('with %i ms of lag', (lagMs) => {
     expect(await takeReconciled()).toHaveLength(51);
     await cluster.advance(3_600_000);
     expect(await takeReconciled()).toHaveLength(12);
+    expect(logger.warn.mock.calls).toEqual([
+      [{ controller: 'configmap' }, expect.stringContaining('default/a keeps being changed')],
+    ]);
   });
 
   test("what onError writes is the reconcile's own", async () => {
