@@ -77,11 +77,11 @@ export const portName: Format = {
   ),
 };
 
-/** A rule for the start of a name. Like the server, it masks a last dash and the character before. */
+/** A rule for the start of a name. Like the server, it masks a last dash and the byte before. */
 export function asPrefix({ expected, test }: Format): Format {
   return {
     expected: `the start of ${expected}`,
-    test: (text) => test(text.length > 1 && text.endsWith('-') ? `${text.slice(0, -2)}a` : text),
+    test: (text) => test(/[\0-\x7f]-$/.test(text) ? `${text.slice(0, -2)}a` : text),
   };
 }
 

@@ -1,3 +1,5 @@
+import { isIPv6 } from 'node:net';
+
 /** The parts of a URL, still escaped. */
 export interface Url {
   readonly scheme: string;
@@ -15,9 +17,10 @@ function cut(text: string, separator: string): [before: string, after: string] {
 }
 
 function isHost(host: string): boolean {
-  const hasValidPort = host.startsWith('[') ? /\](:\d*)?$/.test(host) : /^[^:]*$|:\d*$/.test(host);
+  const [, address] = /^\[([^%]*)(?:%25.+)?\](?::\d*)?$/.exec(host) ?? [];
+  if (host.startsWith('[')) return isIPv6(address ?? '');
   // Only `%` itself and bytes beyond ASCII may be escaped.
-  return hasValidPort && !/[ #/?@\\^`{|}]|%(?!25|[89a-f][\da-f])/i.test(host);
+  return /^[^:]*$|:\d*$/.test(host) && !/[ #/?@\\^`{|}]|%(?!25|[89a-f][\da-f])/i.test(host);
 }
 
 /**
@@ -36,7 +39,9 @@ export function parseUrl(text: string, form: 'request' | 'reference'): Url | und
   const hasAuthority = scheme !== '' || (form === 'reference' && !rest.startsWith('///'));
   const [head = '', authority = ''] = (hasAuthority && /^\/\/([^/]*)/.exec(rest)) || [];
   const user = authority.slice(0, authority.lastIndexOf('@') + 1);
-  const [host, path] = [authority.slice(user.length), rest.slice(head.length)];
+  // Go drops what comes before the bracket of an IPv6 address.
+  const host = authority.slice(Math.max(user.length, authority.lastIndexOf('[')));
+  const path = rest.slice(head.length);
   const isValid =
     /^[\w\-.:~!$&'()*+,;=%@]*$/.test(user) && !badEscape.test(user + path) && isHost(host);
   return isValid ? { scheme, host, path, query } : undefined;

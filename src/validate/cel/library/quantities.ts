@@ -1,4 +1,4 @@
-import { isQuantity, parseQuantity } from '../../../schema/quantity.js';
+import { parseQuantity } from '../../../schema/quantity.js';
 import { charge, fail } from '../evaluation.js';
 import { type Library, Opaque, order } from '../values.js';
 
@@ -18,13 +18,11 @@ const maxInt64 = 2n ** 63n - 1n;
 
 const boxed = (amount: Amount): Quantity => new Opaque('quantity', amount, amount.nanos);
 
-/** Unlike a Quantity field, CEL does not trim the text. */
-const isExactQuantity = (text: string): boolean => text === text.trim() && isQuantity(text);
-
-function toQuantity(text: string): Quantity {
+function parseAmount(text: string): Amount | undefined {
   charge(20 + text.length ** 2 / 1000);
-  const parsed = isExactQuantity(text) ? parseQuantity(text) : undefined;
-  if (!parsed) return fail('invalid quantity');
+  // Unlike a Quantity field, CEL does not trim the text.
+  const parsed = text === text.trim() ? parseQuantity(text) : undefined;
+  if (!parsed) return undefined;
   const { digits, exponent, binaryPower } = parsed;
   charge(exponent ** 2 / 1000);
   const size = (digits < 0n ? -digits : digits) * 1024n ** BigInt(binaryPower);
@@ -39,7 +37,9 @@ function toQuantity(text: string): Quantity {
       ? fraction === '' && length + 3 * binaryPower <= 14
       : length <= 18 && exponent >= -9;
   const form = !isSmall ? 'big' : exponent < 0 ? 'fraction' : 'whole';
-  return boxed({ nanos: digits < 0n ? -nanos : nanos, form });
+  // Go reads a number without digits as zero, but not into a big decimal.
+  if (form === 'big' && !/^[+-]?\.?\d/.test(text)) return undefined;
+  return { nanos: digits < 0n ? -nanos : nanos, form };
 }
 
 function isInteger({ data: { nanos, form } }: Quantity): boolean {
@@ -79,8 +79,8 @@ export function comparisons<Data>(
 
 /** Kubernetes' quantity library. */
 export const quantities: Library = {
-  'quantity(string)': toQuantity,
-  'isQuantity(string)': isExactQuantity,
+  'quantity(string)': (text: string) => boxed(parseAmount(text) ?? fail('invalid quantity')),
+  'isQuantity(string)': (text: string) => parseAmount(text) !== undefined,
   'sign(quantity)': signOf,
   'quantity.sign()': signOf,
   'quantity.isInteger()': isInteger,
