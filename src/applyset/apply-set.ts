@@ -1,6 +1,8 @@
+import { setImmediate } from 'node:timers/promises';
 import { clientSideManager } from '../client/apply-request.js';
 import type { LiveObject } from '../client/read.js';
 import { aFieldManager, type Session } from '../client/session.js';
+import { linkedAbort } from '../internal/abort.js';
 import { ValidationError } from '../internal/errors.js';
 import { isList } from '../internal/json.js';
 import {
@@ -17,14 +19,15 @@ import { describeTarget, segmentFault } from '../transport/request.js';
 import { Engine } from './engine.js';
 import { readLive } from './live.js';
 import { Membership } from './membership.js';
-import { type Member, planSet } from './plan.js';
+import { type Member, type PlanOptions, planSet } from './plan.js';
 import { type Existing, prune, refusalToDelete } from './prune.js';
-import { inParallel, inStages, objectKey } from './stages.js';
+import { inParallel, inStages, objectKey, type ObjectTarget } from './stages.js';
 import {
   ApplySetError,
   type ApplySetOptions,
   type ApplySetResult,
   batchApplyRules,
+  type BatchOptions,
   batchRules,
   type DeleteSetOptions,
   DeletionRefusedError,
@@ -164,6 +167,44 @@ function checkInput(objects: unknown, options: ApplySetOptions): void {
   if (options.diff && options.dryRun === false) refuse('options', 'diff', 'is always a dry run');
 }
 
+/** Validating this many objects takes about as long as reading them, so both are done at once. */
+const overlapFrom = 100;
+
+/** Validates the input, and reads its objects and the set's record. */
+async function planAndRead(
+  session: Session,
+  objects: readonly unknown[],
+  set: Membership | undefined,
+  options: PlanOptions & BatchOptions,
+): Promise<{ members: Member[]; live: Map<Member, KubeObject> }> {
+  const stop = linkedAbort(options.signal);
+  let reading: Promise<Map<string, KubeObject>> | undefined;
+  const read = (targets: ObjectTarget[]): Promise<Map<string, KubeObject>> =>
+    (reading ??= readLive(session, targets, { ...options, signal: stop.signal }));
+  const readEarly = async (targets: ObjectTarget[]): Promise<void> => {
+    // A failure is met below, unless the input is invalid.
+    read(targets).catch(() => undefined);
+    // Lets the requests out before validation takes the thread.
+    await setImmediate();
+  };
+  try {
+    const members = await planSet(session, objects, {
+      ...options,
+      enrol: set?.enrol.bind(set),
+      onAddressed: objects.length >= overlapFrom ? readEarly : undefined,
+    });
+    const [found] = await Promise.all([read(members.map(({ target }) => target)), set?.load()]);
+    const live = new Map<Member, KubeObject>();
+    for (const member of members) {
+      const object = found.get(objectKey(member.target));
+      if (object) live.set(member, object);
+    }
+    return { members, live };
+  } finally {
+    stop.abort();
+  }
+}
+
 /** `client.applySet`. */
 export async function applySet(
   session: Session,
@@ -175,8 +216,7 @@ export async function applySet(
   const { name, namespace = session.namespace, fieldManager = session.fieldManager } = options;
   const common = { ...options, namespace, fieldManager, dryRun: options.diff || options.dryRun };
   const set = name ? new Membership(session, name, common) : undefined;
-  const members = await planSet(session, objects, { ...common, enrol: set?.enrol.bind(set) });
-  const [live] = await Promise.all([readLive(session, members, common), set?.load()]);
+  const { members, live } = await planAndRead(session, objects, set, common);
   if (!options.adopt) set?.refuseOthersMembers(live);
 
   const settings = {

@@ -8,8 +8,7 @@ import {
 } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
-import type { Member } from './plan.js';
-import { byCollection, inParallel } from './stages.js';
+import { byCollection, inParallel, objectKey, type ObjectTarget } from './stages.js';
 import type { BatchOptions } from './types.js';
 
 /** From this many objects of one collection on, a list is cheaper than reading each. */
@@ -19,28 +18,28 @@ const listFrom = 8;
 const unreadable = absentOn(403, 404, 405, 500);
 
 /**
- * The members' objects as they are now, where they exist and can be read. A list is cut off at about
- * twice the number that is wanted, so that the work never depends on what else a namespace holds.
+ * Objects as they are now, by `objectKey`, where they exist and can be read. A list is cut off at
+ * about twice the number that is wanted, so that the work never depends on what else a namespace holds.
  */
 export async function readLive(
   session: Session,
-  members: readonly Member[],
+  targets: readonly ObjectTarget[],
   options: BatchOptions,
-): Promise<Map<Member, KubeObject>> {
+): Promise<Map<string, KubeObject>> {
   const { signal } = options;
-  const live = new Map<Member, KubeObject>();
-  const unknown: Member[][] = [];
-  await inParallel(byCollection([...new Set(members)]), options, async (group) => {
+  const live = new Map<string, KubeObject>();
+  const unknown: ObjectTarget[][] = [];
+  await inParallel(byCollection(targets.map((target) => ({ target }))), options, async (group) => {
     const { resource, namespace } = group[0].target;
-    const missing = new Map(group.map((member) => [member.target.name, member]));
+    const missing = new Map(group.map(({ target }) => [target.name, target]));
     const list = async (): Promise<boolean> => {
       const budget = 2 * group.length;
       const pageSize = Math.min(budget, 500);
       let count = 0;
       for await (const { items } of listPages(session, resource, { namespace, signal, pageSize })) {
         for (const item of items) {
-          const member = missing.get(item.metadata.name);
-          if (member) live.set(member, item);
+          const target = missing.get(item.metadata.name);
+          if (target) live.set(objectKey(target), item);
           missing.delete(item.metadata.name);
         }
         count += items.length;
@@ -52,10 +51,10 @@ export async function readLive(
     const sawAll = isWorthListing && (await list().catch(absentOn(403, 404, 410, 500)));
     if (!sawAll) unknown.push([...missing.values()]);
   });
-  await inParallel(unknown.flat(), options, async (member) => {
-    if (!member.target.resource.verbs.includes('get')) return;
-    const object = await findObject(session, member.target, { signal }).catch(unreadable);
-    if (object) live.set(member, object);
+  await inParallel(unknown.flat(), options, async (target) => {
+    if (!target.resource.verbs.includes('get')) return;
+    const object = await findObject(session, target, { signal }).catch(unreadable);
+    if (object) live.set(objectKey(target), object);
   });
   return live;
 }

@@ -10,7 +10,15 @@ import { type Configuration, describeObject, isCrd, type Resource } from '../sch
 import { ApiError, UnknownKindError } from '../transport/errors.js';
 import type { CallOptions } from '../transport/request.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
-import { crdKind, crdName, groupBy, groupKind, objectKey, type ObjectTarget } from './stages.js';
+import {
+  crdKind,
+  crdName,
+  groupBy,
+  groupKind,
+  inParallel,
+  objectKey,
+  type ObjectTarget,
+} from './stages.js';
 import { type SetIssue, SetValidationError } from './types.js';
 
 /** One object to apply. */
@@ -34,6 +42,8 @@ export interface PlanOptions extends CallOptions {
   readonly allowGaps?: boolean;
   /** Kinds that need not be looked for in the cluster. */
   readonly resources?: readonly Resource[];
+  /** Is told where the objects go before they are validated, which may take long. */
+  readonly onAddressed?: ((targets: ObjectTarget[]) => Promise<void>) | undefined;
   /** Marks a valid object as belonging to the set, or says why it cannot. */
   readonly enrol?: ((member: Member) => PathIssue[]) | undefined;
 }
@@ -95,7 +105,6 @@ class ManifestChecker {
     this.#options = options;
   }
 
-  /** One API version's kinds share a document, so they take turns while the versions do not. */
   async load(inputs: readonly unknown[]): Promise<void> {
     const manifests = inputs.filter(
       (input): input is Manifest => !isBuilder(input) && shapeIssues(input).length === 0,
@@ -106,14 +115,15 @@ class ManifestChecker {
       this.#kinds.set(kindKey(resource), resource);
       this.#fresh.add(kindKey(resource));
     }
-    const versions = groupBy(manifests, ({ apiVersion }) => apiVersion).values();
-    await Promise.all(
-      [...versions].map(async (group) => {
-        for (const manifest of group) {
-          if (!this.#kinds.has(kindKey(manifest))) await this.#read(manifest, false);
-        }
-      }),
+    const unknown = manifests.filter((manifest) => !this.#kinds.has(kindKey(manifest)));
+    await inParallel([...groupBy(unknown, kindKey).values()], this.#options, ([first]) =>
+      this.#read(first, false),
     );
+  }
+
+  /** The kind that `load` has found for a manifest, or why there is none. */
+  kindOf(input: unknown): Resource | UnknownKindError | undefined {
+    return isObject(input) ? this.#kinds.get(kindKey(input as Manifest)) : undefined;
   }
 
   async #read({ apiVersion, kind }: KindName, refresh: boolean): Promise<void> {
@@ -132,12 +142,12 @@ class ManifestChecker {
 
   /** A manifest's kind, or what is wrong with the manifest. */
   async check(input: unknown): Promise<Resource | PathIssue[]> {
-    const key = isObject(input) ? kindKey(input as Manifest) : '';
-    const resource = this.#kinds.get(key);
+    const resource = this.kindOf(input);
     if (!resource) return shapeIssues(input);
     if (resource instanceof Error) return [{ path: ['kind'], message: resource.message }];
     const issues = manifestIssues(resource, input);
     if (issues.length === 0) return resource;
+    const key = kindKey(resource);
     if (!resource.custom || this.#fresh.has(key)) return issues;
     // What the cluster publishes lags behind a CRD that was changed a moment ago.
     this.#fresh.add(key);
@@ -153,6 +163,39 @@ function stepsOf(issue: Issue): PathIssue {
     : { path: [], message: formatIssue(issue) };
 }
 
+function targetOf(
+  session: Session,
+  resource: Resource,
+  object: unknown,
+  options: PlanOptions,
+): ObjectTarget {
+  const { name, namespace } = isObject(object) && isObject(object.metadata) ? object.metadata : {};
+  const place = resource.scope === 'Cluster' ? undefined : namespace || options.namespace;
+  return session.target(resource, 'patch', { name, namespace: place });
+}
+
+/** Where each input goes, or `undefined` if one has a fault, which validation will then name. */
+function targetsOf(
+  session: Session,
+  inputs: readonly unknown[],
+  checker: ManifestChecker,
+  options: PlanOptions,
+): ObjectTarget[] | undefined {
+  const targets: ObjectTarget[] = [];
+  for (const input of inputs) {
+    const [resource, object] = isBuilder(input)
+      ? [input.resource, input.toJSON()]
+      : [checker.kindOf(input), input];
+    if (!resource || resource instanceof Error) return undefined;
+    try {
+      targets.push(targetOf(session, resource, object, options));
+    } catch {
+      return undefined;
+    }
+  }
+  return targets;
+}
+
 function memberOf(
   session: Session,
   resource: Resource,
@@ -165,12 +208,10 @@ function memberOf(
       ? prepareApply(session, resource, input.toJSON()).body
       : bodyOf(resource, withoutLeftovers(resource, input) as JsonObject);
     const metadata = body.metadata as JsonObject;
-    const { name, namespace = resource.scope === 'Cluster' ? undefined : options.namespace } =
-      metadata;
-    const target = session.target(resource, 'patch', { name, namespace });
+    const target = targetOf(session, resource, body, options);
     const home = options.namespace ?? session.namespace;
     if (options.enforceNamespace && target.namespace && target.namespace !== home) {
-      const [written, wanted] = [JSON.stringify(namespace), JSON.stringify(home)];
+      const [written, wanted] = [JSON.stringify(target.namespace), JSON.stringify(home)];
       const message = `is ${written}, but the namespace given for all objects is ${wanted}`;
       return [{ path: ['metadata', 'namespace'], message }];
     }
@@ -217,6 +258,8 @@ export async function planSet(
 ): Promise<Member[]> {
   const checker = new ManifestChecker(session, options);
   await checker.load(inputs);
+  const targets = options.onAddressed && targetsOf(session, inputs, checker, options);
+  if (targets) await options.onAddressed(targets);
   const distinct = new Map<string, Member>();
   const members: Member[] = [];
   const issues: SetIssue[] = [];

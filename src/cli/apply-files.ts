@@ -1,9 +1,17 @@
 import type { GuardedKind, SetOptions } from '../applyset/types.js';
+import type { Client } from '../connect.js';
+import { typeIssues } from '../manifest/list-items.js';
 import { readDocuments } from '../manifest/read-documents.js';
 import { repeatedKeyWarnings } from '../manifest/read-manifests.js';
 import type { KubeObject } from '../schema/resource.js';
 import { Report, type ReportFlags } from './apply-report.js';
-import { type ClusterFlags, type DryRunFlag, isDryRun, withClient } from './cluster-flags.js';
+import {
+  clientFor,
+  type ClusterFlags,
+  type DryRunFlag,
+  isDryRun,
+  withClient,
+} from './cluster-flags.js';
 import { printWarning, UsageError } from './output.js';
 
 interface SetFlags extends ClusterFlags, DryRunFlag {
@@ -51,6 +59,40 @@ function checkFlags(flags: ApplyFlags): void {
   }
 }
 
+/** Connects and fetches schemas while the rest of the input is parsed. */
+class EarlyConnection {
+  readonly #flags: ClusterFlags;
+  readonly #schema: boolean;
+  readonly #kinds = new Set<string>();
+  #client: Promise<Client> | undefined;
+
+  constructor(flags: ClusterFlags, schema: boolean) {
+    this.#flags = flags;
+    this.#schema = schema;
+  }
+
+  get client(): Promise<Client> {
+    return (this.#client ??= clientFor(this.#flags));
+  }
+
+  prepareFor(manifest: unknown): void {
+    if (typeIssues(manifest).length > 0) return;
+    const { apiVersion, kind } = manifest as KubeObject;
+    const key = `${apiVersion} ${kind}`;
+    // A group with a dot may be defined by a CRD that comes later in the input.
+    if (apiVersion.includes('.') || this.#kinds.has(key)) return;
+    this.#kinds.add(key);
+    this.client
+      .then((client) => client.resource(apiVersion, kind, { schema: this.#schema }))
+      // The apply meets the same failure, and reports it.
+      .catch(() => undefined);
+  }
+
+  async close(): Promise<void> {
+    await (await this.#client?.catch(() => undefined))?.close();
+  }
+}
+
 /** Does the work of `kube-apply apply`. */
 export async function applyFiles(flags: ApplyFlags): Promise<void> {
   checkFlags(flags);
@@ -67,13 +109,21 @@ export async function applyFiles(flags: ApplyFlags): Promise<void> {
     validate: flags.validate !== 'false' && flags.validate !== 'ignore',
     enforceNamespace: flags.namespace !== undefined,
   };
-  const documents = await readDocuments(flags.filename, { recursive: flags.recursive ?? false });
-  if (documents.length === 0) throw new Error('the input holds no objects');
-  repeatedKeyWarnings(documents).forEach(printWarning);
-  const objects = documents.map(({ value }) => value as KubeObject);
-  await report.follow(documents, () =>
-    withClient(flags, (client) => client.applySet(objects, options)),
-  );
+  const connection = new EarlyConnection(flags, options.validate);
+  try {
+    const documents = await readDocuments(flags.filename, {
+      recursive: flags.recursive ?? false,
+      onDocument: ({ value }) => connection.prepareFor(value),
+    });
+    if (documents.length === 0) throw new Error('the input holds no objects');
+    repeatedKeyWarnings(documents).forEach(printWarning);
+    const objects = documents.map(({ value }) => value as KubeObject);
+    await report.follow(documents, async () =>
+      (await connection.client).applySet(objects, options),
+    );
+  } finally {
+    await connection.close();
+  }
 }
 
 /** Does the work of `kube-apply delete`. */

@@ -94,14 +94,19 @@ export function connectOptionsFrom(flags: ClusterFlags): Omit<ConnectOptions, 'f
   };
 }
 
+/** A client that is connected as the flags say. */
+export async function clientFor(flags: ClusterFlags): Promise<Client> {
+  const { connect } = await import('../connect.js');
+  const { fieldManager = defaultFieldManager } = flags;
+  return connect({ ...connectOptionsFrom(flags), fieldManager });
+}
+
 /** Runs some work with a client, connected as the flags say, and closes it. */
 export async function withClient<Result>(
   flags: ClusterFlags,
   work: (client: Client) => Promise<Result>,
 ): Promise<Result> {
-  const { connect } = await import('../connect.js');
-  const { fieldManager = defaultFieldManager } = flags;
-  const client = await connect({ ...connectOptionsFrom(flags), fieldManager });
+  const client = await clientFor(flags);
   try {
     return await work(client);
   } finally {

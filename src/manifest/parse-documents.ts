@@ -64,11 +64,7 @@ function parse(text: string, jsonValues: number | undefined, budget: Budget): Pa
   return { root, format: 'json', repeatedKeys: [] };
 }
 
-/**
- * Reads every document of a YAML or JSON text that is not empty, whatever it holds, and leaves
- * `List` wrappers as they are. Throws a `ManifestError`.
- */
-export function parseValues(text: string, source: string): ManifestDocument[] {
+function* eachValue(text: string, source: string): Generator<ManifestDocument> {
   if (text.length > maxBytes) throw new ManifestError(source, tooLarge);
   const pieces: DocumentText[] = [];
   for (const piece of splitDocuments(text)) {
@@ -76,7 +72,7 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
   }
   const positionAt = positionFinder(text);
   const budget = new Budget();
-  return pieces.flatMap(({ range, jsonValues }) => {
+  for (const { range, jsonValues } of pieces) {
     const own = text.slice(range.start, range.end);
     const at = (offset: number): Position => positionAt(range.start + offset);
     let parsed: Parsed;
@@ -88,19 +84,27 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
       throw new ManifestError(source, message, at(Math.min(offset, own.length)));
     }
     const { root, format } = parsed;
-    if (root === null) return [];
+    if (root === null) continue;
     const offsets = parsed.repeatedKeys
       .map(({ offset }) => offset)
       .sort((left, right) => left - right);
     const origin = { text, range, format, root, path: [], repeatedKeys: offsets.map(at) };
     let offsetOf: ((path: Path) => number) | undefined;
-    return {
+    yield {
       value: root,
       source,
       origin,
       locate: (path: Path) => at((offsetOf ??= offsetFinder(own))(path)),
     };
-  });
+  }
+}
+
+/**
+ * Reads every document of a YAML or JSON text that is not empty, whatever it holds, and leaves
+ * `List` wrappers as they are. Throws a `ManifestError`.
+ */
+export function parseValues(text: string, source: string): ManifestDocument[] {
+  return [...eachValue(text, source)];
 }
 
 /**
@@ -108,6 +112,11 @@ export function parseValues(text: string, source: string): ManifestDocument[] {
  * `List` gives its items. Throws a `ManifestError`.
  */
 export function parseDocuments(text: string, source: string): ManifestDocument[] {
+  return [...eachDocument(text, source)];
+}
+
+/** As `parseDocuments`, but it parses a document only when its turn comes. */
+export function* eachDocument(text: string, source: string): Generator<ManifestDocument> {
   const objects: ManifestDocument[] = [];
   let count = 0;
   const unwrap = (document: ManifestDocument): void => {
@@ -132,8 +141,10 @@ export function parseDocuments(text: string, source: string): ManifestDocument[]
       });
     });
   };
-  parseValues(text, source).forEach(unwrap);
-  return objects;
+  for (const value of eachValue(text, source)) {
+    unwrap(value);
+    yield* objects.splice(0);
+  }
 }
 
 /** UTF-8, or UTF-16 after its byte order mark, which is what Windows PowerShell's `>` writes. */

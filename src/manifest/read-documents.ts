@@ -6,16 +6,20 @@ import { setImmediate } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
 import { maxBytes, tooLarge } from './limits.js';
 import { ManifestError } from './manifest-error.js';
-import { decodeText, type ManifestDocument, parseDocuments } from './parse-documents.js';
+import { decodeText, eachDocument, type ManifestDocument } from './parse-documents.js';
 
 /** How inputs are found and read. */
 export interface ReadOptions {
   /** Whether the folders in a folder are read too. They are by default. */
   readonly recursive?: boolean;
   readonly signal?: AbortSignal | undefined;
+  /** Gets each object as soon as it is parsed. */
+  readonly onDocument?: (document: ManifestDocument) => void;
 }
 
 const downloadTimeoutMs = 120_000;
+/** Parsing pauses this often, so that timers, signals and requests go on during a long file. */
+const sliceMs = 3;
 const isUrl = (input: string): boolean => /^https?:\/\//i.test(input);
 
 /** What messages call an input. A URL's user and query are left out, as they may be credentials. */
@@ -158,11 +162,20 @@ export async function readDocuments(
   inputs: readonly string[],
   options: ReadOptions = {},
 ): Promise<ManifestDocument[]> {
-  const documents: ManifestDocument[][] = [];
+  const documents: ManifestDocument[] = [];
   for (const input of inputs) {
     for (const file of await expandInput(input, options)) {
-      documents.push(parseDocuments(await readText(file, options), sourceName(file)));
+      const text = await readText(file, options);
+      let pauseAt = Date.now() + sliceMs;
+      for (const document of eachDocument(text, sourceName(file))) {
+        documents.push(document);
+        options.onDocument?.(document);
+        if (Date.now() < pauseAt) continue;
+        await setImmediate();
+        options.signal?.throwIfAborted();
+        pauseAt = Date.now() + sliceMs;
+      }
     }
   }
-  return documents.flat();
+  return documents;
 }

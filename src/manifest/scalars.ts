@@ -8,6 +8,8 @@ const truths = new Set('y Y yes Yes YES on On ON true True TRUE'.split(' '));
 const untruths = new Set('n N no No NO off Off OFF false False FALSE'.split(' '));
 
 const startsAsNumber = /^[-+.\d]/;
+/** Nearly every number is one of these, which needs no bigint. */
+const shortDecimal = /^[1-9]\d{0,14}$/;
 const integer = /^([-+]?)(0x[\da-f]+|0o?[0-7]+|0b[01]+|\d+)$/i;
 const float = /^[-+]?(?:\.\d+|\d+(?:\.\d*)?)(?:e[-+]?\d+)?$/i;
 const notFinite = /^(?:[-+]?\.(?:inf|Inf|INF)|\.(?:nan|NaN|NAN))$/;
@@ -17,6 +19,7 @@ function narrow(value: bigint): number | bigint {
 }
 
 function readInteger(text: string): number | bigint | undefined {
+  if (shortDecimal.test(text)) return Number(text);
   if (!startsAsNumber.test(text)) return undefined;
   const [, sign, digits] = integer.exec(text.replaceAll('_', '')) ?? [];
   // Digits that not even a float can hold are a string to kubectl.

@@ -107,6 +107,21 @@ describeCluster('applySet', () => {
     expect(proxy.requests.length).toBeLessThan(12);
   });
 
+  test('a large set is read while it is validated, with the same results', async () => {
+    const { client, namespace, writes } = await setUp();
+    const objects = [...many(100), configMap('blank', {}, ''), ApplyConfigMap('built', namespace)];
+    await expect(client.applySet([...objects, configMap('bad', { a: 1 })])).rejects.toThrow(
+      SetValidationError,
+    );
+    await expect(client.applySet([...objects, configMap('a/b')])).rejects.toThrow(
+      SetValidationError,
+    );
+    expect(writes()).toEqual([]);
+    await client.applySet(objects);
+    const { results } = await client.applySet([...objects, objects[0]!]);
+    expect(new Set(results.map(({ outcome }) => outcome))).toEqual(new Set(['unchanged']));
+  });
+
   test('does not read a whole namespace to apply a few objects', async () => {
     const { client, proxy } = await setUp();
     await client.applySet([...many(60, 'a'), ...many(8, 'z')]);

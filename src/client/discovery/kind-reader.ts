@@ -103,7 +103,7 @@ export class KindReader {
     return abortable(request as Promise<Result>, signal);
   }
 
-  #get(path: string, { signal }: Wanted): Promise<unknown> {
+  #get(path: string, { signal }: CallOptions): Promise<unknown> {
     // An aggregated API that is down answers 503, which discovery then reports by name.
     const fetch = (): Promise<unknown> => getPath(this.#session, path).catch(absentOn(404, 503));
     return this.#share(path, fetch, signal);
@@ -113,11 +113,15 @@ export class KindReader {
     const earlier = wanted.refresh ? undefined : this.#models.get(path);
     const known = findKind(earlier?.resources ?? [], wanted);
     if (known) return known;
-    const document = await this.#get(path, wanted);
-    if (!document) return undefined;
-    const model = readOpenApi([document]);
-    this.#models.set(path, model);
-    return findKind(model.resources, wanted);
+    const load = async (): Promise<ApiModel | undefined> => {
+      const document = await this.#get(path, {});
+      if (!document) return undefined;
+      const model = readOpenApi([document]);
+      this.#models.set(path, model);
+      return model;
+    };
+    const model = await this.#share(`model of ${path}`, load, wanted.signal);
+    return findKind(model?.resources ?? [], wanted);
   }
 
   async #untilPublished(
