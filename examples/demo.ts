@@ -1,8 +1,8 @@
 // Two managers share one StatefulSet on an in-memory cluster. Run it with `npm start`.
 import { ConflictError, owners } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
-import { ApplyStatefulSet, StatefulSet } from 'kube-apply/v1.34/apps/v1';
-import { ApplyContainer } from 'kube-apply/v1.34/core/v1';
+import { ApplyStatefulSet, StatefulSet } from 'kube-apply/v1.36/apps/v1';
+import { ApplyContainer } from 'kube-apply/v1.36/core/v1';
 
 const cluster = fakeCluster([StatefulSet]);
 const operator = cluster.client({ fieldManager: 'db-operator' });

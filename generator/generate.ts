@@ -45,6 +45,7 @@ export interface GenerateOptions extends KindFilter {
   readonly importExtension?: '.js' | '.ts' | '' | undefined;
   /** Hears about odd schemas and unavailable APIs. By default they go to standard error. */
   readonly onWarning?: ((message: string) => void) | undefined;
+  /** Hears how far each phase of the run has come. */
   readonly onProgress?: ((progress: GenerateProgress) => void) | undefined;
 }
 

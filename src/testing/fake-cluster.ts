@@ -56,6 +56,7 @@ export interface FakeCluster extends ControllerWaits {
   objects<R extends Resource>(resource: R): Stored<R>[];
   /** Every request so far, oldest first. */
   readonly requests: readonly RecordedRequest[];
+  /** Empties `requests`. */
   clearRequests(): void;
   /**
    * The RBAC rules that the requests of one client, or of all, would need, as one ClusterRole's

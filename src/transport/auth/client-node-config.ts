@@ -24,14 +24,19 @@ interface User {
 
 /** What is used of a `KubeConfig` from `@kubernetes/client-node` 1.x or 2.x. */
 export interface KubeConfigLike {
+  /** The name of the current context. */
   getCurrentContext(): string;
+  /** A context, by name. */
   getContextObject(name: string): {
     readonly cluster: string;
     readonly user: string;
     readonly namespace?: string | undefined;
   } | null;
+  /** A cluster, by name. */
   getCluster(name: string): Cluster | null;
+  /** A user, by name. */
   getUser(name: string): User | null;
+  /** Fills in the certificates and the headers. */
   applyToHTTPSOptions(options: RequestOptions): Promise<void>;
 }
 

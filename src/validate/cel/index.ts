@@ -1,3 +1,5 @@
+/** @module kube-apply/cel */
+
 import type { CelEvaluator } from '../verdict.js';
 import { evaluateRules } from './rules.js';
 

@@ -1,1 +1,0 @@
-export type { Builder, Owner } from '../builder/builder-types.js';

@@ -1,1 +1,0 @@
-export { type CelEvaluator, validate, type ValidateOptions } from '../validate/verdict.js';
