@@ -53,6 +53,10 @@ export class Permissions {
     this.#addOwnerReferences(state, route, live, written);
     const { group } = splitApiVersion(route.apiVersion);
     if (group === rbacGroup) this.#addGranted(state, written);
+    // A short test ends before the first renewal.
+    if (group === 'coordination.k8s.io' && partOf(written, 'spec').holderIdentity && !live) {
+      this.#addVerb(route, 'update');
+    }
     if (group === 'certificates.k8s.io' && live) this.#addSigning(route, live, written);
   }
 

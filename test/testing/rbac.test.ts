@@ -1,4 +1,4 @@
-import { type Client, connect, ValidationError } from 'kube-apply';
+import { type Client, connect, runAsLeader, ValidationError } from 'kube-apply';
 import { fakeCluster, type PolicyRule, type ScopedRules, startApiServer } from 'kube-apply/testing';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { CertificateSigningRequest } from 'kube-apply/v1.34/certificates.k8s.io/v1';
@@ -117,6 +117,14 @@ it('asks for list and watch for an informer', async () => {
   onTestFinished(() => client.close());
   await client.informer(ConfigMap).start();
   await expect.poll(() => cluster.rbacRules()).toEqual([rule('', 'configmaps', 'list watch')]);
+});
+
+it('asks for the right to renew a Lease, before the first renewal', async () => {
+  const cluster = fakeCluster([]);
+  const client = cluster.client({ fieldManager: 'test' });
+  let rules;
+  await runAsLeader(client, { name: 'a' }, () => (rules = cluster.rbacRules()));
+  expect(rules).toEqual([rule('coordination.k8s.io', 'leases', 'create get update')]);
 });
 
 describeCluster('on a server that enforces RBAC and owner references', () => {
