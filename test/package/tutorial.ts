@@ -49,7 +49,10 @@ export async function followTutorial(tarball: string, folder: string) {
   await user.waitFor(Ingress, ref, () => true, wait);
   const { metadata } = await user.waitFor(Deployment, ref, () => true, wait);
   const counts = { replicas: 1, readyReplicas: 1, updatedReplicas: 1, availableReplicas: 1 };
-  const conditions = [{ type: 'Available', status: 'True' }];
+  const conditions = [
+    { type: 'Available', status: 'True' },
+    { type: 'Progressing', status: 'True', reason: 'NewReplicaSetAvailable' },
+  ];
   await user.applyStatus(Deployment, {
     metadata: ref,
     status: { ...counts, conditions, observedGeneration: metadata.generation },
