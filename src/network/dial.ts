@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { connect, isIP, type Socket } from 'node:net';
-import type { SecureContext } from 'node:tls';
+import type { ConnectionOptions } from 'node:tls';
 import { abortable, linkedAbort } from '../internal/abort.js';
 import { lazy } from '../internal/lazy.js';
 import { type Address, addressOf, userInfoHeader } from './address.js';
@@ -74,6 +74,8 @@ export function createDialer(
   // The cluster's authority may vouch for its proxy too, as it does for kubectl.
   const proxyContext = lazy(() => secureContextFor(files, verify ? 'both' : 'none'));
   if (files.cert) serverContext();
+  // As with Node's own agent, later connections resume it, which spares both sides the certificates.
+  let session: Buffer | undefined;
 
   return async (signal) => {
     const attempt = linkedAbort(signal);
@@ -87,22 +89,28 @@ export function createDialer(
       socket.on('error', () => undefined);
       return abortable(once(socket, event), attempt.signal);
     };
-    const startTls = (host: string, secureContext: SecureContext): Promise<unknown> => {
+    const startTls = (host: string, options: ConnectionOptions): Promise<unknown> => {
       // An address is checked against the certificate, but may not be sent as the server's name.
       const name = isIP(host) ? {} : { servername: host };
-      socket = tls.connect({ socket, host, ...name, secureContext, rejectUnauthorized: verify });
+      socket = tls.connect({ socket, host, ...name, ...options, rejectUnauthorized: verify });
       return reach('secureConnect');
     };
     try {
       await reach('connect');
-      if (proxy && firstHop.secure) await startTls(firstHop.host, proxyContext());
+      if (proxy && firstHop.secure)
+        await startTls(firstHop.host, { secureContext: proxyContext() });
       if (proxy && (alwaysTunnel || !isForwarded(destination))) {
         const { openTunnel } = await import('./tunnel.js');
         await abortable(openTunnel(socket, proxy, server), attempt.signal);
       }
-      if (server.secure) await startTls(tlsServerName ?? server.host, serverContext());
+      if (server.secure) {
+        await startTls(tlsServerName ?? server.host, { secureContext: serverContext(), session });
+        // Only now, since a resumed session is not verified again.
+        socket.on('session', (offered: Buffer) => (session = offered));
+      }
       return socket;
     } catch (error) {
+      session = undefined;
       socket.destroy();
       throw error;
     } finally {

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import type { ServerResponse } from 'node:http';
 import { createServer, Socket } from 'node:net';
 import { text } from 'node:stream/consumers';
+import type { TLSSocket } from 'node:tls';
 import { inspect } from 'node:util';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
@@ -101,6 +102,25 @@ it('has sent nothing during a handshake, and hangs up when aborted there', async
   await expect(exchange.response).rejects.toBe('enough');
   await once(silent.sockets[0]!, 'close');
   expect([exchange.sent, beforeSend.mock.calls.length]).toEqual([false, 0]);
+});
+
+it('resumes the TLS session on further connections, but never one that failed its checks', async () => {
+  const resumed: boolean[] = [];
+  const answer: Answer = (response, { request }) => {
+    resumed.push((request.socket as TLSSocket).isSessionReused());
+    response.setHeader('connection', 'close').end('{}');
+  };
+  const client = await connected((await mockServer(answer)).access);
+  for (let count = 0; count < 3; count++) await client.get(ConfigMap, ref);
+  expect(resumed).toEqual([false, true, true]);
+
+  const misnamed = await mockServer(answer, certificate('other', 'DNS:other.test'));
+  const refusing = await connected({ ...misnamed.access, maxRetries: 0 });
+  for (let count = 0; count < 2; count++) {
+    await expect(refusing.get(ConfigMap, ref)).rejects.toMatchObject({
+      code: 'ERR_TLS_CERT_ALTNAME_INVALID',
+    });
+  }
 });
 
 describe('the queue', () => {
