@@ -152,6 +152,7 @@ export class ChildrenApplier {
       signal: options.signal,
       allowGaps: true,
       namespace: owner.metadata.namespace,
+      requireNamespace: true,
       resources: caches.map(({ resource }) => resource),
       enrol: (member) => this.#enrol(member),
     });
@@ -211,7 +212,7 @@ export class ChildrenApplier {
     if (this.#cachesOf(member).length > 0) return [];
     const kind = groupKind(resource);
     const advice = this.#context.caches.some((cache) => groupKind(cache.resource) === kind)
-      ? `it is outside the namespaces or selectors of the ${resource.kind} informer`
+      ? `it is outside the namespaces or selectors of the ${resource.kind} informer, which may need allNamespaces`
       : `add client.informer(${resource.kind}) to owns`;
     const message = `no informer in owns would see it, so it could never be pruned; ${advice}`;
     return [{ path: [], message }];
@@ -285,7 +286,10 @@ export class ChildrenApplier {
   ): Promise<void> {
     const { owner } = this.#context;
     const holder = controllerOf(object);
-    if (holder && holder.uid === owner.metadata.uid) return;
+    if (holder && holder.uid === owner.metadata.uid) {
+      this.#warnOfRival(target, object);
+      return;
+    }
     const subject = `${describeTarget(target)} cannot be a child of ${describeObject(owner, owner)}`;
     if (!holder) {
       if (options.adopt && (await this.#isOwnerAlive(options))) return;
@@ -298,6 +302,16 @@ export class ChildrenApplier {
     const note = isNamesake ? ', an earlier one whose children have yet to be collected' : '';
     throw new OwnershipError(
       `${subject}: it is controlled by ${holder.kind} ${holder.name}${note}`,
+    );
+  }
+
+  /** It cannot be refused, since a controller that was renamed looks the same. */
+  #warnOfRival(target: ObjectTarget, { metadata }: KubeObject): void {
+    const mark = metadata.annotations?.[appliedByAnnotation] ?? this.#mark;
+    if (mark === this.#mark) return;
+    this.#context.session.warn(
+      `${describeTarget(target)} passes from "${mark}" to "${this.#mark}"; ` +
+        'if both controllers list this child, they will take it from each other without end',
     );
   }
 

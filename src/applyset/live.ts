@@ -8,6 +8,7 @@ import {
 } from '../client/read.js';
 import type { Session } from '../client/session.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
+import { ApiError } from '../transport/errors.js';
 import { byCollection, inParallel, objectKey, type ObjectTarget } from './stages.js';
 import type { BatchOptions } from './types.js';
 
@@ -16,6 +17,12 @@ const listFrom = 8;
 
 /** The apply may succeed all the same: it needs no right to read, and may mend a broken version. */
 const unreadable = absentOn(403, 404, 405, 500);
+
+/** Each object may be readable all the same, as while the server's cache of the kind starts. */
+function unlistable(error: unknown): false {
+  if (error instanceof ApiError) return false;
+  throw error;
+}
 
 /**
  * Objects as they are now, by `objectKey`, where they exist and can be read. A list is cut off at
@@ -48,7 +55,7 @@ export async function readLive(
       return true;
     };
     const isWorthListing = group.length >= listFrom && resource.verbs.includes('list');
-    const sawAll = isWorthListing && (await list().catch(absentOn(403, 404, 410, 500)));
+    const sawAll = isWorthListing && (await list().catch(unlistable));
     if (!sawAll) unknown.push([...missing.values()]);
   });
   await inParallel(unknown.flat(), options, async (target) => {

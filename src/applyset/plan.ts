@@ -36,6 +36,8 @@ export interface Member extends PreparedApply {
 export interface PlanOptions extends CallOptions {
   /** The namespace of objects that name none, in place of the client's. */
   readonly namespace?: string | undefined;
+  /** Without `namespace`, refuses a namespaced object that names none. */
+  readonly requireNamespace?: boolean;
   readonly enforceNamespace?: boolean | undefined;
   readonly validate?: boolean | undefined;
   /** Passes over `false`, `null` and `undefined`, which then have no member. */
@@ -209,6 +211,11 @@ function memberOf(
       : bodyOf(resource, withoutLeftovers(resource, input) as JsonObject);
     const metadata = body.metadata as JsonObject;
     const target = targetOf(session, resource, body, options);
+    if (options.requireNamespace && target.namespace && !metadata.namespace && !options.namespace) {
+      return [
+        { path: ['metadata', 'namespace'], message: 'is required, since the owner has none' },
+      ];
+    }
     const home = options.namespace ?? session.namespace;
     if (options.enforceNamespace && target.namespace && target.namespace !== home) {
       const [written, wanted] = [JSON.stringify(target.namespace), JSON.stringify(home)];
@@ -238,11 +245,13 @@ function setIssue(index: number, issue: PathIssue): SetIssue {
 }
 
 function refuse(inputs: readonly unknown[], issues: readonly SetIssue[]): never {
-  const names = [...new Set(issues.map(({ index }) => index))].slice(0, 5).map((index) => {
+  const indexes = [...new Set(issues.map(({ index }) => index))];
+  const names = indexes.slice(0, 5).map((index) => {
     const input = inputs[index];
     const kind = isBuilder(input) ? input.resource.kind : isObject(input) && input.kind;
     const object = isBuilder(input) ? input.toJSON() : input;
-    return `[${index}] ${describeObject({ kind: typeof kind === 'string' ? kind : 'value' }, object)}`;
+    const name = describeObject({ kind: typeof kind === 'string' ? kind : 'value' }, object);
+    return indexes.length > 1 ? `[${index}] ${name}` : name;
   });
   throw new SetValidationError(names.join(', '), issues);
 }

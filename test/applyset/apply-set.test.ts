@@ -122,6 +122,13 @@ describeCluster('applySet', () => {
     expect(new Set(results.map(({ outcome }) => outcome))).toEqual(new Set(['unchanged']));
   });
 
+  test('a kind that cannot be listed is still applied', async () => {
+    const { client, proxy } = await setUp({ maxRetries: 0 });
+    proxy.intercept = ({ url }) =>
+      url.pathname.endsWith('/configmaps') ? { status: 429 } : undefined;
+    expect(outcomes(await client.applySet(many(8)))).toContain('ConfigMap/c7 created');
+  });
+
   test('does not read a whole namespace to apply a few objects', async () => {
     const { client, proxy } = await setUp();
     await client.applySet([...many(60, 'a'), ...many(8, 'z')]);

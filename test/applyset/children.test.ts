@@ -1,9 +1,11 @@
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import {
   ApplyConfigMap,
+  ApplyNamespace,
   ApplySecret,
   ApplyServiceAccount,
   ConfigMap,
+  Namespace,
   PersistentVolumeClaim,
   Secret,
   ServiceAccount,
@@ -198,6 +200,40 @@ describe('applyChildren on the fake cluster', () => {
     expect((await apply('loose', { adopt: true }))[1]!.metadata.ownerReferences).toMatchObject([
       { name: 'shop' },
     ]);
+  });
+
+  test("the child of a cluster-scoped owner does not fall into the client's namespace", async () => {
+    const client = fakeCluster([Namespace, ConfigMap]).client({ fieldManager: 'shop' });
+    await client.apply(ApplyNamespace('tenant'));
+    const stop = new AbortController();
+    const ends: unknown[] = [];
+    await runController({
+      for: client.informer(Namespace, { fieldSelector: { 'metadata.name': 'tenant' } }),
+      owns: [client.informer(ConfigMap, { allNamespaces: true })],
+      signal: stop.signal,
+      async reconcile(_, { applyChildren }) {
+        for (const child of [ApplyConfigMap('a'), configMap('a'), configMap('a', {}, 'tenant')]) {
+          ends.push(await applyChildren([child], { prune: false }).catch(String));
+        }
+        stop.abort();
+      },
+    });
+    const refusal = expect.stringContaining('metadata.namespace: is required');
+    expect(ends).toMatchObject([refusal, refusal, [{ metadata: { namespace: 'tenant' } }]]);
+  });
+
+  test('warns when a child passes from one controller to another', async () => {
+    const warnings: string[] = [];
+    const client = fakeCluster([ServiceAccount, ConfigMap]).client({
+      fieldManager: 'shop',
+      onWarning: (message) => void warnings.push(message),
+    });
+    for (const name of ['a', 'a', 'b']) {
+      const { reconcile, end } = await control(client, [client.informer(ConfigMap)], name);
+      await reconcile((apply) => apply([configMap('shared')]));
+      await end();
+    }
+    expect(warnings).toEqual([expect.stringContaining('passes from "shop/a" to "shop/b"')]);
   });
 
   test('refuses a child that no informer would see', async () => {
