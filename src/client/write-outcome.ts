@@ -19,7 +19,7 @@ export type WriteOutcome =
   /** The object with this uid is gone. */
   | { readonly type: 'deleted'; readonly uid: string }
   /** It succeeded, but only a read can tell with what result. A deleted collection has `items`. */
-  | { readonly type: 'opaque'; readonly items: readonly KubeObject[] }
+  | { readonly type: 'opaque'; readonly items: readonly KubeObject[] | undefined }
   /** It failed and changed nothing. `missing` says that there is no such object. */
   | { readonly type: 'refused'; readonly missing: boolean }
   /** It failed, but may have happened. */
@@ -81,7 +81,8 @@ export function outcomeOf({ request, target }: Write, { status, body }: ApiRespo
   if (isDeletion && isObject(details) && typeof details.uid === 'string') {
     return { type: 'deleted', uid: details.uid };
   }
-  return { type: 'opaque', items: isList(items) ? (items.filter(metadataOf) as KubeObject[]) : [] };
+  const listed = isList(items) ? (items.filter(metadataOf) as KubeObject[]) : undefined;
+  return { type: 'opaque', items: listed };
 }
 
 export function outcomeOfFailure({ request, target }: Write, error: unknown): WriteOutcome {

@@ -186,6 +186,8 @@ export interface InformerInternals {
   readonly caughtUp: boolean;
   /** Whether it is synced, with every watch open or waiting for a CRD. */
   readonly watching: boolean;
+  /** For a synced informer: resolves once it has opened a watch, or rejects if that is forbidden. */
+  firstWatch(): Promise<unknown>;
   /** The cached objects whose controller has a uid. */
   controlledBy(ownerUid: string): KubeObject[];
   /** Whether an object of its kind is certain to be in its namespaces and to meet its selectors. */

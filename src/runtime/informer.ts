@@ -13,16 +13,23 @@ import {
 import { runInScope } from '../internal/work-scope.js';
 import { controllerOf, type KubeObject, type Resource, type Stored } from '../schema/resource.js';
 import { type CallOptions, describeTarget } from '../transport/request.js';
+import { Handlers } from './informer-handlers.js';
 import {
   type Informer,
   type InformerChange,
-  type InformerEvents,
   type InformerInternals,
   type InformerMethods,
   internalsField,
 } from './informer-types.js';
 import type { CacheUser, SharedCache } from './shared-cache.js';
-import { type Indexer, ObjectIndex, objectKey, Store } from './store.js';
+import {
+  type Indexer,
+  ObjectIndex,
+  objectKey,
+  Store,
+  undoChanges,
+  type WatchEvent,
+} from './store.js';
 import {
   aNamespace,
   coverageOf,
@@ -31,62 +38,6 @@ import {
   type SubscriptionOptions,
   subscriptionRules,
 } from './subscription.js';
-
-type Events = InformerEvents<KubeObject>;
-type Handler<Event extends keyof Events> = (...args: Events[Event]) => unknown;
-
-/** An informer's handlers. Unlike with an `EventEmitter`, one that throws affects no other. */
-class Handlers {
-  readonly #warn: (error: Error) => void;
-  // The lists are replaced, never changed, so that a handler may add or remove handlers.
-  readonly #byEvent: Record<keyof Events, readonly Handler<never>[]> = {
-    add: [],
-    update: [],
-    delete: [],
-    change: [],
-    error: [],
-    recover: [],
-    served: [],
-    stop: [],
-  };
-
-  /** @param warn Gets the errors that no handler takes. */
-  constructor(warn: (error: Error) => void) {
-    this.#warn = warn;
-  }
-
-  add<Event extends keyof Events>(event: Event, handler: Handler<Event>): () => void {
-    if (!Object.hasOwn(this.#byEvent, event)) {
-      const message = `expected ${Object.keys(this.#byEvent).join(', ')}; got "${event}"`;
-      throw new ValidationError('informer event', [{ path: '', message }]);
-    }
-    this.#byEvent[event] = [...this.#byEvent[event], handler];
-    return () => {
-      this.#byEvent[event] = this.#byEvent[event].filter((other) => other !== handler);
-    };
-  }
-
-  emit<Event extends keyof Events>(event: Event, ...args: Events[Event]): void {
-    for (const handler of this.#byEvent[event] as Handler<Event>[]) {
-      try {
-        const result = handler(...args);
-        if (result instanceof Promise) result.catch((error: unknown) => this.#failed(event, error));
-      } catch (error) {
-        this.#failed(event, error);
-      }
-    }
-  }
-
-  report(thrown: unknown): void {
-    if (this.#byEvent.error.length > 0) this.emit('error', asError(thrown));
-    else this.#warn(asError(thrown));
-  }
-
-  #failed(event: keyof Events, thrown: unknown): void {
-    if (event === 'error') this.#warn(asError(thrown));
-    else this.report(thrown);
-  }
-}
 
 interface Options extends SubscriptionOptions, CallOptions {
   readonly namespaces?: readonly string[] | undefined;
@@ -156,7 +107,7 @@ class InformerState implements InformerInternals {
     this.namespaces = namespaces.length > 0 ? namespaces : undefined;
     const namespace = this.namespaces?.join(', ');
     this.#subject = `The informer for ${describeTarget({ resource, namespace })}`;
-    this.handlers = new Handlers((error) => session.warn(`${this.#subject}: ${error.message}`));
+    this.handlers = new Handlers(session, this.#subject);
     for (const [name, indexer] of Object.entries(options.indexes ?? {})) {
       this.#indexes.set(name, new ObjectIndex(indexer));
     }
@@ -196,6 +147,10 @@ class InformerState implements InformerInternals {
   async stop(): Promise<void> {
     this.#run?.stopping.abort(new DOMException(`${this.#subject} was stopped.`, 'AbortError'));
     await this.#ended;
+  }
+
+  firstWatch(): Promise<unknown> {
+    return Promise.all(this.#caches.map((cache) => cache.firstWatch));
   }
 
   covers(object: KubeObject): boolean {
@@ -333,7 +288,17 @@ class InformerState implements InformerInternals {
     const changes = before
       ? new Store(before.announced).replace(objects)
       : objects.map((object) => ({ type: 'ADDED' as const, object }));
-    for (const change of changes) user.announce({ ...change, own: false });
+    this.#announceAll(changes);
+  }
+
+  /** If a handler stops the informer, the next start announces the rest. */
+  #announceAll(changes: readonly WatchEvent[]): void {
+    for (const [index, change] of changes.entries()) {
+      this.#announce({ ...change, own: false });
+      if (!this.#snapshot) continue;
+      undoChanges(this.#snapshot.announced, changes.slice(index + 1));
+      break;
+    }
   }
 
   #takeSnapshot(): Snapshot {

@@ -2,12 +2,9 @@ import type { Session } from '../client/session.js';
 import { linkedAbort, onAbort } from '../internal/abort.js';
 import { busyUntil } from '../internal/activity.js';
 import { type ContextLogger, withFields } from '../internal/logger.js';
-import { splitApiVersion } from '../schema/resource.js';
-import { ApiError } from '../transport/errors.js';
-import type { Middleware } from '../transport/middleware.js';
 import type { ControllerPlan } from './controller-options.js';
 import { Controller } from './controller.js';
-import type { Informer } from './informer-types.js';
+import { type Informer, internalsOf } from './informer-types.js';
 import { type LeaderOptions, runAsLeader } from './leader-election.js';
 import type { LeaseClient } from './lease-lock.js';
 import type { MetricsRegistry, OperatorMetrics } from './metrics.js';
@@ -31,47 +28,12 @@ export interface OperatorSettings {
   readonly registry?: MetricsRegistry | undefined;
 }
 
-/**
- * An informer syncs on its list alone, and would then limp along without its watch. So a watch that
- * is forbidden from the first fails the start, as a forbidden list does.
- */
-function failOnForbiddenWatch(
-  informers: readonly Informer[],
-  fail: (error: Error) => void,
-): Middleware {
-  const resources = new Set(informers.map(({ resource }) => resource));
-  const allowed = new Set<string>();
-  return async (request, next) => {
-    const response = await next(request);
-    const { target } = request;
-    if (!target || !resources.has(target.resource) || !/[?&]watch=/.test(request.path))
-      return response;
-    const { group } = splitApiVersion(target.resource.apiVersion);
-    const scope = target.namespace
-      ? `in the namespace "${target.namespace}"`
-      : 'at the cluster scope';
-    const what = `resource "${target.resource.plural}" in API group "${group}" ${scope}`;
-    if (response.status === 200) allowed.add(what);
-    else if (response.status === 403 && !allowed.has(what)) {
-      fail(
-        new ApiError({
-          code: 403,
-          reason: 'Forbidden',
-          message: `The operator cannot watch ${what}`,
-        }),
-      );
-    }
-    return response;
-  };
-}
-
 /** One run of `runOperator`. */
 export class Operator {
   readonly #session: Session;
   readonly #plans: readonly ControllerPlan[];
   readonly #settings: OperatorSettings;
   readonly #logger: ContextLogger;
-  readonly #informers: readonly Informer[];
   readonly #stopping: AbortController;
   /** What to undo at the end, the last first. */
   readonly #cleanUps: (() => unknown)[] = [];
@@ -83,7 +45,6 @@ export class Operator {
     this.#plans = plans;
     this.#settings = settings;
     this.#logger = withFields(session.logger, { operator: settings.name });
-    this.#informers = [...new Set(plans.flatMap(({ informers }) => informers))];
     this.#stopping = linkedAbort(settings.signal);
   }
 
@@ -93,17 +54,9 @@ export class Operator {
       this.#stopOnSignals();
       await busyUntil(this.#session.activities, 'an operator starts to listen', this.#listen());
       const controllers = this.#plans.map((plan) => this.#controllerFor(plan));
-      for (const session of new Set(this.#plans.map((plan) => plan.session))) {
-        this.#use(
-          session,
-          failOnForbiddenWatch(this.#informers, (error) => this.#fail(error)),
-        );
-      }
       // Before the election, so that a replica leads only once it can work, and a standby is warm.
       await Promise.all(controllers.map((controller) => controller.start(signal)));
-      for (const informer of this.#informers) {
-        this.#cleanUps.push(informer.on('stop', (reason) => this.#fail(reason)));
-      }
+      for (const informer of this.#neededInformers()) this.#failWith(informer);
       await this.#lead(controllers);
     } catch (error) {
       if (!signal.aborted || error !== signal.reason) this.#fail(error);
@@ -119,6 +72,23 @@ export class Operator {
     this.#stopping.abort(error);
   }
 
+  /** The informers of the controllers that have not been told to stop. */
+  #neededInformers(): Informer[] {
+    const plans = this.#plans.filter(({ options }) => !options.signal?.aborted);
+    return [...new Set(plans.flatMap(({ informers }) => informers))];
+  }
+
+  #failWith(informer: Informer): void {
+    const fail = (error: unknown): void => {
+      // An informer that was given the same signal may hear of a shutdown before we do.
+      const isStopping = this.#stopping.signal.aborted || this.#settings.signal?.aborted;
+      if (!isStopping && this.#neededInformers().includes(informer)) this.#fail(error);
+    };
+    this.#cleanUps.push(informer.on('stop', fail));
+    // An informer syncs on its list alone, and would limp along without the right to watch.
+    internalsOf(informer).firstWatch().catch(fail);
+  }
+
   /** A second signal finds no handler of ours, and so ends the process at once. */
   #stopOnSignals(): void {
     for (const name of ['SIGTERM', 'SIGINT']) {
@@ -131,13 +101,6 @@ export class Operator {
     }
   }
 
-  #use({ rest }: Session, middleware: Middleware): void {
-    rest.middleware = [...rest.middleware, middleware];
-    this.#cleanUps.push(
-      () => (rest.middleware = rest.middleware.filter((other) => other !== middleware)),
-    );
-  }
-
   async #listen(): Promise<void> {
     const { name, port, host, registry } = this.#settings;
     if (port === undefined) return;
@@ -146,7 +109,11 @@ export class Operator {
       import('./probes.js'),
     ]);
     const metrics = (this.#metrics = new OperatorMetrics(name, this.#session, registry));
-    this.#use(this.#session, metrics.countRequests);
+    const { rest } = this.#session;
+    rest.middleware = [...rest.middleware, metrics.countRequests];
+    this.#cleanUps.push(
+      () => (rest.middleware = rest.middleware.filter((other) => other !== metrics.countRequests)),
+    );
     const server = await serveProbes({
       port,
       host,
@@ -161,7 +128,7 @@ export class Operator {
   /** Why the operator is not ready. A standby is, or a rolling update would wait for it for ever. */
   #problems(): string[] {
     if (this.#stopping.signal.aborted) return ['shutting down'];
-    return this.#informers
+    return this.#neededInformers()
       .filter(({ healthy }) => !healthy)
       .map(
         ({ resource, synced }) =>

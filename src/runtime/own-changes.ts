@@ -1,12 +1,10 @@
-import { hash } from 'node:crypto';
 import { isTerminating, metadataOf, objectKey, type Write } from '../client/write-outcome.js';
-import { stringifyExact } from '../internal/exact-json.js';
-import { isObject } from '../internal/json.js';
 import type { KubeObject } from '../schema/resource.js';
 import { type InformerChange, scopeField } from './informer-types.js';
+import { isPatch, PatchHistory } from './patch-history.js';
 import type { WatchEvent } from './store.js';
 import type { Subscription } from './subscription.js';
-import { bearsMarksOf, isApply, mayHaveCreated } from './write-effect.js';
+import { mayHaveCaused, mayHaveCreated, showsOtherWriter } from './write-effect.js';
 
 /** What a write's response says that the watch will give. */
 export interface Expected {
@@ -22,7 +20,7 @@ export interface Expected {
   readonly removed?: boolean;
 }
 
-interface Unheard {
+interface PendingChange {
   readonly change: WatchEvent;
   /** It comes from a list, so it may stand for several changes. */
   readonly folded: boolean;
@@ -53,16 +51,6 @@ function keepOnly<Item>(
   else lists.delete(key);
 }
 
-/** Digests of who wrote which fields, and of the values, for a write that sets all it names. */
-function digestsOf(write: Write): readonly [fields: string, values: string] | undefined {
-  const { body, query, method } = write.request;
-  if (method !== 'PATCH' || !isObject(body)) return undefined;
-  const blank = (_: string, value: unknown): unknown => (typeof value === 'object' ? value : 0);
-  const fields = isApply(write) ? '' : JSON.stringify(body, blank);
-  const writer = `${query?.fieldManager ?? ''}/${write.target.subresource ?? ''}`;
-  return [hash('sha1', writer + fields, 'base64'), hash('sha1', stringifyExact(body), 'base64')];
-}
-
 /**
  * Announces the changes of a watch, each marked with whether one of the client's writes caused it.
  * An event can come before the write's response, and then waits for it, unless it is plainly
@@ -73,42 +61,36 @@ export class OwnChanges {
   readonly #announce: (change: InformerChange) => void;
   readonly #inFlight = new Map<string, Write[]>();
   readonly #expected = new Map<string, (Expected & { readonly at: number })[]>();
-  readonly #unheard = new Map<string, Unheard[]>();
-  /** A partial object may not show what changed, so the write that left it is remembered. */
-  readonly #leftBy = new WeakMap<KubeObject, ReturnType<typeof digestsOf>>();
+  readonly #pending = new Map<string, PendingChange[]>();
+  /** Only a cache of partial objects needs one. */
+  readonly #patches: PatchHistory | undefined;
 
   constructor(subscription: Subscription, announce: (change: InformerChange) => void) {
     this.#subscription = subscription;
     this.#announce = announce;
+    if (subscription.metadataOnly || subscription.transform) this.#patches = new PatchHistory();
   }
 
   /** Whether a change is waiting for a response. */
   get isWaiting(): boolean {
-    return this.#unheard.size > 0;
+    return this.#pending.size > 0;
   }
 
   isWaitingAt(key: string): boolean {
-    return this.#unheard.has(key);
+    return this.#pending.has(key);
   }
 
   /** Whether the `DELETED` event of an object is among those waiting. */
   hasSeenDeleted(key: string, uid: string): boolean {
-    const waiting = this.#unheard.get(key) ?? [];
+    const waiting = this.#pending.get(key) ?? [];
     return waiting.some(
       ({ change }) => change.type === 'DELETED' && change.object.metadata.uid === uid,
     );
   }
 
-  /** The objects as the changes that were announced leave them. */
-  announced(objects: ReadonlyMap<string, KubeObject>): Map<string, KubeObject> {
-    const state = new Map(objects);
-    for (const [key, [first]] of this.#unheard) {
-      const before =
-        first?.change.type === 'DELETED' ? first.change.object : first?.change.previous;
-      if (before) state.set(key, before);
-      else state.delete(key);
-    }
-    return state;
+  /** The changes that are not yet announced, in order for each object. */
+  waiting(): WatchEvent[] {
+    return [...this.#pending.values()].flat().map(({ change }) => change);
   }
 
   begin(write: Write): void {
@@ -123,7 +105,7 @@ export class OwnChanges {
   end(write: Write): void {
     const key = keyOf(write);
     keepOnly(this.#inFlight, key, (other) => other !== write);
-    for (const one of key.endsWith('/') ? [...this.#unheard.keys()] : [key]) this.#flush(one);
+    for (const one of key.endsWith('/') ? [...this.#pending.keys()] : [key]) this.#flush(one);
   }
 
   /** Drops the expectations from before a time, for which no event will come. */
@@ -138,58 +120,66 @@ export class OwnChanges {
     }
     const key = objectKey(change.object.metadata);
     const latest = { change, folded };
-    append(this.#unheard, key, latest);
+    append(this.#pending, key, latest);
     // Someone else's change never waits, even behind one that may be the client's own.
     const isForeign = !this.#causeOf(key, latest) && !this.#mayBeInFlight(key, latest);
     this.#flush(key, isForeign);
   }
 
   #flush(key: string, all = false): void {
-    const waiting = this.#unheard.get(key) ?? [];
+    const waiting = this.#pending.get(key) ?? [];
     for (let next = waiting[0]; next; next = waiting[0]) {
       const write = this.#causeOf(key, next);
       if (!write && !all && this.#mayBeInFlight(key, next)) return;
       waiting.shift();
-      if (waiting.length === 0) this.#unheard.delete(key);
-      const { type, object } = next.change;
+      if (waiting.length === 0) this.#pending.delete(key);
+      const { type, object, previous } = next.change;
       const { uid, resourceVersion } = object.metadata;
+      const answered = this.#expected.get(key)?.find(({ version }) => version === resourceVersion);
+      if (answered) this.#patches?.note(write ?? answered.write, object, previous);
       keepOnly(this.#expected, key, ({ version, deleted, removed }) => {
         if (!deleted) return version !== resourceVersion;
         return (
           deleted !== uid || (type !== 'DELETED' && (removed === true || !isTerminating(object)))
         );
       });
-      const { metadataOnly, transform } = this.#subscription;
-      if (write && (metadataOnly || transform)) this.#leftBy.set(object, digestsOf(write));
       this.#announce(marked(next.change, write));
     }
   }
 
-  #causeOf(key: string, unheard: Unheard): Write | undefined {
-    const { type, object } = unheard.change;
+  #causeOf(key: string, pending: PendingChange): Write | undefined {
+    const { type, object } = pending.change;
     const { uid, resourceVersion } = object.metadata;
     return this.#expected.get(key)?.find((expected) => {
-      const { write, version, created, unselected, deleted, removed = !unheard.folded } = expected;
+      const { write, version, created, unselected, deleted, removed = !pending.folded } = expected;
       if (deleted)
-        return deleted === uid && (type === 'DELETED' ? removed : this.#fits(write, unheard));
+        return deleted === uid && (type === 'DELETED' ? removed : this.#fits(write, pending));
       if (version !== resourceVersion) return false;
       if (type === 'ADDED') return created === true;
-      if (type === 'MODIFIED') return this.#fits(write, unheard);
+      if (type === 'MODIFIED') return this.#fits(write, pending);
       // The event holds the last state that was selected, under the new version.
-      return !unheard.folded && unselected !== undefined && this.#wrote(write, object, unselected);
+      return !pending.folded && unselected !== undefined && this.#wrote(write, object, unselected);
     })?.write;
   }
 
-  #mayBeInFlight(key: string, unheard: Unheard): boolean {
-    const { namespace, generateName } = unheard.change.object.metadata;
+  #mayBeInFlight(key: string, pending: PendingChange): boolean {
+    const { namespace, generateName } = pending.change.object.metadata;
     const groups = ['/', `${generateName ?? ''}/`].map((name) => objectKey({ namespace, name }));
     return [key, ...groups].some((one) =>
-      this.#inFlight.get(one)?.some((write) => this.#fits(write, unheard)),
+      this.#inFlight
+        .get(one)
+        ?.some((write) => this.#fits(write, pending) || this.#mayHideEffect(write, pending)),
     );
   }
 
+  /** Whether a change to a partial object must wait for a patch's response, which its history needs. */
+  #mayHideEffect(write: Write, { change: { object, previous }, folded }: PendingChange): boolean {
+    if (!this.#patches || !previous || folded) return false;
+    return isPatch(write) && !showsOtherWriter(write, previous, object);
+  }
+
   /** Whether a change is of the sort that a request makes, whatever its response. */
-  #fits(write: Write, { change: { type, object, previous }, folded }: Unheard): boolean {
+  #fits(write: Write, { change: { type, object, previous }, folded }: PendingChange): boolean {
     const { deletionTimestamp } = object.metadata;
     if (type === 'ADDED') return !isDeletion(write) && mayHaveCreated(write, object);
     if (type === 'DELETED') {
@@ -207,12 +197,9 @@ export class OwnChanges {
   }
 
   #wrote(write: Write, before: KubeObject, after: KubeObject): boolean {
-    const earlier = this.#leftBy.get(before);
-    const digests = earlier && digestsOf(write);
-    // Other values for the fields that the client set last cannot have changed nothing.
-    if (digests && digests[0] === earlier[0] && digests[1] !== earlier[1]) return true;
+    if (this.#patches?.mustChange(write, before)) return true;
     try {
-      return bearsMarksOf(this.#subscription.target.resource, write, before, after);
+      return mayHaveCaused(this.#subscription.target.resource, write, before, after);
     } catch {
       // Too deep to compare, or a transform has left what the schema does not describe.
       return false;

@@ -25,7 +25,7 @@ export type Progress =
   /** A list begins. The pages of one that did not end are void. */
   | { readonly step: 'listing' }
   | { readonly step: 'page'; readonly items: KubeObject[] }
-  /** `served` is false where the kind's CRD is awaited, and the list is then empty. */
+  /** `served` is false where the kind's CRD is awaited, and any pages are then void. */
   | { readonly step: 'listed'; readonly version: string; readonly served: boolean }
   /** It also comes, with no events, as a watch opens and for a bookmark. */
   | { readonly step: 'watched'; readonly version: string; readonly events: ServerEvent[] }
@@ -136,7 +136,6 @@ export class Reflector {
 
       const isMissing = waitForCrd && failure instanceof ApiError && failure.code === 404;
       if (isMissing && isListing) {
-        yield { step: 'listing' };
         yield { step: 'listed', version: '', served: false };
         await pause(backoffDelay(failures++, crdPolling), signal);
         continue;

@@ -1,25 +1,19 @@
-import { setImmediate } from 'node:timers/promises';
 import type { KindWrites, OutcomeListener, WriteCache } from '../client/write-log.js';
-import {
-  compareVersions,
-  isTerminating,
-  objectKey,
-  type Write,
-  type WriteOutcome,
-} from '../client/write-outcome.js';
+import { compareVersions, objectKey, type Write } from '../client/write-outcome.js';
 import { linkedAbort, onAbort } from '../internal/abort.js';
 import { asError } from '../internal/errors.js';
 import { equalJson } from '../internal/json.js';
 import { runInScope } from '../internal/work-scope.js';
 import type { KubeObject } from '../schema/resource.js';
-import { copyDeeply, freezeDeeply } from './deep-json.js';
+import { ApiError } from '../transport/errors.js';
 import type { InformerChange } from './informer-types.js';
-import { type Shape, shapeOf } from './object-shape.js';
+import { shapeOf } from './object-shape.js';
 import { OwnChanges } from './own-changes.js';
 import { type Progress, Reflector } from './reflector.js';
-import { type ServerEvent, Store, type WatchEvent } from './store.js';
+import { type ServerEvent, Store, undoChanges, type WatchEvent } from './store.js';
 import { coverageOf, type Subscription } from './subscription.js';
 import { WriteOverlay } from './write-overlay.js';
+import { WriteThrough } from './write-through.js';
 
 /** An informer, as the cache that it shares sees it. */
 export interface CacheUser {
@@ -31,7 +25,7 @@ export interface CacheUser {
   statusChanged(): void;
 }
 
-/** A watch that ran its course without giving a write this much older than itself has missed it. */
+/** A watch that has run until its timeout must have sent every write from this long before it opened. */
 const overdueMs = 10_000;
 
 function settingsOf({ session, target, transform, ...settings }: Subscription): object {
@@ -46,6 +40,8 @@ function settingsOf({ session, target, transform, ...settings }: Subscription): 
 export class SharedCache implements WriteCache {
   /** Settles when the first list is in, or when the cache ends without one. */
   readonly listed: Promise<void>;
+  /** Resolves when its first watch opens, or rejects if that is forbidden. */
+  readonly firstWatch: Promise<void>;
   readonly view: WriteOverlay;
   /** Whether the last attempt to reach the server worked. */
   healthy = false;
@@ -55,19 +51,22 @@ export class SharedCache implements WriteCache {
   readonly #subscription: Subscription;
   readonly #writes: KindWrites;
   readonly #covers: (object: KubeObject) => boolean | undefined;
-  readonly #shape: Shape;
   readonly #store = new Store();
   readonly #reflector: Reflector;
   readonly #changes: OwnChanges;
+  readonly #writeThrough: WriteThrough;
   readonly #stopping: AbortController;
   #ended: Promise<void> = Promise.resolve();
   // Replaced, never changed, so that a handler may start or stop an informer.
   #users: readonly CacheUser[] = [];
+  #settleFirstWatch: ((refusal?: Error) => void) | undefined;
+  /** The changes that are being announced, of which those from `next` on are still to come. */
+  #batch = { changes: [] as readonly WatchEvent[], next: 0 };
   #synced = false;
   /** The store has every change up to this version. */
   #version = '';
-  /** It is known to lack something, so it vouches for no object until it has listed again. */
-  #isWrong = false;
+  /** It is known to lack something, so no object counts as current until it has listed again. */
+  #isInvalid = false;
   #listing = { items: [] as KubeObject[], beganAt: 0 };
 
   /**
@@ -96,14 +95,32 @@ export class SharedCache implements WriteCache {
     this.#writes = session.writes.of(target.resource);
     this.#store.replace([...known].filter(({ metadata }) => this.#follows(metadata.namespace)));
     this.#covers = coverageOf(subscription);
-    this.#shape = shapeOf(subscription, (error) => this.#report(error));
+    const shape = shapeOf(subscription, (error) => this.#report(error));
     this.view = new WriteOverlay(this.#store, Object.values(selectors).some(Boolean));
-    this.#reflector = new Reflector(subscription, this.#shape, () => this.#store.objects.size);
+    this.#reflector = new Reflector(subscription, shape, () => this.#store.objects.size);
     this.#changes = new OwnChanges(subscription, (change) => {
       for (const user of this.#users) user.announce(change);
     });
     this.#stopping = linkedAbort(session.closed);
+    this.#writeThrough = new WriteThrough({
+      subscription,
+      view: this.view,
+      changes: this.#changes,
+      reflector: this.#reflector,
+      signal: this.#stopping.signal,
+      shape,
+      covers: this.#covers,
+      version: () => this.#version,
+      size: () => this.#store.objects.size,
+      reindex: (key) => this.#reindex(key),
+      report: (error) => this.#report(error),
+      invalidate: () => this.#invalidate(),
+    });
     onAbort(this.#stopping.signal, this.#writes.addCache(this));
+    this.firstWatch = new Promise((resolve, reject) => {
+      this.#settleFirstWatch = (refusal) => (refusal ? reject(refusal) : resolve());
+    });
+    this.firstWatch.catch(() => undefined);
     this.listed = new Promise((resolve, reject) => {
       this.#ended = runInScope(undefined, () => this.#run(resolve)).catch((error: unknown) => {
         this.#stopping.abort(error);
@@ -119,7 +136,10 @@ export class SharedCache implements WriteCache {
 
   /** The objects as handlers have heard of them, in a copy. */
   announced(): Map<string, KubeObject> {
-    return this.#changes.announced(this.#store.objects);
+    const objects = new Map(this.#store.objects);
+    const { changes, next } = this.#batch;
+    undoChanges(objects, [...this.#changes.waiting(), ...changes.slice(next)]);
+    return objects;
   }
 
   /** The last user to leave closes the connection. */
@@ -133,7 +153,7 @@ export class SharedCache implements WriteCache {
   isCurrent(copy: KubeObject): boolean | undefined {
     const { namespace, uid, resourceVersion = '' } = copy.metadata;
     if (!this.#synced || !this.#follows(namespace)) return undefined;
-    if (this.#isWrong) return false;
+    if (this.#isInvalid) return false;
     const key = objectKey(copy.metadata);
     const shown = this.view.get(key)?.metadata;
     const version = shown?.resourceVersion ?? this.view.versionAhead(key) ?? this.#version;
@@ -141,27 +161,12 @@ export class SharedCache implements WriteCache {
     // Without an order, the cache does not show writes before the watch does.
     if (Number.isNaN(compareVersions(version, ''))) return undefined;
     if (shown) return shown.uid === uid && order >= 0;
-    return order <= 0 && copy.apiVersion === this.#apiVersion && this.#covers(copy)
-      ? false
-      : undefined;
+    const { apiVersion } = this.#subscription.target.resource;
+    return order <= 0 && copy.apiVersion === apiVersion && this.#covers(copy) ? false : undefined;
   }
 
   observe(write: Write): OutcomeListener | undefined {
-    const { name, namespace } = write.target;
-    if (!this.#follows(namespace)) return undefined;
-    const before = name === undefined ? undefined : this.view.get(objectKey(write.target));
-    const versionBefore = this.#version;
-    this.#changes.begin(write);
-    return (outcome) => {
-      if (this.#stopping.signal.aborted) return undefined;
-      if (outcome.type === 'stored' && wentBack(outcome, before, versionBefore)) this.#distrust();
-      const keys = runInScope(undefined, () => this.#takeOutcome(write, outcome, before));
-      return this.#finish(write, keys);
-    };
-  }
-
-  get #apiVersion(): string {
-    return this.#subscription.target.resource.apiVersion;
+    return this.#follows(write.target.namespace) ? this.#writeThrough.observe(write) : undefined;
   }
 
   #follows(namespace: string | undefined): boolean {
@@ -190,12 +195,14 @@ export class SharedCache implements WriteCache {
       case 'listed':
         this.watching = !progress.served;
         this.#version = progress.version;
+        if (!progress.served) this.#listing.items = [];
         this.#takeList();
         this.#setStatus(this.healthy || !this.#synced || !progress.served, progress.served);
         this.#synced = true;
         break;
       case 'watched':
         this.watching = true;
+        this.#settleFirstWatch?.();
         this.#version = progress.version;
         this.#takeEvents(progress.events);
         this.#setStatus(true);
@@ -206,6 +213,9 @@ export class SharedCache implements WriteCache {
         break;
       case 'failed':
         if (progress.permanent && !this.#synced) throw progress.error;
+        if (this.served && progress.error instanceof ApiError && progress.error.code === 403) {
+          this.#settleFirstWatch?.(progress.error);
+        }
         this.watching = false;
         this.#setStatus(false);
         this.#report(progress.error);
@@ -215,7 +225,7 @@ export class SharedCache implements WriteCache {
   #takeList(): void {
     const { items, beganAt } = this.#listing;
     const passed = this.view.dropPassed(this.#version, beganAt);
-    this.#isWrong = false;
+    this.#isInvalid = false;
     // An object that was written and then deleted while the watch was down is still heard of.
     const written = [...passed.values()].filter((object) => object !== undefined);
     const changes = this.#store
@@ -243,11 +253,14 @@ export class SharedCache implements WriteCache {
   }
 
   #publish(changes: readonly WatchEvent[], folded: boolean): void {
+    const batch = (this.#batch = { changes, next: 0 });
     for (const change of changes) {
+      batch.next++;
       const key = change.type === 'DELETED' && objectKey(change.object.metadata);
       if (key && !this.view.get(key)) this.#writes.forget(key);
       this.#changes.take(change, folded);
     }
+    batch.changes = [];
   }
 
   #dropOverdue(time: number): void {
@@ -263,113 +276,8 @@ export class SharedCache implements WriteCache {
     for (const key of this.view.dropPassed(this.#version, time).keys()) this.#reindex(key);
   }
 
-  /** Shows what a write did. If only the server can tell, it gives the keys that are known to matter. */
-  #takeOutcome(write: Write, outcome: WriteOutcome, before?: KubeObject): string[] | undefined {
-    const key = objectKey(write.target);
-    try {
-      switch (outcome.type) {
-        case 'stored':
-          return this.#takeStored(write, outcome.object, outcome.created);
-        case 'deleted':
-          return this.#takeDeleted(write, key, outcome.uid);
-        case 'opaque': {
-          const items =
-            write.target.subresource === 'eviction' && before ? [before] : outcome.items;
-          for (const { metadata } of items.filter((item) => !isTerminating(item))) {
-            this.#changes.expect(objectKey(metadata), { write, deleted: metadata.uid });
-          }
-          return write.target.name === undefined
-            ? items.map(({ metadata }) => objectKey(metadata))
-            : [key];
-        }
-        case 'refused':
-          // With `ignoreNotFound`, such a deletion resolves.
-          return outcome.missing && write.request.method === 'DELETE' && this.view.get(key)
-            ? [key]
-            : undefined;
-        case 'unknown':
-          return undefined;
-      }
-    } finally {
-      this.#changes.end(write);
-    }
-  }
-
-  #takeStored(write: Write, response: KubeObject, created: boolean): string[] | undefined {
-    const { uid, resourceVersion: version = '' } = response.metadata;
-    const key = objectKey(response.metadata);
-    const isAhead = compareVersions(version, this.#version) > 0;
-    const isWhole =
-      response.apiVersion === this.#apiVersion &&
-      response.kind === this.#subscription.target.resource.kind;
-    const isCovered = isWhole ? this.#covers(response) : undefined;
-    const wasShown = this.view.get(key) !== undefined || this.#changes.isWaitingAt(key);
-    const isNeeded = isCovered ? isAhead : isCovered === false && wasShown;
-    const object = isNeeded ? this.#shape(freezeDeeply(copyDeeply(response))) : undefined;
-    const mayBeHeard =
-      !(compareVersions(version, this.#version) <= 0) || this.#changes.isWaitingAt(key);
-    if (mayBeHeard && (isCovered !== false || wasShown)) {
-      const unselected = isCovered ? undefined : object;
-      const deleted = write.request.method === 'DELETE' ? uid : undefined;
-      this.#changes.expect(key, { write, version, created, unselected, deleted, removed: false });
-    }
-    if (!isAhead) return undefined;
-    if (isCovered === undefined) return [key];
-    this.view.put(key, version, isCovered ? object : undefined);
-    this.#reindex(key);
-    return undefined;
-  }
-
-  #takeDeleted(write: Write, key: string, uid: string): string[] | undefined {
-    const isShown = this.view.get(key)?.metadata.uid === uid;
-    const eventHasCome = this.#changes.hasSeenDeleted(key, uid);
-    this.#changes.expect(key, { write, deleted: uid, removed: true });
-    // The watch may yet give this object, or an earlier one of its name, or nothing at all.
-    if (!isShown && !eventHasCome) return [key];
-    this.view.hide(key, uid, !isShown);
-    this.#reindex(key);
-    return undefined;
-  }
-
-  async #finish(write: Write, keysToRead: readonly string[] | undefined): Promise<void> {
-    if (keysToRead) await this.#reread(write, keysToRead);
-    // An event that has already arrived gets its turn, so that without lag handlers hear it first.
-    if (!this.view.isEmpty) await setImmediate();
-  }
-
-  /** Lists the objects that a write addressed, with the informer's own selectors and permissions. */
-  async #reread({ request, target }: Write, keys: readonly string[]): Promise<void> {
-    const reading = linkedAbort(request.signal, this.#stopping.signal);
-    try {
-      const found = new Map<string, KubeObject>();
-      let version = '';
-      for await (const page of this.#reflector.pages(target, { signal: reading.signal })) {
-        version ||= page.resourceVersion;
-        for (const item of page.items) found.set(objectKey(item.metadata), item);
-      }
-      const prefix = objectKey({ namespace: target.namespace });
-      const cached =
-        target.name === undefined ? this.view.keys().filter((key) => key.startsWith(prefix)) : [];
-      runInScope(undefined, () => {
-        for (const key of new Set([...keys, ...cached, ...found.keys()])) {
-          const object = found.get(key);
-          const asOf = object?.metadata.resourceVersion ?? version;
-          if (!(compareVersions(asOf, this.#version) > 0)) continue;
-          this.view.put(key, asOf, object && this.#shape(object));
-          this.#reindex(key);
-        }
-      });
-    } catch (error) {
-      // The write itself has succeeded.
-      if (!reading.signal.aborted) this.#report(error);
-      this.#distrust();
-    } finally {
-      reading.abort();
-    }
-  }
-
-  #distrust(): void {
-    this.#isWrong = true;
+  #invalidate(): void {
+    this.#isInvalid = true;
     this.#reflector.relist();
   }
 
@@ -387,15 +295,4 @@ export class SharedCache implements WriteCache {
     this.healthy = healthy;
     for (const user of this.#users) user.statusChanged();
   }
-}
-
-/** Whether a response is older than what was known before its request, as after a restore of etcd. */
-function wentBack(
-  { object, created }: { readonly object: KubeObject; readonly created: boolean },
-  before: KubeObject | undefined,
-  watchedVersion: string,
-): boolean {
-  const { resourceVersion = '' } = object.metadata;
-  if (created && compareVersions(resourceVersion, watchedVersion) <= 0) return true;
-  return compareVersions(resourceVersion, before?.metadata.resourceVersion ?? '') < 0;
 }

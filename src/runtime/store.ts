@@ -94,6 +94,19 @@ export class Store {
   }
 }
 
+/** Takes objects back to their state before some changes, which are given in order. */
+export function undoChanges(
+  objects: Map<string, KubeObject>,
+  changes: readonly WatchEvent[],
+): void {
+  for (const { type, object, previous } of changes.toReversed()) {
+    const key = objectKey(object.metadata);
+    const before = type === 'DELETED' ? object : previous;
+    if (before) objects.set(key, before);
+    else objects.delete(key);
+  }
+}
+
 /** The values under which an index finds an object: none, one or several. */
 export type Indexer<Item> = (object: Item) => string | readonly string[] | undefined;
 

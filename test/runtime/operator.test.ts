@@ -175,6 +175,50 @@ test('without a port or a Lease it has neither, and it leaves no signal handler'
   expect(process.listenerCount('SIGTERM')).toBe(before);
 });
 
+test("a signal that also stops informers is a shutdown, the operator's or one controller's", async () => {
+  const cluster = newCluster();
+  const client = cluster.client({ fieldManager: 'test', logger: silent });
+  const [all, one] = [new AbortController(), new AbortController()];
+  const reconcile = vi.fn();
+  const running = runOperator({
+    client,
+    name: 'a',
+    signal: all.signal,
+    controllers: [
+      { for: client.informer(ConfigMap, { signal: all.signal }), reconcile },
+      { for: client.informer(Secret, { signal: one.signal }), signal: one.signal, reconcile() {} },
+    ],
+  });
+  await cluster.idle();
+  one.abort();
+  await client.apply(ApplyConfigMap('b'));
+  await cluster.idle();
+  expect(reconcile).toHaveBeenCalledTimes(2);
+  all.abort();
+  await running;
+});
+
+test('outlives a 403 for a watch that has worked, or that is not one of its own', async () => {
+  const cluster = newCluster();
+  const client = cluster.client({ fieldManager: 'test', logger: silent });
+  const maps = client.informer(ConfigMap);
+  await maps.start();
+  await vi.waitUntil(() => cluster.requests.some(({ verb }) => verb === 'watch'), patiently);
+  const shutdown = new AbortController();
+  const controllers = [{ for: maps, reconcile() {} }];
+  const running = runOperator({ client, name: 'a', signal: shutdown.signal, controllers });
+  running.catch(() => {});
+  await cluster.idle();
+  cluster.fail({ verb: 'watch' }, { code: 403, times: 2 });
+  const elsewhere = client.waitFor(ConfigMap, { name: 'x', namespace: 'other' }, () => true);
+  await expect(elsewhere).rejects.toMatchObject({ code: 403 });
+  const recovered = new Promise((resolve) => maps.on('recover', () => resolve('recovered')));
+  cluster.endWatches();
+  expect(await Promise.race([recovered, running])).toBe('recovered');
+  shutdown.abort();
+  await running;
+});
+
 test('refuses wrong options', async () => {
   const client = newCluster().client({ fieldManager: 'test' });
   const controller = { for: client.informer(ConfigMap), reconcile() {} };

@@ -105,7 +105,7 @@ describeCluster("an informer whose watch lags shows its client's", () => {
   });
 
   test('writes under a field selector that only the server understands', async (context) => {
-    const { client, lagging } = await scene(context);
+    const { client, lagging, reads } = await scene(context);
     const fieldSelector = { 'status.successful': '0' };
     const { cache } = await lagging(client.informer(Job, { fieldSelector }));
     const template = { spec: { containers, restartPolicy: 'Never' as const } };
@@ -113,6 +113,9 @@ describeCluster("an informer whose watch lags shows its client's", () => {
     expect(cache.get(a)).toBeDefined();
     await client.applyStatus(Job, { metadata: a, status: { succeeded: 1 } });
     expect(cache.get(a)).toBeUndefined();
+    await client.create(Job, { metadata: { name: 'b' }, spec: { template } });
+    expect(cache.get({ name: 'b' })).toBeDefined();
+    expect(JSON.stringify(reads().at(-1))).toMatch(/metadata\.name(=|%3D)b/);
   });
 
   test('status, scale, and writes at another version or by a raw request', async (context) => {
