@@ -11,7 +11,7 @@ import type { KubeMetadata, ManagedFieldsEntry, Resource } from '../schema/resou
 import { ApiError, ConflictError } from '../transport/errors.js';
 import type { ApiResponse, CallOptions } from '../transport/request.js';
 import type { PreparedApply } from './apply-body.js';
-import { type ApplyOptions, sendApply } from './apply-request.js';
+import { type ApplyOptions, conflictError, sendApply } from './apply-request.js';
 import { patchAsRead } from './edits.js';
 import { findObject, isStaleVersion, type LiveObject } from './read.js';
 import type { Session } from './session.js';
@@ -212,6 +212,11 @@ export async function repairAndResend(
       result = error;
     }
     if (round >= maxRounds) break;
+  }
+  if (result instanceof ConflictError) {
+    // Those with a manager to take over would go by themselves.
+    const lasting = result.conflicts.filter(({ manager }) => !options.takeOver?.includes(manager));
+    if (lasting.length > 0) throw await conflictError(target, result, lasting, options);
   }
   if (result instanceof ApiError) throw result;
   return result;

@@ -9,7 +9,7 @@ import {
 } from '../internal/options.js';
 import type { FullOf, Resource } from '../schema/resource.js';
 import { ApiError, type Conflict, ConflictError } from '../transport/errors.js';
-import { type ApiResponse, describeTarget } from '../transport/request.js';
+import { type ApiResponse, describeTarget, type Target } from '../transport/request.js';
 import { type PreparedApply, refuse } from './apply-body.js';
 import { sharedRules, writeQuery } from './options.js';
 import type { Session, WriteOptions } from './session.js';
@@ -72,6 +72,22 @@ function takeOverHint(conflicts: readonly Conflict[], { takeOver }: ApplyOptions
   return `\nTo replace kubectl as the manager of this object, give takeOver: ['${managers.join("', '")}'].`;
 }
 
+/** The server's refusal, reworded to name the given conflicts. */
+export async function conflictError(
+  target: Target,
+  { status }: ConflictError,
+  conflicts: readonly Conflict[],
+  options: ApplyOptions,
+): Promise<ConflictError> {
+  const { describeConflicts } = await import('../ownership/conflicts.js');
+  const hint = target.subresource ? '' : takeOverHint(conflicts, options);
+  return new ConflictError(
+    status,
+    conflicts,
+    describeConflicts(describeTarget(target), conflicts) + hint,
+  );
+}
+
 /** Sends a body that is ready. */
 export async function sendApply(
   session: Session,
@@ -94,10 +110,8 @@ export async function sendApply(
       refuse(target.resource, body, findLongKeys(body));
     }
     if (!(error instanceof ConflictError)) throw error;
-    const { describeConflicts, resolveConflicts } = await import('../ownership/conflicts.js');
+    const { resolveConflicts } = await import('../ownership/conflicts.js');
     const conflicts = resolveConflicts(target.resource, error.conflicts, body);
-    const hint = target.subresource ? '' : takeOverHint(conflicts, options);
-    const message = describeConflicts(describeTarget(target), conflicts) + hint;
-    throw new ConflictError(error.status, conflicts, message);
+    throw await conflictError(target, error, conflicts, options);
   }
 }

@@ -162,6 +162,16 @@ describeCluster("the server's traps", () => {
     expect(await conflictWith('autoscaler')).toMatch(/owned by "autoscaler"$/);
   });
 
+  test('a conflict names only the managers that are not taken over', async () => {
+    const client = await cluster.client('m');
+    const map = ApplyConfigMap('mixed');
+    await client.apply(map.withData({ a: '1' }), { fieldManager: 'old' });
+    await client.apply(map.withData({ b: '1' }), { fieldManager: 'other' });
+    await expect(
+      client.apply(map.withData({ a: '2', b: '2' }), { takeOver: ['old'] }),
+    ).rejects.toMatchObject({ conflicts: [{ manager: 'other' }] });
+  });
+
   test("a child of another owner is refused, and one of its owner's predecessor is not", async () => {
     const client = await cluster.client('m');
     const [a, b] = await Promise.all(['a', 'b'].map((name) => client.apply(ApplyConfigMap(name))));
