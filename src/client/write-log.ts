@@ -58,7 +58,7 @@ const maxAppliers = 8;
  * A client's writes to one kind, at any API version. They go into the running caches, which then
  * tell a stale copy of an object from a current one. Only an object that no cache holds, or that the
  * server rewrote, has a record here. Dropping a record is always safe: from then on, a copy that
- * nothing vouches for must have been read after the writes that the record stood for.
+ * no cache confirms must have been read after the writes that the record stood for.
  */
 export class KindWrites {
   /** Whether the program skips writes to this kind, so that records are worth keeping longer. */
@@ -73,7 +73,7 @@ export class KindWrites {
   /** By its metadata, the tick up to which a copy shows every write; -1 if it was never stored. */
   readonly #readAt = new WeakMap<object, number>();
   readonly #created = new WeakSet<object>();
-  /** Orders the beginnings and ends of requests. */
+  /** A logical clock, which orders the beginnings and ends of requests. */
   #tick = 0;
   /** The tick of the latest write that is no longer on record. */
   #forgottenAt = 0;
@@ -208,7 +208,7 @@ export class KindWrites {
       this.#inFlight.delete(write);
       if (listeners.length > 0) await Promise.all(listeners.map(async (tell) => tell(outcome)));
       if (record) record.inFlight--;
-      if (deletesCollection) this.#endCollectionDeletion(target);
+      if (deletesCollection) this.#endCollectionDeletion(target, outcome, startedAt);
       else this.#endWrite(target, outcome, startedAt, metadataOf(response?.body));
     }
   }
@@ -245,8 +245,16 @@ export class KindWrites {
     this.#deletions = [];
   }
 
-  #endCollectionDeletion({ namespace }: Target): void {
+  #endCollectionDeletion(target: Target, outcome: WriteOutcome, startedAt: number): void {
     this.#deletingCollections--;
+    if (outcome.type === 'opaque' && outcome.items) {
+      for (const { metadata } of outcome.items) {
+        this.#endWrite({ ...target, name: metadata.name }, outcome, startedAt);
+      }
+      return;
+    }
+    // Nothing says which objects went, so any in the namespace may have.
+    const { namespace } = target;
     this.#forgottenAt = this.#collectionDeletedAt = ++this.#tick;
     for (const [key, record] of this.#records) {
       if (namespace !== undefined && !key.startsWith(`${namespace}/`)) continue;

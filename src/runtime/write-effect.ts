@@ -1,4 +1,5 @@
 import { metadataOf, type Write } from '../client/write-outcome.js';
+import type { FieldSet } from '../fieldpath/field-set.js';
 import { readFieldsV1 } from '../fieldpath/fields-v1.js';
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { isSecret } from '../internal/secrets.js';
@@ -72,6 +73,14 @@ function isJsonRemoval(patch: unknown): boolean {
   return steps.includes('remove') && steps.every((op) => op === 'remove' || op === 'test');
 }
 
+/** A webhook may annotate an object on every request, and what it sets has no manager. */
+function isWebhookStamp(changed: FieldSet, others: readonly ManagedFieldsEntry[]): boolean {
+  return (
+    changed.paths().some((path) => path.includes('annotations')) &&
+    others.every(({ fieldsV1 }) => changed.intersection(readFieldsV1(fieldsV1)).isEmpty)
+  );
+}
+
 /** Whether `managedFields` show that a change came from another writer than that of a write. */
 export function showsOtherWriter(write: Write, before: KubeObject, after: KubeObject): boolean {
   return !equalJson(splitEntries(write, before).others, splitEntries(write, after).others);
@@ -110,7 +119,9 @@ export function mayHaveCaused(
 
   // Times are in seconds. Within one, a value that changed belongs to whoever changed it.
   const { added, modified } = compareValues(resource.schema, before, after);
-  if (!added.union(modified).intersection(readFieldsV1(is.own.fieldsV1)).isEmpty) return true;
-  // An apply may also only drop fields, or only claim them.
-  return isApply(write) && !equalJson(was.own, is.own) && !showsOtherWriter(write, before, after);
+  const changed = added.union(modified);
+  if (!changed.intersection(readFieldsV1(is.own.fieldsV1)).isEmpty) return true;
+  if (!isApply(write) || showsOtherWriter(write, before, after)) return false;
+  // An apply may also only drop or claim fields, or only set off a webhook.
+  return !equalJson(was.own, is.own) || isWebhookStamp(changed, is.others);
 }

@@ -114,6 +114,14 @@ test.for([true, false])('sends after a deletion, however made (informer: %s)', a
   }
 });
 
+test('a deleted collection does not end the skipping of the objects that it left', async () => {
+  const { client, requestsOf } = scene();
+  const [current, gone] = [await put(client, 'a'), await put(client, 'b')];
+  await client.deleteCollection(ConfigMap, { fieldSelector: 'metadata.name=b' });
+  expect(await requestsOf(() => put(client, 'a', { current }))).toBe(0);
+  expect(await requestsOf(() => put(client, 'b', { current: gone }))).toBe(1);
+});
+
 test('sends while another write is in flight, or if the cache knows a newer version', async () => {
   const { cluster, client, rival } = scene();
   const current = await put(client, 'a');

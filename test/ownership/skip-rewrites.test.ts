@@ -16,13 +16,15 @@ describeCluster('apply with { current }, where the server rewrites', () => {
 
   /** Installs a webhook that changes `size` to 1, for the operations that `hook.on` names. */
   async function installWebhook() {
-    const hook = { on: ['CREATE', 'UPDATE'] };
+    const hook = { on: ['CREATE', 'UPDATE'], stamps: false };
     const server = await mockServer((reply, { body }) => {
       const review = JSON.parse(body);
       const { uid, operation } = review.request;
-      const operations = hook.on.includes(operation)
+      const operations: object[] = hook.on.includes(operation)
         ? [{ op: 'add', path: '/data/size', value: '1' }]
         : [];
+      if (hook.stamps)
+        operations.push({ op: 'add', path: '/metadata/annotations', value: { uid } });
       const patch = btoa(JSON.stringify(operations));
       const response = { uid, allowed: true, patchType: 'JSONPatch', patch };
       reply.end(JSON.stringify({ ...review, request: undefined, response }));
@@ -49,6 +51,20 @@ describeCluster('apply with { current }, where the server rewrites', () => {
     await eventually(async () => expect((await preview()).data).toEqual({ size: '1' }));
     return hook;
   }
+
+  test('an annotation that a webhook adds to each apply is an own change', async () => {
+    const [hook, client] = await Promise.all([installWebhook(), cluster.client('test')]);
+    Object.assign(hook, { on: [], stamps: true });
+    await client.apply(ConfigMap, config('stamped'));
+    const informer = client.informer(ConfigMap);
+    await informer.start();
+    onTestFinished(() => informer.stop());
+    const own: boolean[] = [];
+    informer.on('change', (change) => own.push(change.own));
+    for (let count = 0; count < 3; count++) await client.apply(ConfigMap, config('stamped'));
+    await eventually(() => expect(own).toHaveLength(3));
+    expect(own).toEqual([true, true, true]);
+  });
 
   test('gets past a webhook at once if it acts on creation only, and soon if it stops', async () => {
     const [hook, client] = await Promise.all([installWebhook(), cluster.client('test')]);
