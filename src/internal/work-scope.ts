@@ -3,6 +3,8 @@ import type { Logger } from './logger.js';
 
 /** One term as leader, as the work under it sees it. */
 export interface LeaderTerm {
+  /** The scope of its work, apart from any reconcile. */
+  readonly scope: WorkScope;
   /** Aborted when the work must finish. */
   readonly stopping: AbortSignal;
   /** Aborted on losing the Lease, when there is no time to finish anything. */

@@ -165,7 +165,12 @@ export class Controller {
   /** Listens to every source, and gives the functions that stop that. */
   #connect(): (() => void)[] {
     const { triggers, options } = this.#plan;
-    const enqueue = (ref: ReconcileRef): void => this.#add(this.#keyOf(ref), currentScope());
+    const enqueue = (ref: ReconcileRef): void => {
+      const scope = currentScope();
+      // A timer or a subscription that a reconcile has left behind still runs in its scope.
+      const isReconciling = scope instanceof ReconcileScope && scope.endedAt === Infinity;
+      this.#add(this.#keyOf(ref), isReconciling ? scope : undefined);
+    };
     const external = (options.watches ?? []).filter((trigger) => listenersField in trigger);
     return [
       ...triggers.map((trigger) =>

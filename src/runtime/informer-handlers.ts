@@ -35,7 +35,7 @@ export class Handlers {
       throw new ValidationError('informer event', [{ path: '', message }]);
     }
     // A handler that a leader adds is part of its work, so its writes end with the Lease.
-    const scope = currentScope();
+    const scope = currentScope()?.term?.scope;
     const handler: Handler<Event> = (...args) => runInScope(scope, () => given(...args));
     this.#byEvent[event] = [...this.#byEvent[event], handler];
     return () => {

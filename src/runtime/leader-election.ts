@@ -181,7 +181,7 @@ class Term implements LeaderTerm {
   readonly ended: AbortSignal = this.#ending.signal;
   readonly #held = new Set<Promise<unknown>>();
   readonly #abandoned = new Set<Promise<unknown>>();
-  readonly #scope: WorkScope;
+  readonly scope: WorkScope;
   #isClosed = false;
 
   constructor(election: Election, shutdown: AbortSignal | undefined) {
@@ -195,7 +195,7 @@ class Term implements LeaderTerm {
       election.assertHeld();
       outer?.beforeWrite?.();
     };
-    this.#scope = { term: this, beforeWrite };
+    this.scope = { term: this, beforeWrite };
   }
 
   get hasAbandonedWork(): boolean {
@@ -214,7 +214,7 @@ class Term implements LeaderTerm {
   async run(work: (signal: LeaderSignal) => unknown): Promise<void> {
     const signal = Object.assign(this.stopping, { lost: this.lost });
     try {
-      if (!signal.aborted) await runInScope(this.#scope, () => work(signal));
+      if (!signal.aborted) await runInScope(this.scope, () => work(signal));
     } catch (error) {
       // Work that ends by throwing its signal's reason has only done as it was told.
       if (!signal.aborted || (error !== signal.reason && asError(error).cause !== signal.reason))

@@ -1,5 +1,6 @@
+import { AsyncResource } from 'node:async_hooks';
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Client, Stored } from 'kube-apply';
+import { type Client, externalTrigger, type Stored } from 'kube-apply';
 import { ApplySecret, ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { describe, expect, test } from 'vitest';
 import { controllerScene, hourly } from './controller-scene.js';
@@ -123,3 +124,30 @@ test("a rival's change is not taken for that of an apply that differs only in it
   await apply(await rival.patch(ConfigMap, a, { merge: { data: { theirs: '1' } } }));
   await expect.poll(() => own, { timeout: 30_000 }).toEqual([true, false]);
 });
+
+test.for(['timer', 'handler'])(
+  'an enqueue from a %s that a reconcile left behind ends its backoff',
+  async (from) => {
+    const { cluster, client, run, expectReconciled } = await controllerScene();
+    const trigger = externalTrigger();
+    const secrets = client.informer(Secret);
+    await secrets.start();
+    let fire: (() => void) | undefined;
+    run({
+      watches: [trigger],
+      backoff: hourly,
+      reconcile({ metadata }) {
+        if (metadata.name === 'a' && !fire) {
+          const enqueue = () => trigger.enqueue(metadata);
+          fire = AsyncResource.bind(enqueue);
+          secrets.on('add', enqueue);
+        }
+        throw new Error('failed');
+      },
+    });
+    await expectReconciled('a', 'b');
+    if (from === 'timer') fire!();
+    else await cluster.client({ fieldManager: 'rival' }).apply(ApplySecret('new'));
+    await expectReconciled('a');
+  },
+);
