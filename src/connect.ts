@@ -50,7 +50,7 @@ export function createClient(session: Session): Client {
     ...subresourceMethods(session),
     ...discoveryMethods(session),
     ...watching,
-    ...applySetMethods(session, watching.watch),
+    ...applySetMethods(session, watching.watch.bind(watching)),
     ...informerMethods(session),
     close: () => session.close(),
   };

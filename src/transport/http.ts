@@ -1,3 +1,4 @@
+import { coalesce } from './coalesce.js';
 import type { ClientRequest, IncomingMessage } from 'node:http';
 import { onAbort } from '../internal/abort.js';
 import { describeProxy } from '../network/dial.js';
@@ -51,7 +52,8 @@ class HttpResponse implements TransportResponse {
 
   async *stream(): AsyncIterable<string> {
     try {
-      yield* bodyOf(this.#message).setEncoding('utf8') as AsyncIterable<string>;
+      const chunks = bodyOf(this.#message).setEncoding('utf8') as AsyncIterable<string>;
+      yield* coalesce(chunks, this.#message.socket);
     } catch (error) {
       throw this.#exchange.explain(error as Error);
     }
