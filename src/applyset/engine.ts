@@ -8,7 +8,7 @@ import { backoffDelay } from '../internal/backoff.js';
 import { asError, ValidationError } from '../internal/errors.js';
 import { OwnershipError } from '../ownership/applier.js';
 import { compareResult, type Diff, formatDiff } from '../ownership/diff.js';
-import { isSameOutcome } from '../ownership/same-outcome.js';
+import { isSameOutcome } from '../ownership/differences.js';
 import type { KubeObject } from '../schema/resource.js';
 import { ApiError, ConflictError } from '../transport/errors.js';
 import { type ApiResponse, describeTarget } from '../transport/request.js';

@@ -1,4 +1,4 @@
-import { itemIdentity } from '../fieldpath/list-item.js';
+import { itemIdentity } from '../fieldpath/element.js';
 import { ValidationError } from '../internal/errors.js';
 import {
   cloneJson,

@@ -1,7 +1,6 @@
 import { stateOf } from '../builder/builder-state.js';
 import { originOf, setOrigin } from '../builder/origin.js';
-import { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { FieldSet, readFieldsV1 } from '../fieldpath/field-set.js';
 import { sleep } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
 import { cloneJson, equalJson, type JsonObject } from '../internal/json.js';

@@ -1,5 +1,4 @@
-import { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
+import { FieldSet, readFieldsV1, writeFieldsV1 } from '../fieldpath/field-set.js';
 import { getEntry, isObject, type JsonObject } from '../internal/json.js';
 import { applyConfiguration } from '../merge/apply.js';
 import { compareValues } from '../merge/compare.js';

@@ -3,6 +3,7 @@ import { formatIssue, ValidationError } from '../internal/errors.js';
 import { isObject } from '../internal/json.js';
 import { type CheckedPatch, checkPatch, endpointSchema } from '../patch/check-patch.js';
 import { diffObjects } from '../patch/diff-merge.js';
+import { refusalOf } from '../patch/input.js';
 import { applySteps } from '../patch/json/apply.js';
 import { diffJson } from '../patch/json/diff.js';
 import {
@@ -13,7 +14,6 @@ import {
 } from '../patch/json/operation.js';
 import { patchContentTypes } from '../patch/patch-form.js';
 import type { MergeKeys } from '../patch/patch-types.js';
-import { refusalOf } from '../patch/refusal.js';
 import { mergeStrategic } from '../patch/strategic/merge.js';
 import { ApiError } from '../transport/errors.js';
 import { describeRequest, describeTarget, type Target } from '../transport/request.js';

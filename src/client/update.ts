@@ -1,9 +1,8 @@
 import { cloneJson, equalJson, isObject, type JsonObject } from '../internal/json.js';
+import { writtenPaths } from '../patch/check-patch.js';
 import { diffObjects } from '../patch/diff-merge.js';
-import { checkObjectOf } from '../patch/input.js';
-import { whyIgnored, writtenPaths } from '../patch/patch-scope.js';
-import { refusalOf } from '../patch/refusal.js';
-import { identityMetadata } from '../schema/server-rules.js';
+import { checkObjectOf, refusalOf } from '../patch/input.js';
+import { identityMetadata, whyIgnored } from '../schema/server-rules.js';
 import { describeTarget, type Target } from '../transport/request.js';
 import { assertValid } from '../validate/validate.js';
 import { writeQuery } from './options.js';

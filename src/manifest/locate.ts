@@ -1,4 +1,4 @@
-import { itemIdentity, positionsIn } from '../fieldpath/list-item.js';
+import { itemIdentity, positionsIn } from '../fieldpath/element.js';
 import type { Path, PathSegment } from '../fieldpath/path.js';
 import { equalJson, getEntry, isList, type JsonObject } from '../internal/json.js';
 import { lazy } from '../internal/lazy.js';

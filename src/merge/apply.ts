@@ -5,8 +5,15 @@ import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schem
 import { fieldSetOf, isGranularList, isGranularObject } from './field-set-of.js';
 import { isSameManager, type Manager } from './managers.js';
 import { mergeValues } from './merge.js';
-import { ignoredFields, neverOwned } from './untracked.js';
-import { changesOf, withoutChangedFields, type Managed, type Write, writerId } from './write.js';
+import {
+  changesOf,
+  ignoredFields,
+  type Managed,
+  neverOwned,
+  withoutChangedFields,
+  type Write,
+  writerId,
+} from './write.js';
 
 /** Adds each declared field that has a member below it, so that it goes when its contents go. */
 function withParents(schema: Schema, set: FieldSet, isDeclared = false): FieldSet {

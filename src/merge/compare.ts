@@ -1,6 +1,5 @@
-import { type Element, elementOf } from '../fieldpath/element.js';
+import { type Element, elementOf, itemsByIdentity, ownedSegment } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { itemsByIdentity, ownedSegment } from '../fieldpath/list-item.js';
 import type { PathSegment } from '../fieldpath/path.js';
 import { equalJson, getEntry, isList, type JsonObject } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';

@@ -1,5 +1,4 @@
-import type { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
+import { type FieldSet, readFieldsV1, writeFieldsV1 } from '../fieldpath/field-set.js';
 import type { ManagedFieldsEntry } from '../schema/resource.js';
 
 /** What tells one entry of `managedFields` from another. */

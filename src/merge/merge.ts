@@ -1,4 +1,4 @@
-import { itemIdentity } from '../fieldpath/list-item.js';
+import { itemIdentity } from '../fieldpath/element.js';
 import { getEntry, isList, isPlainObject, type JsonObject, setEntry } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 

@@ -1,7 +1,6 @@
-import { KubeApplyError } from '../internal/errors.js';
-import type { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { type FieldSet, readFieldsV1 } from '../fieldpath/field-set.js';
 import type { Path } from '../fieldpath/path.js';
+import { KubeApplyError } from '../internal/errors.js';
 import type { KubeObject, ManagedFieldsEntry, Resource } from '../schema/resource.js';
 
 /** An object's `managedFields` cannot answer the question, and a guess could delete fields. */

@@ -1,5 +1,5 @@
+import { canonicalJson, itemIdentity, ownedSegment, positionsIn } from '../fieldpath/element.js';
 import type { FieldSet } from '../fieldpath/field-set.js';
-import { canonicalJson, itemIdentity, ownedSegment, positionsIn } from '../fieldpath/list-item.js';
 import { formatPath, type Path } from '../fieldpath/path.js';
 import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
 import { lazy } from '../internal/lazy.js';

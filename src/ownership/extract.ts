@@ -1,9 +1,7 @@
 import { builderFor } from '../builder/builder.js';
 import { setOrigin } from '../builder/origin.js';
-import { groupItems } from '../fieldpath/element.js';
-import { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
-import { itemKey } from '../fieldpath/list-item.js';
+import { groupItems, itemKey } from '../fieldpath/element.js';
+import { FieldSet, readFieldsV1 } from '../fieldpath/field-set.js';
 import { formatPath } from '../fieldpath/path.js';
 import {
   cloneJson,
@@ -22,7 +20,7 @@ import { applyConfiguration } from '../merge/apply.js';
 import { compareValues } from '../merge/compare.js';
 import { isGranularList, isGranularObject } from '../merge/field-set-of.js';
 import { readManagers } from '../merge/managers.js';
-import { ignoredFields } from '../merge/untracked.js';
+import { ignoredFields } from '../merge/write.js';
 import {
   type BuilderOf,
   describeObject,

@@ -1,5 +1,4 @@
-import { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1, writeFieldsV1 } from '../fieldpath/fields-v1.js';
+import { FieldSet, readFieldsV1, writeFieldsV1 } from '../fieldpath/field-set.js';
 import { describeObject, type KubeObject, type ManagedFieldsEntry } from '../schema/resource.js';
 import { type Applier, entryOf, OwnershipError } from './applier.js';
 

@@ -1,8 +1,7 @@
-import type { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { type FieldSet, readFieldsV1 } from '../fieldpath/field-set.js';
 import type { JsonObject } from '../internal/json.js';
 import { fieldSetOf } from '../merge/field-set-of.js';
-import { neverOwned } from '../merge/untracked.js';
+import { neverOwned } from '../merge/write.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
 import { type Applier, entryOf, otherEntries } from './applier.js';
 import { type Difference, differences } from './differences.js';

@@ -1,5 +1,5 @@
+import { itemKey } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { itemKey } from '../fieldpath/list-item.js';
 import { formatPath, type Path } from '../fieldpath/path.js';
 import { readManagers } from '../merge/managers.js';
 import type { FullOf, Resource } from '../schema/resource.js';

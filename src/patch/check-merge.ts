@@ -1,9 +1,9 @@
-import { itemIdentity, itemSegment, positionsIn } from '../fieldpath/list-item.js';
+import { itemIdentity, itemSegment, positionsIn } from '../fieldpath/element.js';
 import type { Path } from '../fieldpath/path.js';
 import { getEntry, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
+import { isSecret } from '../internal/secrets.js';
 import { isCrd } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import { isSecret } from '../internal/secrets.js';
 import {
   type CheckContext,
   checkUnknownField,

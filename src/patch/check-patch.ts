@@ -1,20 +1,36 @@
 import type { Path } from '../fieldpath/path.js';
 import { formatIssue, type Issue, ValidationError } from '../internal/errors.js';
-import type { JsonObject } from '../internal/json.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
 import { isPatchable, whyIgnored } from '../schema/server-rules.js';
 import { maxIssues, toIssue } from '../validate/find-issues.js';
 import { checkMergeBody } from './check-merge.js';
 import type { CheckContext, UnknownFields } from './check-value.js';
+import { refusalOf } from './input.js';
 import { checkOperations } from './json/check.js';
 import type { Step } from './json/operation.js';
 import { checkMergeKeysUse, readForm } from './patch-form.js';
-import { writtenPaths } from './patch-scope.js';
 import type { MergeKeys } from './patch-types.js';
-import { refusalOf } from './refusal.js';
 import { scaleSchema } from './scale.js';
+import { fieldOf } from './strategic/lists.js';
 import { withMergeKeys } from './strategic/merge-keys.js';
+
+/** No rule looks deeper than this. */
+const ruleDepth = 3;
+
+/** The paths that a merge or strategic patch writes to, as deep as `whyIgnored` looks. */
+export function writtenPaths(patch: unknown, path: readonly string[] = []): (readonly string[])[] {
+  if (path.length === ruleDepth) return [path];
+  if (isList(patch)) return [path, ...patch.flatMap((item) => writtenPaths(item, path))];
+  if (!isObject(patch)) return [path];
+  return Object.entries(patch).flatMap(([name, value]) => {
+    // Manifests written by Go programs carry this, and it asks for nothing.
+    if (value === undefined || (name === 'creationTimestamp' && value === null)) return [];
+    if (name === '$patch' || name === '$retainKeys') return [path];
+    return writtenPaths(value, [...path, fieldOf(name)]);
+  });
+}
 
 export interface CheckOptions {
   /** What errors call the patch. */

@@ -1,4 +1,4 @@
-import { itemSegment } from '../fieldpath/list-item.js';
+import { itemSegment } from '../fieldpath/element.js';
 import type { Path } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import { cloneJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
@@ -14,12 +14,11 @@ import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schem
 import { findIssues, type PathIssue, toIssue } from '../validate/find-issues.js';
 import { isData } from '../validate/wording.js';
 import { diffObjects } from './diff-merge.js';
-import { checkObjectOf, patchRules } from './input.js';
+import { checkObjectOf, patchRules, refusalOf } from './input.js';
 import { diffJson } from './json/diff.js';
 import type { JsonPatchOperation } from './json/operation.js';
 import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
 import type { MergeKeys, MergePatch, StrategicPatch } from './patch-types.js';
-import { refusalOf } from './refusal.js';
 import { withMergeKeys } from './strategic/merge-keys.js';
 
 /** What `createPatch` returns for each form. */

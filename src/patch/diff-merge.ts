@@ -1,4 +1,4 @@
-import { itemIdentity, itemKey, itemSegment, positionsIn } from '../fieldpath/list-item.js';
+import { itemIdentity, itemKey, itemSegment, positionsIn } from '../fieldpath/element.js';
 import type { Path } from '../fieldpath/path.js';
 import {
   equalJson,
@@ -9,7 +9,7 @@ import {
   setEntry,
 } from '../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
-import type { ThrowIssue } from './refusal.js';
+import type { ThrowIssue } from './input.js';
 import {
   deletePrefix,
   ignoredKeys,

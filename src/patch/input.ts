@@ -1,9 +1,20 @@
+import { issueAt, type Path } from '../fieldpath/path.js';
+import { ValidationError } from '../internal/errors.js';
 import { cloneJson, isList, isObject, isPlainObject, type JsonObject } from '../internal/json.js';
 import { aBoolean, anObject, type OptionRules } from '../internal/options.js';
 import type { Resource } from '../schema/resource.js';
 import { maxContainers, maxDepth } from '../validate/run.js';
 import { jsonPatchBuilder } from './json/builder.js';
-import { refusalOf, type ThrowIssue } from './refusal.js';
+
+/** Stops a patch that cannot be applied to the object at hand. */
+export type ThrowIssue = (path: Path, message: string) => never;
+
+/** Refuses with a `ValidationError` about a subject such as `patch for Service prod/dns`. */
+export function refusalOf(subject: string): ThrowIssue {
+  return (path, message) => {
+    throw new ValidationError(subject, [issueAt(path, message)]);
+  };
+}
 
 /** The options of `patchObject`, which `createPatch` takes too. */
 export const patchRules: OptionRules = { mergeKeys: anObject, allowUnknownFields: aBoolean };

@@ -1,7 +1,7 @@
 import { isList, isObject } from '../internal/json.js';
 import type { Schema } from '../schema/schema.js';
+import type { ThrowIssue } from './input.js';
 import { looksLikeOperation } from './json/operation.js';
-import type { ThrowIssue } from './refusal.js';
 import { isDirective } from './strategic/lists.js';
 
 /** The three forms of a patch: RFC 7386, Kubernetes' strategic merge, and RFC 6902. */

@@ -1,13 +1,55 @@
-import { cloneJson, isObject, type JsonObject } from '../internal/json.js';
+import {
+  cloneJson,
+  getEntry,
+  isList,
+  isObject,
+  type JsonObject,
+  setEntry,
+} from '../internal/json.js';
 import { checkOptions } from '../internal/options.js';
 import { type ApplyOf, describeObject, type FullOf, type Resource } from '../schema/resource.js';
+import type { Schema } from '../schema/schema.js';
 import { type CheckedPatch, checkPatch } from './check-patch.js';
-import { checkObjectOf, patchRules, snapshotOf } from './input.js';
+import { checkObjectOf, patchRules, refusalOf, snapshotOf } from './input.js';
 import { applySteps } from './json/apply.js';
-import { mergePlain } from './merge-patch.js';
+import { readOperation } from './json/operation.js';
+import type { PatchForm } from './patch-form.js';
 import type { MergeKeys, OfflinePatch } from './patch-types.js';
-import { refusalOf } from './refusal.js';
 import { mergeStrategic } from './strategic/merge.js';
+
+/** Applies an RFC 7386 merge patch. The result shares parts with both inputs and changes neither. */
+export function mergePlain(live: unknown, patch: JsonObject): JsonObject {
+  const merged = isObject(live) ? { ...live } : {};
+  for (const [name, value] of Object.entries(patch)) {
+    if (value === null) delete merged[name];
+    else
+      setEntry(merged, name, isObject(value) ? mergePlain(getEntry(merged, name), value) : value);
+  }
+  return merged;
+}
+
+/**
+ * Applies the body of a PATCH request to a document, without the checks that `patchObject` and the
+ * client make first. It returns a copy, or throws a `ValidationError` if the body does not apply.
+ */
+export function applyPatchBody(
+  schema: Schema,
+  document: unknown,
+  form: PatchForm,
+  body: unknown,
+): unknown {
+  const refuse = refusalOf('patch');
+  if (form === 'json') {
+    if (!isList(body)) return refuse([], 'expected a list of operations');
+    const steps = body.map(readOperation).map((step) => {
+      return typeof step === 'string' ? refuse([], step) : step;
+    });
+    return applySteps(schema, document, steps, refuse).document;
+  }
+  if (!isObject(body)) return refuse([], 'expected an object');
+  if (form === 'merge') return cloneJson(mergePlain(document, body));
+  return cloneJson(mergeStrategic(schema, document, body, { custom: false }));
+}
 
 /** Options of `patchObject`. */
 export interface PatchObjectOptions {

@@ -1,6 +1,5 @@
 import { metadataOf, type Write } from '../client/write-outcome.js';
-import type { FieldSet } from '../fieldpath/field-set.js';
-import { readFieldsV1 } from '../fieldpath/fields-v1.js';
+import { type FieldSet, readFieldsV1 } from '../fieldpath/field-set.js';
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import { isSecret } from '../internal/secrets.js';
 import { compareValues } from '../merge/compare.js';

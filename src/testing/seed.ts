@@ -3,7 +3,7 @@ import { issueAt } from '../fieldpath/path.js';
 import { ValidationError } from '../internal/errors.js';
 import { isObject } from '../internal/json.js';
 import { type Manager, readManagers } from '../merge/managers.js';
-import { trackUpdate } from '../merge/update.js';
+import { trackUpdate } from '../merge/write.js';
 import type { Resource } from '../schema/resource.js';
 import { assertValid } from '../validate/validate.js';
 import { type ClusterState, readObject } from './cluster-state.js';

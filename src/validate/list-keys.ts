@@ -1,4 +1,4 @@
-import { itemIdentity, itemKey } from '../fieldpath/list-item.js';
+import { itemIdentity, itemKey } from '../fieldpath/element.js';
 import type { PathSegment } from '../fieldpath/path.js';
 import { getEntry, isObject } from '../internal/json.js';
 import { requiredKeys, type Schema } from '../schema/schema.js';

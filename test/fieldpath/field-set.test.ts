@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { elementOf } from '../../src/fieldpath/element.js';
-import { FieldSet } from '../../src/fieldpath/field-set.js';
-import { readFieldsV1, writeFieldsV1 } from '../../src/fieldpath/fields-v1.js';
+import { FieldSet, readFieldsV1, writeFieldsV1 } from '../../src/fieldpath/field-set.js';
 import type { Path, PathSegment } from '../../src/fieldpath/path.js';
 
 const segment = fc.constantFrom<PathSegment>(

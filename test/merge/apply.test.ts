@@ -2,8 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { formatPath } from '../../src/fieldpath/path.js';
 import { applyConfiguration } from '../../src/merge/apply.js';
 import { type Manager, writeManagers } from '../../src/merge/managers.js';
-import { trackUpdate } from '../../src/merge/update.js';
-import type { Managed } from '../../src/merge/write.js';
+import { type Managed, trackUpdate } from '../../src/merge/write.js';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import { widgetCrd } from '../proof/widget-crd.js';
 

@@ -1,7 +1,7 @@
 import { ApplyDeployment, Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ApplyConfigMap, ApplySecret, ConfigMap } from 'kube-apply/v1.34/core/v1';
 import { beforeAll, expect, it } from 'vitest';
-import { writeFieldsV1 } from '../../src/fieldpath/fields-v1.js';
+import { writeFieldsV1 } from '../../src/fieldpath/field-set.js';
 import { fieldSetOf } from '../../src/merge/field-set-of.js';
 import { compareResult } from '../../src/ownership/diff.js';
 import type { Schema } from '../../src/schema/schema.js';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { ValidationError } from '../../src/internal/errors.js';
 import { diffJson } from '../../src/patch/json/diff.js';
-import { applyPatchBody } from '../../src/patch/server-patch.js';
+import { applyPatchBody } from '../../src/patch/patch-object.js';
 import { anySchema } from '../../src/schema/schema.js';
 import { corpusPath, describeCorpus } from '../support/corpus.js';
 import { deepFreeze } from './samples.js';

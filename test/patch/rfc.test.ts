@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { diffJson } from '../../src/patch/json/diff.js';
-import { applyPatchBody } from '../../src/patch/server-patch.js';
+import { applyPatchBody } from '../../src/patch/patch-object.js';
 import { anySchema } from '../../src/schema/schema.js';
 import { deepFreeze } from './samples.js';
 

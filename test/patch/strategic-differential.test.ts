@@ -5,7 +5,7 @@ import { Service } from 'kube-apply/v1.34/core/v1';
 import { PodDisruptionBudget } from 'kube-apply/v1.34/policy/v1';
 import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { patchContentTypes } from '../../src/patch/patch-form.js';
-import { applyPatchBody } from '../../src/patch/server-patch.js';
+import { applyPatchBody } from '../../src/patch/patch-object.js';
 import { createNamespace, describeCluster, sharedServer } from '../support/cluster.js';
 import { rawRequest, type RawResponse } from '../support/raw-request.js';
 import { deployments, strategicPatches } from './arbitraries.js';

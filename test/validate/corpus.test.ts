@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import fc from 'fast-check';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { itemSegment } from '../../src/fieldpath/list-item.js';
+import { itemSegment } from '../../src/fieldpath/element.js';
 import { formatPath, type Path } from '../../src/fieldpath/path.js';
 import { stringifyExact } from '../../src/internal/exact-json.js';
 import { isObject, type JsonObject } from '../../src/internal/json.js';

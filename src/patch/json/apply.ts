@@ -1,4 +1,4 @@
-import { itemIdentity } from '../../fieldpath/list-item.js';
+import { itemIdentity } from '../../fieldpath/element.js';
 import type { Path, PathSegment } from '../../fieldpath/path.js';
 import {
   cloneJson,
@@ -10,7 +10,7 @@ import {
   setEntry,
 } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
-import type { ThrowIssue } from '../refusal.js';
+import type { ThrowIssue } from '../input.js';
 import {
   describeStep,
   formatPointer,

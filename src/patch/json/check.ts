@@ -1,4 +1,4 @@
-import { itemSegment } from '../../fieldpath/list-item.js';
+import { itemSegment } from '../../fieldpath/element.js';
 import type { Path, PathSegment } from '../../fieldpath/path.js';
 import { isList } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';

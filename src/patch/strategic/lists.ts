@@ -1,8 +1,8 @@
-import { itemIdentity, itemKey, itemSegment, positionsIn } from '../../fieldpath/list-item.js';
+import { itemIdentity, itemKey, itemSegment, positionsIn } from '../../fieldpath/element.js';
 import { formatPath, type Path } from '../../fieldpath/path.js';
 import { getEntry, isObject } from '../../internal/json.js';
 import type { Schema } from '../../schema/schema.js';
-import type { ThrowIssue } from '../refusal.js';
+import type { ThrowIssue } from '../input.js';
 
 /** Followed by a list's name: the order that its items are to take. */
 export const orderPrefix = '$setElementOrder/';

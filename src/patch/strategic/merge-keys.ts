@@ -1,8 +1,8 @@
 import { isList } from '../../internal/json.js';
 import { lazy } from '../../internal/lazy.js';
 import { entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
+import { refusalOf, type ThrowIssue } from '../input.js';
 import type { MergeKeys } from '../patch-types.js';
-import { refusalOf, type ThrowIssue } from '../refusal.js';
 import type { KeyedSchema } from './lists.js';
 
 /** A field's name, bare or in the quoted form of messages: `spec.groups["a.b"].rules`. */

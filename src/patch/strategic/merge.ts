@@ -1,8 +1,8 @@
-import { itemIdentity, itemSegment, positionsIn } from '../../fieldpath/list-item.js';
+import { itemIdentity, itemSegment, positionsIn } from '../../fieldpath/element.js';
 import type { Path } from '../../fieldpath/path.js';
 import { getEntry, isList, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
-import type { ThrowIssue } from '../refusal.js';
+import type { ThrowIssue } from '../input.js';
 import {
   deletePrefix,
   fieldOf,

@@ -1,4 +1,4 @@
-import { itemIdentity } from '../../fieldpath/list-item.js';
+import { itemIdentity } from '../../fieldpath/element.js';
 import type { Path } from '../../fieldpath/path.js';
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
 import type { Resource } from '../../schema/resource.js';
