@@ -23,6 +23,8 @@ export default defineConfig({
     globalSetup: 'test/support/global-setup.ts',
     // No test may find the kubeconfig or the Pod credentials of the machine that runs it.
     env: { KUBECONFIG: local('test/support/no-such-kubeconfig'), KUBERNETES_SERVICE_HOST: '' },
+    // Much of the time goes to waiting for servers, so every core gets a worker.
+    maxWorkers: '100%',
     testTimeout: 120_000,
     hookTimeout: 120_000,
   },

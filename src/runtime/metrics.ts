@@ -10,7 +10,9 @@ import type { QueueStats } from './work-queue.js';
 
 /** The part of prom-client's `Registry` that the operator reads. */
 export interface MetricsRegistry {
+  /** Every metric, in Prometheus' text format. */
   metrics(): Promise<string>;
+  /** The metric of a name, if it has one. */
   getSingleMetric(name: string): unknown;
 }
 

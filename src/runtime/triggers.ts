@@ -22,6 +22,7 @@ export interface FilteredInformer<R extends Resource = Resource> {
 
 /** An informer whose changes make a controller reconcile other objects. See `related`. */
 export interface Trigger extends FilteredInformer {
+  /** Names the objects to reconcile when one of the informer's changes. */
   readonly refsOf: (object: KubeObject) => Iterable<ReconcileRef>;
 }
 
@@ -81,6 +82,7 @@ export interface ExternalTrigger {
    * trigger. An object that is not in the controller's cache is passed over.
    */
   readonly enqueue: (ref: ReconcileRef) => void;
+  /** @hidden */
   readonly [listenersField]: Set<(ref: ReconcileRef) => void>;
 }
 
