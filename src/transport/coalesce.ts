@@ -11,7 +11,10 @@ const readyMs = 0.2;
  * Reads a busy stream in batches. Waking up for each watch event costs more than handling it, so
  * the socket rests for a moment whenever it runs dry. A quiet stream is never delayed.
  */
-export async function* coalesce(chunks: AsyncIterable<string>, socket: Socket): AsyncIterable<string> {
+export async function* coalesce(
+  chunks: AsyncIterable<string>,
+  socket: Socket,
+): AsyncIterable<string> {
   let streak = 0;
   /** The characters that came without a wait since the last pause; `undefined` unless it paused. */
   let gathered: number | undefined;

@@ -57,6 +57,10 @@ describe.concurrent('kube-apply', () => {
         if (kind === 'import-statement') loaded.add(path);
       }
     }
-    expect([...loaded].filter((path) => !/^(src\/|node:)/.test(path))).toEqual(['commander']);
+    expect([...loaded].filter((path) => !/^(src\/|node:)/.test(path))).toEqual([
+      'commander',
+      // The list of versions, for the help.
+      'generator/sources/bundled.ts',
+    ]);
   });
 });

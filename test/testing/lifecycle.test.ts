@@ -283,8 +283,10 @@ describeCluster('with a real kube-controller-manager', () => {
         const made: KubeObject[] = [];
         for (const [index, { held, kept, blocks }] of nodes.entries()) {
           const owners = index === 0 ? [] : [made[parents[index]!]!, ...(kept ? [] : [keeper])];
-          // The real collector races over the policy for an owner that does not block its own.
-          const references = ownedBy(owners, blocks || parents.includes(index));
+          // The real collector races over a dependent that does not block its owner, if it is an
+          // owner too, or if a finalizer keeps its owner after the collector has let that go.
+          const races = parents.includes(index) || nodes[parents[index]!]?.held === 0;
+          const references = ownedBy(owners, blocks || races);
           made.push(await add(`n${index}`, { ...references, ...(!held && { finalizers }) }));
         }
         await collectorCaughtUp(client);

@@ -58,12 +58,10 @@ function container({ spec }: StoredCache) {
       { name: 'data', mountPath: '/data' },
     );
   if (!spec.passwordSecret) return server.withArgs('/etc/valkey/valkey.conf');
-  return server
-    .withArgs('/etc/valkey/valkey.conf', '--requirepass', '$(PASSWORD)')
-    .withEnv({
-      name: 'PASSWORD',
-      valueFrom: { secretKeyRef: { name: spec.passwordSecret, key: 'password' } },
-    });
+  return server.withArgs('/etc/valkey/valkey.conf', '--requirepass', '$(PASSWORD)').withEnv({
+    name: 'PASSWORD',
+    valueFrom: { secretKeyRef: { name: spec.passwordSecret, key: 'password' } },
+  });
 }
 
 /** There is no `replicas` here, so it belongs to whoever scales the StatefulSet. */
