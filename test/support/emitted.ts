@@ -56,7 +56,7 @@ export function compile(roots: string[], overrides: ts.CompilerOptions = {}): ts
     ...options,
     paths: {
       ...options.paths,
-      '@opentelemetry/api': ['./node_modules/@opentelemetry/api/build/src/index.d.ts'],
+      '@opentelemetry/api': ['./node_modules/@opentelemetry/api/dist/index.d.mts'],
       pino: ['./node_modules/pino/pino.d.ts'],
       'prom-client': ['./node_modules/prom-client/index.d.ts'],
       '@kubernetes/client-node': ['./node_modules/@kubernetes/client-node/dist/index.d.ts'],

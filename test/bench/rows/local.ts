@@ -113,7 +113,7 @@ function bundled(code: string) {
   return { kB: bytes / 1000, result: loaded.size };
 }
 
-export async function bundle() {
+export async function chunks() {
   for (const [name, sources] of Object.entries(programs)) {
     const contenders = Object.entries(sources).map(([library, code]) => [
       library,
