@@ -44,7 +44,7 @@ export default defineConfig({
     // One chunk for all that each of these entries imports at once. The rest loads on demand.
     codeSplitting: {
       groups: [
-        { name: 'core', test: /dist.src.codegen\.js$/ },
+        { name: 'core', test: /dist.src.(codegen|schema.resource)\.js$/ },
         { name: 'library', test: /dist.src.index\.js$/ },
       ],
     },

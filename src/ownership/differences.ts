@@ -51,12 +51,18 @@ function compareItems(
   stored: unknown[],
 ): void {
   const sentIds = sent.map((item) => itemIdentity(schema, item));
-  const isSent = new Set(sentIds);
-  const matches = stored.filter((item) => isSent.has(itemIdentity(schema, item)));
   // An apply also adds missing items, collapses duplicates and puts its items in its own order.
-  const isAligned =
-    matches.length === sent.length &&
-    matches.every((item, index) => itemIdentity(schema, item) === sentIds[index]);
+  const isInOrder = (items: unknown[]): boolean =>
+    items.length === sent.length &&
+    items.every((item, index) => itemIdentity(schema, item) === sentIds[index]);
+  let matches = stored;
+  let isAligned = isInOrder(stored);
+  // Usually no other manager has an item here.
+  if (!isAligned) {
+    const isSent = new Set(sentIds);
+    matches = stored.filter((item) => isSent.has(itemIdentity(schema, item)));
+    isAligned = isInOrder(matches);
+  }
   if (!isAligned) found.push({ path: [], schema, sent, stored: matches });
   else {
     sent.forEach((item, index) => {

@@ -34,11 +34,27 @@ function markVersionsReplaced({ spec }: JsonObject): void {
   if (Array.isArray(versions)) versions.push({ $patch: 'replace' });
 }
 
+/** Quick, since it makes no paths. A hole in a list counts as `undefined`. */
+function isJson(value: unknown): boolean {
+  if (isList(value)) return value.findIndex((item) => !isJson(item)) < 0;
+  if (isData(value))
+    return Object.values(value).every((entry) => entry === undefined || isJson(entry));
+  const type = typeof value;
+  return (
+    type === 'string' ||
+    type === 'boolean' ||
+    type === 'bigint' ||
+    value === null ||
+    Number.isFinite(value)
+  );
+}
+
 /**
  * What is not JSON in a value, such as a Date or a Map, which no comparison can see into. A Date
  * that the other object has too passes, since client-node's objects hold some.
  */
 function notJson(schema: Schema, value: unknown, other: unknown, path: Path = []): PathIssue[] {
+  if (isJson(value)) return [];
   if (isList(value)) {
     return Array.from(value).flatMap((item, index) =>
       notJson(itemSchema(schema), item, isList(other) && other[index], [
@@ -49,15 +65,13 @@ function notJson(schema: Schema, value: unknown, other: unknown, path: Path = []
   }
   if (isData(value)) {
     return Object.entries(value).flatMap(([name, entry]) => {
-      if (entry === undefined || typeof entry === 'string') return [];
+      if (entry === undefined) return [];
       const below = entrySchema(schema, name) ?? anySchema;
       return notJson(below, entry, isObject(other) && getEntry(other, name), [...path, name]);
     });
   }
   if (value instanceof Date && other instanceof Date && +value === +other) return [];
-  const isJson =
-    value === null || /^(?:string|boolean|bigint)$/.test(typeof value) || Number.isFinite(value);
-  return isJson ? [] : findIssues(schema, value, { path });
+  return findIssues(schema, value, { path });
 }
 
 /**
