@@ -4,7 +4,7 @@ import { ConfigMap, Namespace } from 'kube-apply/v1.34/core/v1';
 import { compare, work } from '../harness.js';
 
 export async function resync(server: ApiServer) {
-  const [namespace, count] = ['resync', Number(process.env.KUBE_APPLY_BENCH_OBJECTS ?? 10_000)];
+  const [namespace, count] = ['resync', 10_000 * Number(process.env.KUBE_APPLY_BENCH_SCALE ?? 1)];
   const client = await server.client({ namespace, fieldManager: 'bench' });
   await client.apply(Namespace, { metadata: { name: namespace } });
   const indexes = Array(count).keys();
