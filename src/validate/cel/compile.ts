@@ -13,6 +13,7 @@ import {
   numberOf,
   Opaque,
   Optional,
+  readable,
   typeValue,
   uint,
   type Value,
@@ -66,9 +67,10 @@ function select(container: Value, key: Value, isOptional: boolean, missing: stri
     const { value } = container;
     return value === undefined ? container : select(value, key, true, missing);
   }
-  const found = isOptional && container === null ? undefined : lookUp(container, key);
-  if (isOptional) return new Optional(found);
-  if (found !== undefined) return found;
+  const isScalar = !(container instanceof MapValue) && !isCelList(container);
+  const found = isOptional && isScalar ? undefined : lookUp(container, key);
+  if (found !== undefined) return isOptional ? new Optional(readable(found)) : readable(found);
+  if (isOptional) return new Optional();
   return fail(isCelList(container) ? 'index out of bounds' : missing);
 }
 
@@ -166,7 +168,7 @@ class Compiler {
     const slot = this.scope.lastIndexOf(name);
     if (slot < 0) throw new UnevaluatedError(`unknown name ${name}`);
     if (slot === 1) this.usesOldSelf = true;
-    return (variables) => variables[slot] as Value;
+    return (variables) => readable(variables[slot] as Value);
   }
 
   /** An item of a literal. One that is marked with `?` gives `undefined` when it is empty. */

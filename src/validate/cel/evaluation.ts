@@ -16,7 +16,12 @@ export const evaluation: {
   stepsLeft: number;
   /** A value has been read whose type the server's type checker does not know either. */
   isDynamic: boolean;
-} = { stepsLeft: 0, isDynamic: false };
+  /** The sum of an empty list has been taken for an `int`, where the server knows its type. */
+  guessesType: boolean;
+} = { stepsLeft: 0, isDynamic: false, guessesType: false };
+
+/** Making an error takes as long as this many steps. */
+export const errorCost = 100;
 
 /** Pays for work before it is done. A step is about one operation, or ten characters. */
 export function charge(steps: number): void {

@@ -1,8 +1,15 @@
 import { getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../../schema/schema.js';
-import { charge, evaluation, fail, UnevaluatedError } from './evaluation.js';
+import {
+  charge,
+  errorCost,
+  evaluation,
+  EvaluationError,
+  fail,
+  UnevaluatedError,
+} from './evaluation.js';
 import { parseFormattedDuration, parseTimestamp } from './library/time.js';
-import { type List, MapValue, type Value } from './values.js';
+import { type List, MapValue, readable, Unreadable, type Value } from './values.js';
 
 const escapes: Readonly<Record<string, string>> = {
   underscores: '__',
@@ -22,6 +29,18 @@ function unescapeName(name: string): string {
   );
 }
 
+/** The names of the entries that the server stores: it prunes those that the schema has no place for. */
+export function storedNames(schema: Schema, data: JsonObject): string[] {
+  return Object.keys(data).filter((name) => data[name] !== undefined && entrySchema(schema, name));
+}
+
+/** Metadata passes through a Go struct, which leaves out empty texts, lists and maps. */
+function withoutEmpties(metadata: JsonObject): JsonObject {
+  const isEmpty = (value: unknown): boolean =>
+    typeof value === 'object' ? Object.keys(value ?? {}).length === 0 : value === '';
+  return Object.fromEntries(Object.entries(metadata).filter(([, value]) => !isEmpty(value)));
+}
+
 /** An object or a map of a custom resource. Its entries are converted as they are read. */
 class JsonMap extends MapValue {
   private readonly schema: Schema;
@@ -37,7 +56,7 @@ class JsonMap extends MapValue {
   }
 
   keys(): List {
-    if (!this.names) charge((this.names = Object.keys(this.data)).length);
+    if (!this.names) charge((this.names = storedNames(this.schema, this.data)).length);
     return this.names;
   }
 
@@ -50,7 +69,15 @@ class JsonMap extends MapValue {
   }
 
   override has(key: Value): boolean {
-    return this.nameOf(key) !== undefined;
+    const name = this.nameOf(key);
+    // The server converts a text even to see whether it is there.
+    if (name !== undefined && typeof this.data[name] === 'string')
+      readable(fromText(entrySchema(this.schema, name) ?? anySchema, this.data[name]));
+    return name !== undefined;
+  }
+
+  override isUndeclared(key: Value): boolean {
+    return this.schema.open === true && !this.schema.fields?.().has(key as string);
   }
 
   override entry(key: Value): Value | undefined {
@@ -62,8 +89,10 @@ class JsonMap extends MapValue {
     const schema = entrySchema(this.schema, name) ?? anySchema;
     if (typeof json !== 'object') return fromJson(schema, json);
     let value = this.converted?.get(name);
-    if (value === undefined)
-      (this.converted ??= new Map()).set(name, (value = fromJson(schema, json)));
+    if (value !== undefined) return value;
+    const isMetadata = name === 'metadata' && this.schema.embedded && isObject(json);
+    value = fromJson(schema, isMetadata ? withoutEmpties(json) : json);
+    (this.converted ??= new Map()).set(name, value);
     return value;
   }
 
@@ -79,8 +108,7 @@ class JsonMap extends MapValue {
   }
 }
 
-function fromString({ format }: Schema, text: string): Value {
-  if (format === undefined) return text;
+function parseFormatted(format: string, text: string): Value {
   if (format === 'date') return parseTimestamp(`${text}T00:00:00Z`);
   if (format === 'date-time') return parseTimestamp(text);
   if (format === 'duration') return parseFormattedDuration(text);
@@ -90,14 +118,26 @@ function fromString({ format }: Schema, text: string): Value {
   return /[+/]/.test(text) ? fail('invalid base64 text') : Buffer.from(text, 'base64');
 }
 
+function fromText({ format }: Schema, text: string): Value {
+  if (format === undefined) return text;
+  try {
+    return parseFormatted(format, text);
+  } catch (error) {
+    if (!(error instanceof EvaluationError)) throw error;
+    charge(errorCost);
+    return new Unreadable(error.message);
+  }
+}
+
 /** A JSON value as rules see it, with the type that its schema gives it. */
 export function fromJson(schema: Schema, json: unknown): Value {
   const { type } = schema;
   if (type === 'any' || type === 'int-or-string') evaluation.isDynamic = true;
-  if (typeof json === 'string') return fromString(schema, json);
+  if (typeof json === 'string') return fromText(schema, json);
   if (typeof json === 'number' || typeof json === 'bigint') {
     const isWhole = typeof json === 'bigint' || Number.isInteger(json);
-    return type === 'number' || !isWhole ? Number(json) : BigInt(json);
+    // JSON has no negative zero to send.
+    return type === 'number' || !isWhole ? Number(json) + 0 : BigInt(json);
   }
   if (isObject(json)) return new JsonMap(schema, json);
   if (!isList(json)) return json as boolean | null;

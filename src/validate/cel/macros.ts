@@ -1,4 +1,4 @@
-import { charge, EvaluationError, fail } from './evaluation.js';
+import { charge, errorCost, EvaluationError, fail } from './evaluation.js';
 import { sortBy } from './library/lists.js';
 import { BuiltMap, isCelList, MapValue, noOverload, Optional, type Value } from './values.js';
 
@@ -41,8 +41,7 @@ export function logical(
       if (bool(operand(index, variables)) === decisive) return decisive;
     } catch (error) {
       if (!(error instanceof EvaluationError)) throw error;
-      // Making an error takes as long as that many steps.
-      charge(100);
+      charge(errorCost);
       failure ??= error;
     }
   }

@@ -54,7 +54,8 @@ function respell(source: string): { text: string; optionalMarks: number[] } {
 
 export function parse(source: string): Parsed {
   if (source.length > maxLength) throw new UnevaluatedError(`it is over ${maxLength} characters`);
-  const { text, optionalMarks } = respell(source);
+  // Go reads each line break within a literal as a newline.
+  const { text, optionalMarks } = respell(source.replace(/\r\n?/g, '\n'));
   try {
     return { root: parser().parse(text).ast, optionalMarks };
   } catch (error) {

@@ -1,6 +1,7 @@
 import { itemIdentity } from '../../fieldpath/element.js';
 import type { Path } from '../../fieldpath/path.js';
 import { equalJson, getEntry, isList, isObject, type JsonObject } from '../../internal/json.js';
+import { hidden, hideSecrets } from '../../internal/secrets.js';
 import type { Resource } from '../../schema/resource.js';
 import {
   anySchema,
@@ -9,16 +10,16 @@ import {
   type Schema,
   type ValidationRule,
 } from '../../schema/schema.js';
+import { untrackedMetadata } from '../../schema/server-rules.js';
 import { asStored } from '../as-stored.js';
 import { maxIssues, moreIssues, type PathIssue } from '../find-issues.js';
 import { stepTo } from '../list-keys.js';
 import { generatedName } from '../names.js';
-import { showAt } from '../secrets.js';
 import type { RuleResults, ValidateOptions } from '../verdict.js';
-import { describeValue, shorten } from '../wording.js';
+import { shorten } from '../wording.js';
 import { compile, type Program } from './compile.js';
 import { evaluation, EvaluationError, UnevaluatedError } from './evaluation.js';
-import { fromJson } from './json-values.js';
+import { fromJson, storedNames } from './json-values.js';
 import { Optional, type Value } from './values.js';
 
 // Some multiple of the server's limits, since a step here is not quite its unit of cost.
@@ -26,7 +27,6 @@ const stepsPerRule = 5_000_000;
 const stepsPerObject = 25_000_000;
 
 const maxMessageBytes = 5 * 1024;
-const hidden = '(hidden)';
 
 /** A value of the object, beside the stored one that it replaces. */
 interface Node {
@@ -70,7 +70,8 @@ function forEachChild(parent: Node, visit: (child: Node) => void): void {
     }
   } else if (isObject(value)) {
     for (const step of Object.keys(value)) {
-      const entry = entrySchema(schema, step) ?? anySchema;
+      const entry = entrySchema(schema, step);
+      if (!entry) continue;
       const before = isObject(old) ? getEntry(old, step) : undefined;
       visit({ schema: entry, value: value[step], old: before, parent, step });
     }
@@ -84,11 +85,11 @@ function forEachChild(parent: Node, visit: (child: Node) => void): void {
 function isUnchanged(node: Node): boolean {
   const { schema, value, old } = node;
   if (node.isUnchanged !== undefined) return node.isUnchanged;
-  if (isList(value) ? !schema.keys : !isObject(value)) return equalJson(value, old);
-  let isSame =
-    typeof old === 'object' &&
-    old !== null &&
-    Object.keys(old).length === Object.keys(value as object).length;
+  if (isList(value) ? !schema.keys : !isObject(value))
+    return (node.isUnchanged = equalJson(value, old));
+  const sizeOf = (each: unknown): number | false =>
+    isList(each) ? each.length : isObject(each) && storedNames(schema, each).length;
+  let isSame = sizeOf(old) === sizeOf(value);
   forEachChild(node, (child) => {
     isSame &&= !(schema.open && child.schema === anySchema) && isUnchanged(child);
   });
@@ -100,31 +101,6 @@ function isRatcheted(node: Node | undefined): boolean {
   // The root always counts as changed, since no CRD declares all of `metadata`.
   if (!node?.parent) return false;
   return node.old === undefined ? isRatcheted(node.parent) : isUnchanged(node);
-}
-
-/** A copy without the values that messages may not show. */
-function withoutSecrets(
-  schema: Schema,
-  value: unknown,
-  path: Path,
-  parents: readonly unknown[],
-): unknown {
-  if (typeof value !== 'object' || value === null) {
-    const isShown = showAt(path, parents, false)(value) === describeValue(value);
-    return isShown ? value : hidden;
-  }
-  const within = [value, ...parents];
-  if (isList(value)) {
-    return value.map((item, index) =>
-      withoutSecrets(itemSchema(schema), item, [...path, stepTo(schema, item, index)], within),
-    );
-  }
-  return Object.fromEntries(
-    Object.entries(value).map(([name, entry]) => [
-      name,
-      withoutSecrets(entrySchema(schema, name) ?? anySchema, entry, [...path, name], within),
-    ]),
-  );
 }
 
 /** The steps of a `fieldPath` such as `.spec['a.b']`. */
@@ -216,7 +192,7 @@ class RuleRun implements RuleResults {
   ): Value {
     const allowed = Math.min(stepsPerRule, this.stepsLeft);
     evaluation.stepsLeft = allowed;
-    evaluation.isDynamic = false;
+    evaluation.isDynamic = evaluation.guessesType = false;
     try {
       const oldSelf =
         program.usesOldSelf && (old ?? null) !== null ? fromJson(schema, old) : undefined;
@@ -233,12 +209,10 @@ class RuleRun implements RuleResults {
   private messageOf(rule: ValidationRule, node: Node): string {
     const fallback = rule.message?.trim() || `failed rule: ${oneLine(rule.rule)}`;
     if (!rule.messageExpression) return fallback;
-    const parents = lineage(node)
-      .map(({ value }) => value)
-      .slice(0, -1)
-      .reverse();
-    const hide = (value: unknown): unknown =>
-      withoutSecrets(node.schema, value, pathOf(node), parents);
+    const line = lineage(node);
+    const path = line.slice(1).map(({ step }) => step);
+    const parents = line.slice(0, -1).map(({ value }) => value);
+    const hide = (value: unknown): unknown => hideSecrets(value, path, parents);
     try {
       const shown = { ...node, value: hide(node.value), old: hide(node.old) };
       const program = programOf(rule.messageExpression);
@@ -258,7 +232,7 @@ class RuleRun implements RuleResults {
   }
 }
 
-/** The object that a write leaves: the server keeps the stored part that the write is not for. */
+/** The object that a write leaves: the server keeps the part that the write is not for, and its own metadata. */
 function written(
   resource: Resource,
   object: JsonObject,
@@ -271,10 +245,13 @@ function written(
     const kept = part === 'main' ? old?.status : object.status;
     result = kept === undefined ? main : { ...main, status: kept };
   }
-  const { metadata } = result;
-  if (!isObject(metadata) || metadata.name || typeof metadata.generateName !== 'string')
-    return result;
-  return { ...result, metadata: { ...metadata, name: generatedName(metadata.generateName) } };
+  const metadata = isObject(result.metadata) ? { ...result.metadata } : {};
+  if (isObject(old?.metadata)) {
+    for (const name of untrackedMetadata) metadata[name] ??= old.metadata[name];
+  }
+  if (typeof metadata.generateName === 'string')
+    metadata.name ||= generatedName(metadata.generateName);
+  return { ...result, metadata };
 }
 
 /** Evaluates each rule at each value that it concerns, as the server does for a create or an update. */

@@ -24,6 +24,18 @@ export class Opaque<Data = unknown> {
   }
 }
 
+/** A field's text that passes its format, but that the server cannot convert. Only a use of it fails. */
+export class Unreadable extends Opaque<string> {
+  constructor(message: string) {
+    super('error', message, message);
+  }
+}
+
+/** A value that is about to be used. */
+export function readable(value: Value): Value {
+  return value instanceof Unreadable ? fail(value.data) : value;
+}
+
 export class Optional {
   readonly value: Value | undefined;
 
@@ -45,6 +57,9 @@ export abstract class MapValue {
   entry(key: Value): Value | undefined {
     return this.get(key);
   }
+
+  /** Whether one of `keys()` is a field that the object keeps without declaring it. */
+  isUndeclared?(key: Value): boolean;
 }
 
 /** A map that an expression builds. */
@@ -98,7 +113,8 @@ export function typeOf(value: Value): string {
  */
 export function noOverload(name: string, operands: readonly Value[]): never {
   const message = `no such overload: ${name}(${operands.map(typeOf).join(', ')})`;
-  if (evaluation.isDynamic || operands.includes(null)) fail(message);
+  const isDynamic = evaluation.isDynamic && !evaluation.guessesType;
+  if (operands.map(readable).includes(null) || isDynamic) fail(message);
   throw new UnevaluatedError(message);
 }
 
@@ -106,6 +122,11 @@ export function noOverload(name: string, operands: readonly Value[]): never {
 export function numberOf(value: Value): bigint | number | undefined {
   if (typeof value === 'bigint' || typeof value === 'number') return value;
   return value instanceof Opaque && value.type === 'uint' ? (value.data as bigint) : undefined;
+}
+
+/** Orders two amounts. As on the server, an integer beside a double is first rounded to one. */
+function orderAmounts(left: bigint | number, right: bigint | number): number {
+  return typeof left === typeof right ? order(left, right) : order(Number(left), Number(right));
 }
 
 /** A key for `Map` that equal values share. Of a map list's item, only the key fields count. */
@@ -143,10 +164,22 @@ export class ItemIndex {
   }
 }
 
+/** The server looks a set's items up as JSON, which misses those that CEL gives another type. */
+function isJsonScalar(item: Value): boolean {
+  return typeof item === 'number' ? !Number.isInteger(item) : typeof item !== 'object' || !item;
+}
+
+/** The index of a set or a map list of the object. */
+export function indexOfItems(list: List): ItemIndex {
+  const keys = list.schema?.keys;
+  if (keys || list.every(isJsonScalar)) return new ItemIndex(list, keys);
+  throw new UnevaluatedError('the server cannot compare the items of such a set');
+}
+
 function equalLists(left: List, right: List): boolean {
   if (left.length !== right.length) return false;
   if (!left.schema?.listType) return left.every((item, index) => equals(item, right[index]));
-  const index = new ItemIndex(left, left.schema.keys);
+  const index = indexOfItems(left);
   return right.every((item) => equals(left[index.indexOf(item) ?? -1], item));
 }
 
@@ -154,8 +187,18 @@ function equalMaps(left: MapValue, right: MapValue): boolean {
   const keys = left.keys();
   return (
     keys.length === right.keys().length &&
-    keys.every((key) => equals(left.entry(key), right.entry(key)))
+    keys.every((key) => {
+      const other = right.entry(key);
+      // The server passes over an undeclared field that the other side lacks.
+      return other === undefined ? left.isUndeclared?.(key) : equals(left.entry(key), other);
+    })
   );
+}
+
+function equalAmounts(left: bigint | number, right: Value): boolean {
+  const other = numberOf(right);
+  if (other === undefined) return evaluation.guessesType && noOverload('==', [left, right]);
+  return typeof left === typeof other ? left === other : Number(left) === Number(other);
 }
 
 /** CEL's `==`. As on the server, the left operand decides whether a list's order counts. */
@@ -163,12 +206,12 @@ export function equals(left: Value | undefined, right: Value | undefined): boole
   charge(typeof left === 'string' ? 1 + left.length / 100 : 1);
   if (typeof left === 'string' || left === undefined || right === undefined) return left === right;
   const amount = numberOf(left);
-  // Loose equality compares a bigint with a number by value.
-  if (amount !== undefined) return amount == numberOf(right);
+  if (amount !== undefined) return equalAmounts(amount, right);
   if (typeof left !== 'object' || left === null) return left === right;
   if (isCelList(left)) return isCelList(right) && equalLists(left, right);
   if (left instanceof MapValue) return right instanceof MapValue && equalMaps(left, right);
   if (left instanceof Optional) return right instanceof Optional && equals(left.value, right.value);
+  if (left instanceof Unreadable) return false;
   if (left instanceof Opaque) {
     return right instanceof Opaque && left.type === right.type && left.identity === right.identity;
   }
@@ -188,7 +231,7 @@ export function compare(left: Value, right: Value): number {
   const [first, second] = [numberOf(left), numberOf(right)];
   if (first !== undefined && second !== undefined) {
     if (Number.isNaN(first) || Number.isNaN(second)) fail('NaN values cannot be ordered');
-    return order(first, second);
+    return orderAmounts(first, second);
   }
   const type = typeOf(left);
   if (type === typeOf(right)) {

@@ -12,6 +12,17 @@ const open = {
   'x-kubernetes-preserve-unknown-fields': true,
 };
 
+const embedded = {
+  type: 'object',
+  'x-kubernetes-embedded-resource': true,
+  'x-kubernetes-preserve-unknown-fields': true,
+};
+const pod = (metadata?: object) => ({
+  apiVersion: 'v1',
+  kind: 'Pod',
+  metadata: { name: 'p', ...metadata },
+});
+
 /** The fields of `self`: each one's schema and value. */
 export const fields: Record<string, [schema: object, value?: unknown]> = {
   zero: [integer, 0],
@@ -33,6 +44,13 @@ export const fields: Record<string, [schema: object, value?: unknown]> = {
   days: [{ ...text, format: 'duration' }, '3 days'],
   blob: [{ ...text, format: 'byte' }, 'aGk='],
   slashed: [{ ...text, format: 'byte' }, '/+8='],
+  blobs: [list({ ...text, format: 'byte' }), ['aGk=', '/+8=']],
+  ancient: [{ ...text, format: 'date' }, '0000-01-01'],
+  first: [{ ...text, format: 'date-time' }, '0001-01-01T00:00:00Z'],
+  last: [{ ...text, format: 'date-time' }, '9999-12-31T23:59:59-01:00'],
+  astray: [{ ...text, format: 'date-time' }, '2024-02-29T10:00:00+99:00'],
+  ages: [{ ...text, format: 'duration' }, '9999999h'],
+  minusZero: [{ type: 'number' }, -0],
   ints: [list(integer), [3, 1, 2]],
   none: [list(integer), []],
   noDoubles: [list({ type: 'number' }), []],
@@ -54,19 +72,19 @@ export const fields: Record<string, [schema: object, value?: unknown]> = {
       { n: 1, x: [1] },
       { n: 1, x: [1] },
       { n: 1, x: [2] },
+      { n: 1, x: { a: undefined } },
+      { n: 1, x: {} },
     ],
   ],
+  renamed: [list(open), [{ x: 1 }, { y: 1 }, { x: { a: 1 } }, { x: { b: 1 } }, { n: 1 }]],
   map: [
     { type: 'object', maxProperties: 5, additionalProperties: integer },
     { a: 1, 'b-c': 2, x__dash__y: 3 },
   ],
-  pod: [
-    {
-      type: 'object',
-      'x-kubernetes-embedded-resource': true,
-      'x-kubernetes-preserve-unknown-fields': true,
-    },
-    { apiVersion: 'v1', kind: 'Pod', metadata: { name: 'p' } },
+  pod: [embedded, pod()],
+  pods: [
+    list(embedded),
+    [pod({ labels: {}, finalizers: [] }), pod({ generateName: '' }), pod({ labels: { a: '' } })],
   ],
   'x-y': [integer, 1],
   'a.b/c': [integer, 2],
@@ -170,6 +188,19 @@ cidr('10.0.0.0/8').containsCIDR('10.1.0.0/16') && !cidr('10.0.0.0/16').containsC
 quantity('1Gi') == quantity('1024Mi') && quantity('1G').isLessThan(quantity('1Gi')) && quantity('1').compareTo(quantity('999m')) == 1
 quantity('1k').add(5).sub(quantity('1')).asInteger() == 1004 && sign(quantity('-1m')) == -1 && !quantity('500m').add(quantity('500m')).isInteger()
 semver('1.0.0-rc.1').isLessThan(semver('1.0.0')) && semver('1.0.0+a') == semver('1.0.0+b') && semver('v1.2', true).minor() == 2
+size(self.blobs) == 2 && self.blobs[0] == b'hi' && b'hi' in self.blobs && self.blobs.all(b, true) && self.blobs != self.blobs
+self.ancient < self.first && self.ancient.getFullYear() == 0 && self.last > self.day && self.ages != self.wait
+self.first.getSeconds('America/New_York') == 58 && !optional.ofNonZeroValue(self.first).hasValue()
+optional.ofNonZeroValue(double('nan')).hasValue() && optional.ofNonZeroValue(self.none + self.none).hasValue()
+self.opens[3] == self.opens[4] && string(self.minusZero) == '0'
+self.renamed[0] == self.renamed[1] && self.renamed[2] != self.renamed[3] && self.renamed[4] != self.renamed[0]
+self.pods[0] == self.pods[1] && self.pods[0] != self.pods[2] && !has(self.pods[1].metadata.generateName)
+[] + self.setA == self.setB
+9007199254740991 + self.two <= 9007199254740992.0 && dyn(9007199254740991 + self.two) == 9007199254740992.0
+!self.port.?x.hasValue() && [self.port, self.share].isSorted() && [self.port, self.share].max() == 80
+self.word.indexOf('', -1) == -1 && self.word.indexOf('', 30) == 30 && self.word.lastIndexOf('', 30) == 30
+quantity('700m').asApproximateFloat() > 0.7 && !quantity('1').add(9223372036854775807).sub(5).isInteger()
+double('1_0.2_5') == 10.25
 !format.dns1123Label().validate(self.word).hasValue() && format.named('uuid').value().validate('x').value().size() == 1 && !format.named('x').hasValue()
 `);
 
@@ -206,6 +237,11 @@ self.word.indexOf('a', -1) == 0
 self.word.matches(self.word + '(')
 self.none.min() == 0
 size(self.slashed) == 2
+has(self.slashed)
+self.blobs.all(b, b != b'')
+self.blobs.max() == b''
+self.astray < self.day
+-9223372036854775808 % (self.zero - 1) == 0
 url(self.word).getHost() == ''
 ip(self.word).family() == 4
 cidr('::/0').containsIP(self.word)

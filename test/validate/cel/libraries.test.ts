@@ -113,6 +113,9 @@ const probes: Record<string, [fc.Arbitrary<string>, ...string[][]]> = {
       "quantity(self).compareTo(quantity('1500'))",
     ],
     ['quantity(self).asInteger()'],
+    ['', ".add(quantity('0.7'))", '.sub(3)'].map(
+      (more) => `string(quantity(self)${more}.asApproximateFloat())`,
+    ),
   ],
   semver: [
     texts(
@@ -150,7 +153,7 @@ const probes: Record<string, [fc.Arbitrary<string>, ...string[][]]> = {
   number: [
     texts(
       '1 -12 0.00001 1234.5 1e6 123456789 1e21 2.5 0.125 9223372036854775807 inf NaN',
-      '. - + 0 1 e',
+      '. - + 0 1 e _',
     ),
     ['int(self)'],
     ['uint(self)'],
@@ -212,7 +215,7 @@ describeCluster('CEL, beside a real server', () => {
     for (const [name, [arbitrary, ...lists]] of Object.entries(probes)) {
       const samples = [...new Set(fc.sample(arbitrary, { seed: 15, numRuns }))];
       while (samples.length > 0) {
-        const batch = samples.splice(0, 30);
+        const batch = samples.splice(0, 25);
         const given = widget({ [name]: batch });
         const theirs = causesOf(await dryRun(access(), Widget, given, 'full'));
         const ours = validate(Widget, given, { cel });

@@ -91,12 +91,55 @@ describe('a CEL rule', () => {
     [`['ab']${'.map(s, s + s)'.repeat(40)} == []`, 'it costs too much'],
     [`[[1]${'.map(l, [l, l])'.repeat(60)}].all(l, l != l)`, 'it costs too much'],
     [`['${'a'.repeat(9000)}'].map(s, s.replace('', s).replace('', s)) == []`, 'it costs too much'],
+    [
+      `['a']${'.map(s, s + s)'.repeat(19)}.all(s, (s + s).contains(s + 'b' + s))`,
+      'it costs too much',
+    ],
+    ["'a'.matches('(?P<n>a)|(?P<n>b)')", 'two groups of its pattern have one name'],
+    ["double('0x1p-2') < 1.0", 'it reads a hexadecimal double'],
+    ["timestamp(0).getHours('Local') < 24", "it needs the server's time zone"],
+    ['dyn(true) && [0.5].filter(x, false).sum() + 0.5 < 1.0', 'no such overload: +(int, double)'],
+    ["[duration('1s')].filter(x, false).sum() == duration('0s')", 'no such overload'],
     ["quantity('1e999999999').isInteger()", 'it costs too much'],
   ])('that cannot be evaluated is reported, and refuses nothing: %#', (rule, reason) => {
     expect(lines(fields, [rule, 'self.n > 1'], { n: 1 })).toEqual([
       'spec: failed rule: self.n > 1',
       expect.stringContaining(`warning spec: a rule was not evaluated (${reason}`),
     ]);
+  });
+
+  it.each([
+    [{ type: 'number' }, 1],
+    [{ ...string, format: 'duration' }, '1h'],
+    [{ ...object({}), 'x-kubernetes-map-type': 'atomic' }, {}],
+  ])('is not evaluated where the server finds a set of %j unequal to itself', (items, item) => {
+    const set = { type: 'array', 'x-kubernetes-list-type': 'set', items };
+    expect(lines({ set }, ['self.set == self.set'], { set: [item] })).toEqual([
+      expect.stringContaining('a rule was not evaluated (the server cannot compare'),
+    ]);
+  });
+
+  it('reads every line break in a literal as a newline', () => {
+    expect(lines({}, ["'''a\r\nb\rc''' == 'a\\nb\\nc'"], {})).toEqual([]);
+  });
+
+  it('sees neither the fields that the server prunes, nor a lack of those that it sets', () => {
+    const spec = ruled(object({ n: integer }), 'self == oldSelf', 'self.n > 1');
+    const { Widget, widget } = kindWith(ruled(object({ spec }), 'self == oldSelf'));
+    const metadata = { name: 'w', namespace: 'a', uid: 'u', resourceVersion: '1', generation: 1 };
+    const options = { cel, allowUnknown: true, previous: { ...widget({ n: 1 }), metadata } };
+    expect(validate(Widget, widget({ n: 1, pruned: 1 }), options)).toEqual([]);
+    expect(validate(Widget, widget({ n: 2 }), options)).toHaveLength(2);
+  });
+
+  it('compares an unchanged list once, however many of its items are ratcheted', () => {
+    const list = { type: 'array', items: ruled(object({ n: integer }), 'false') };
+    const items = (make: () => object) => ({ list: Array.from({ length: 200 }, make) });
+    const read = vi.fn(() => 1);
+    const old = items(() => Object.defineProperty({}, 'n', { enumerable: true, get: read }));
+    const spec = items(() => ({ n: 1 }));
+    expect(lines({ list }, [], spec, { previous: { spec: old } })).toEqual([]);
+    expect(read.mock.calls.length).toBeLessThan(2000);
   });
 
   it('that cannot be evaluated is printed once, unless the caller takes it', () => {
@@ -145,6 +188,24 @@ describe('a CEL rule', () => {
     expect(all[1]).toBe('spec: too short');
     expect(all).toHaveLength(4);
     expect(all.join()).not.toMatch(/hunter2|c3dv/i);
+  });
+
+  it('hides what only its neighbours show to be a secret', () => {
+    const saying = (schema: object, messageExpression: string) =>
+      ruled(schema, { rule: 'false', messageExpression });
+    const fields = {
+      args: { ...strings, items: saying(string, 'self') },
+      env: { type: 'array', items: saying(object({ name: string, value: string }), 'self.value') },
+    };
+    const spec = { args: ['--password', 'hunter2'], env: [{ name: 'API_KEY', value: 'hunter2' }] };
+    expect(
+      lines(fields, [{ rule: 'false', messageExpression: "self.args.join(' ')" }], spec),
+    ).toEqual([
+      'spec: --password (hidden)',
+      'spec.args[0]: --password',
+      'spec.args[1]: (hidden)',
+      'spec.env[0]: (hidden)',
+    ]);
   });
 });
 

@@ -1,7 +1,8 @@
-import { charge, fail } from '../evaluation.js';
+import { charge, evaluation, fail } from '../evaluation.js';
 import {
   compare,
   equals,
+  indexOfItems,
   int,
   isCelList,
   ItemIndex,
@@ -24,8 +25,9 @@ function paid(list: List): List {
 /** `+`. On a set it is a union, and on a map list the right side's items replace their namesakes. */
 function concatenate(left: List, right: List): List {
   const { schema } = left;
-  if (!schema?.listType) return [...paid(left), ...paid(right)];
-  const index = new ItemIndex(left, schema.keys);
+  if (!schema) return left.length === 0 ? right : [...paid(left), ...paid(right)];
+  if (!schema.listType) return Object.assign([...paid(left), ...paid(right)], { schema });
+  const index = indexOfItems(left);
   for (const item of paid(right)) {
     const at = index.indexOf(item);
     if (at === undefined) index.push(item);
@@ -45,15 +47,22 @@ function add(sum: Value, item: Value): Value {
 }
 
 function zeroOf({ schema }: List): Value {
+  if (!schema) evaluation.guessesType = true;
   if (schema?.items?.format === 'duration') return duration(0n);
   return schema?.items?.type === 'number' ? 0 : 0n;
+}
+
+/** To Kubernetes' library, the integers and the texts of a list of IntOrString are tied. */
+function compareItems(left: Value, right: Value): number {
+  const types = [typeof left, typeof right];
+  return types.includes('bigint') && types.includes('string') ? 0 : compare(left, right);
 }
 
 function extreme(name: string, sign: number): (list: List) => Value {
   return (list) =>
     list.length === 0
       ? fail(`${name} called on empty list`)
-      : paid(list).reduce((best, item) => (compare(item, best) === sign ? item : best));
+      : paid(list).reduce((best, item) => (compareItems(item, best) === sign ? item : best));
 }
 
 function flatten(list: List, depth: bigint): List {
@@ -91,7 +100,7 @@ const unwrap = (list: List): List =>
 export const lists: Library = {
   '+(list, list)': concatenate,
   'list.isSorted()': (list: List) =>
-    paid(list).every((item, at) => at === 0 || compare(list[at - 1] as Value, item) <= 0),
+    paid(list).every((item, at) => at === 0 || compareItems(list[at - 1] as Value, item) <= 0),
   'list.sum()': (list: List) => (list.length === 0 ? zeroOf(list) : paid(list).reduce(add)),
   'list.min()': extreme('min', -1),
   'list.max()': extreme('max', 1),

@@ -4,17 +4,19 @@ import { type Library, Opaque, order } from '../values.js';
 
 interface Amount {
   readonly nanos: bigint;
-  /**
-   * How Go holds it: as an int64 with or without decimal places, or as a big decimal. Only the
-   * first kind converts to an integer, so `1000m` and `1.5Gi` do not.
-   */
-  readonly form: 'whole' | 'fraction' | 'big';
+  /** Go holds it as digits times ten to this power, and makes no integer of `1000m`. */
+  readonly scale: number;
+  /** The digits are not an int64. Go makes no integer of those either, so none of `1.5Gi`. */
+  readonly isBig: boolean;
 }
 
 type Quantity = Opaque<Amount>;
 
 const nanosInOne = 10n ** 9n;
 const maxInt64 = 2n ** 63n - 1n;
+
+const isInt64 = (value: bigint): boolean => BigInt.asIntN(64, value) === value;
+const digitsOf = ({ nanos, scale }: Amount): bigint => nanos / 10n ** BigInt(scale + 9);
 
 const boxed = (amount: Amount): Quantity => new Opaque('quantity', amount, amount.nanos);
 
@@ -36,26 +38,33 @@ function parseAmount(text: string): Amount | undefined {
     binaryPower > 0
       ? fraction === '' && length + 3 * binaryPower <= 14
       : length <= 18 && exponent >= -9;
-  const form = !isSmall ? 'big' : exponent < 0 ? 'fraction' : 'whole';
   // Go reads a number without digits as zero, but not into a big decimal.
-  if (form === 'big' && !/^[+-]?\.?\d/.test(text)) return undefined;
-  return { nanos: digits < 0n ? -nanos : nanos, form };
+  if (!isSmall && !/^[+-]?\.?\d/.test(text)) return undefined;
+  const scale = isSmall ? exponent : nanos === maxInt64 * nanosInOne && binaryPower > 0 ? 0 : -9;
+  return { nanos: digits < 0n ? -nanos : nanos, scale, isBig: !isSmall };
 }
 
-function isInteger({ data: { nanos, form } }: Quantity): boolean {
-  const whole = nanos / nanosInOne;
-  return form === 'whole' && BigInt.asIntN(64, whole) === whole;
+function isInteger({ data: { nanos, scale, isBig } }: Quantity): boolean {
+  return !isBig && scale >= 0 && isInt64(nanos / nanosInOne);
+}
+
+/** Go multiplies two doubles, so that `700m` is a little more than 0.7. */
+function approximate({ data }: Quantity): number {
+  return Number(digitsOf(data)) * Number(`1e${data.scale}`);
 }
 
 function adding(sign: bigint): (left: Quantity, right: Quantity | bigint) => Quantity {
   return ({ data: left }, operand) => {
     const right: Amount =
-      typeof operand === 'bigint' ? { nanos: operand * nanosInOne, form: 'whole' } : operand.data;
-    const counted = [left, right].filter(({ nanos, form }) => nanos !== 0n || form === 'big');
-    const form = (['big', 'fraction'] as const).find((one) =>
-      counted.some((each) => each.form === one),
-    );
-    return boxed({ nanos: left.nanos + sign * right.nanos, form: form ?? 'whole' });
+      typeof operand === 'bigint'
+        ? { nanos: operand * nanosInOne, scale: 0, isBig: false }
+        : operand.data;
+    const nanos = left.nanos + sign * right.nanos;
+    const isBig = left.isBig || right.isBig;
+    if (!isBig && right.nanos === 0n) return boxed(left);
+    if (!isBig && left.nanos === 0n) return boxed({ ...right, nanos });
+    const sum = { nanos, scale: Math.min(left.scale, right.scale), isBig };
+    return boxed({ ...sum, isBig: isBig || !isInt64(digitsOf(sum)) });
   };
 }
 
@@ -88,7 +97,7 @@ export const quantities: Library = {
     isInteger(quantity)
       ? quantity.data.nanos / nanosInOne
       : fail('cannot convert value to integer'),
-  'quantity.asApproximateFloat()': ({ data }: Quantity) => Number(`${data.nanos}e-9`),
+  'quantity.asApproximateFloat()': approximate,
   'quantity.add(quantity)': adding(1n),
   'quantity.add(int)': adding(1n),
   'quantity.sub(quantity)': adding(-1n),

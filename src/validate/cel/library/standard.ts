@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { countCodePoints } from '../../formats.js';
-import { evaluation, fail } from '../evaluation.js';
+import { evaluation, fail, UnevaluatedError } from '../evaluation.js';
 import {
   BuiltMap,
   int,
@@ -15,6 +15,7 @@ import {
   uint,
   type Value,
 } from '../values.js';
+import { firstMoment } from './time.js';
 
 type Uint = Opaque<bigint>;
 
@@ -23,7 +24,11 @@ const integerOperators: Record<string, (left: bigint, right: bigint) => bigint> 
   '-': (left, right) => left - right,
   '*': (left, right) => left * right,
   '/': (left, right) => (right === 0n ? fail('division by zero') : left / right),
-  '%': (left, right) => (right === 0n ? fail('modulus by zero') : left % right),
+  // Go works out the quotient too, which may overflow.
+  '%': (left, right) => {
+    if (right === -1n) int(-left);
+    return right === 0n ? fail('modulus by zero') : left % right;
+  },
 };
 
 const integerArithmetic: Library = Object.fromEntries(
@@ -59,8 +64,10 @@ function truncate(value: number): bigint {
   return Number.isFinite(value) ? BigInt(Math.trunc(value)) : fail('integer overflow');
 }
 
-/** Go's `strconv.ParseFloat`, without its hexadecimal form. */
-function parseDouble(text: string): number {
+/** Go's `strconv.ParseFloat`. */
+function parseDouble(written: string): number {
+  if (/^[+-]?0x.*p/i.test(written)) throw new UnevaluatedError('it reads a hexadecimal double');
+  const text = written.replace(/(?<=\d)_(?=\d)/g, '');
   if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith('-') ? -Infinity : Infinity;
   if (/^nan$/i.test(text)) return NaN;
   const value = /^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text) ? Number(text) : NaN;
@@ -85,7 +92,8 @@ function isZero(value: Value): boolean {
   if (isCelList(value)) return value.length === 0 && !value.schema;
   if (value instanceof Uint8Array) return value.length === 0;
   if (value instanceof BuiltMap) return value.keys().length === 0;
-  return value instanceof Opaque ? value.type !== 'timestamp' && value.data === 0n : !value;
+  if (!(value instanceof Opaque)) return !value && !Number.isNaN(value);
+  return value.data === (value.type === 'timestamp' ? firstMoment : 0n);
 }
 
 /** CEL's own operators and conversions, and optionals. */

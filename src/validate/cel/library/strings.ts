@@ -9,7 +9,7 @@ import {
   labelValue,
   qualifiedName,
 } from '../../names.js';
-import { charge, fail } from '../evaluation.js';
+import { charge, fail, UnevaluatedError } from '../evaluation.js';
 import { type Library, type List, noOverload, Opaque, Optional } from '../values.js';
 import { formatString, quote } from './format-string.js';
 
@@ -22,21 +22,26 @@ function offsetOf(text: string, index: bigint): number {
   return index < 0n || offset > text.length ? fail('index out of range') : offset;
 }
 
-const indexAt = (text: string, offset: number): bigint =>
-  offset < 0 ? -1n : BigInt(countCodePoints(text.slice(0, offset)));
+/** A text that is about to be searched, which at worst compares all of `part` at each place. */
+function searched(text: string, part: string): string {
+  charge((text.length * part.length) / 200);
+  return text;
+}
 
-/** A search that starts past the end finds nothing, but for the empty string. */
-function searchFrom(method: 'indexOf' | 'lastIndexOf') {
-  return (text: string, part: string, from: bigint): bigint => {
-    const length = BigInt(countCodePoints(text));
-    if (from >= length) return part === '' ? length : -1n;
-    return indexAt(text, text[method](part, offsetOf(text, from)));
+/** A search that starts past the end finds nothing, and the empty string is found at any start. */
+function search(method: 'indexOf' | 'lastIndexOf') {
+  return (text: string, part: string, from?: bigint): bigint => {
+    if (from !== undefined && part === '') return from;
+    if (from !== undefined && from >= countCodePoints(text)) return -1n;
+    const start = from === undefined ? undefined : offsetOf(text, from);
+    const offset = searched(text, part)[method](part, start);
+    return offset < 0 ? -1n : BigInt(countCodePoints(text.slice(0, offset)));
   };
 }
 
 /** Go's `strings.SplitN`. */
 function split(text: string, separator: string, limit = -1n): string[] {
-  const parts = separator === '' ? Array.from(text) : text.split(separator);
+  const parts = separator === '' ? Array.from(text) : searched(text, separator).split(separator);
   charge(parts.length);
   if (limit < 0n || limit >= parts.length) return parts;
   const last = Number(limit) - 1;
@@ -77,8 +82,11 @@ function regexFor(source: string, text: string): RE2JS {
   try {
     regex = RE2JS.compile(source);
   } catch (error) {
-    if (error instanceof RE2JSSyntaxException) fail('invalid regular expression');
-    throw error;
+    if (!(error instanceof RE2JSSyntaxException)) throw error;
+    // Go allows this, and re2js does not.
+    if (error.getDescription() === 'duplicate capture group name')
+      throw new UnevaluatedError('two groups of its pattern have one name');
+    fail('invalid regular expression');
   }
   charge(10 * regex.programSize());
   if (regexes.size >= 1000) regexes.clear();
@@ -122,18 +130,17 @@ function namedFormat(name: string): Opaque<Format> | undefined {
 
 /** CEL's string functions and their extensions, and Kubernetes' regex and format libraries. */
 export const strings: Library = {
-  'string.contains(string)': (text: string, part: string) => text.includes(part),
+  'string.contains(string)': (text: string, part: string) => searched(text, part).includes(part),
   'string.startsWith(string)': (text: string, part: string) => text.startsWith(part),
   'string.endsWith(string)': (text: string, part: string) => text.endsWith(part),
   'string.charAt(int)': (text: string, index: bigint) => {
     const point = text.codePointAt(offsetOf(text, index));
     return point === undefined ? '' : String.fromCodePoint(point);
   },
-  'string.indexOf(string)': (text: string, part: string) => indexAt(text, text.indexOf(part)),
-  'string.indexOf(string, int)': searchFrom('indexOf'),
-  'string.lastIndexOf(string)': (text: string, part: string) =>
-    indexAt(text, text.lastIndexOf(part)),
-  'string.lastIndexOf(string, int)': searchFrom('lastIndexOf'),
+  'string.indexOf(string)': search('indexOf'),
+  'string.indexOf(string, int)': search('indexOf'),
+  'string.lastIndexOf(string)': search('lastIndexOf'),
+  'string.lastIndexOf(string, int)': search('lastIndexOf'),
   'string.lowerAscii()': (text: string) => text.replace(/[A-Z]+/g, (run) => run.toLowerCase()),
   'string.upperAscii()': (text: string) => text.replace(/[a-z]+/g, (run) => run.toUpperCase()),
   'string.replace(string, string)': replace,

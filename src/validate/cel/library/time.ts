@@ -1,5 +1,5 @@
 import { isDate } from '../../formats.js';
-import { charge, fail } from '../evaluation.js';
+import { charge, fail, UnevaluatedError } from '../evaluation.js';
 import { type Library, Opaque } from '../values.js';
 
 /** Nanoseconds: since 1970 for a timestamp. */
@@ -26,9 +26,12 @@ export class Timestamp extends Opaque<bigint> {
   }
 }
 
-/** From the year 1 to the year 9999. */
+/** The start of the year 1, which is Go's zero time. */
+export const firstMoment: bigint = -62_135_596_800n * second;
+
+/** What an expression works out must lie in the years 1 to 9999. A field's value need not. */
 function timestamp(nanos: bigint, offset = '+00:00'): Timestamp {
-  const isInRange = nanos >= -62_135_596_800n * second && nanos < 253_402_300_800n * second;
+  const isInRange = nanos >= firstMoment && nanos < 253_402_300_800n * second;
   return isInRange ? new Timestamp(nanos, offset) : fail('timestamp overflow');
 }
 
@@ -36,23 +39,26 @@ function floorDivide(nanos: bigint, unit: bigint): bigint {
   return nanos / unit - (nanos % unit < 0n ? 1n : 0n);
 }
 
-/** The minutes of an offset such as `-03:30`. */
-function offsetMinutes(offset: string): number {
-  const [hours = 0, minutes = 0] = offset.split(':').map((part) => Math.abs(Number(part)));
-  return (offset.startsWith('-') ? -1 : 1) * (hours * 60 + minutes);
+/** The seconds of an offset such as `-03:30`, or `-04:56:02` for a local mean time. */
+function offsetSeconds(offset: string): number {
+  const [hours = 0, minutes = 0, seconds = 0] = offset
+    .split(':')
+    .map((part) => Math.abs(Number(part)));
+  return (offset.startsWith('-') ? -1 : 1) * (hours * 3600 + minutes * 60 + seconds);
 }
 
-const rfc3339 = /^(.{10})T([01]?\d|2[0-3]):([0-5]\d):([0-5]\d)(?:[.,](\d+))?(?:Z|([+-]\d\d:\d\d))$/;
+const rfc3339 =
+  /^(.{10})T([01]?\d|2[0-3]):([0-5]\d):([0-5]\d)(?:[.,](\d+))?(?:Z|([+-](?:[01]\d|2[0-4]):(?:[0-5]\d|60)))$/;
 
-export function parseTimestamp(text: string): Time {
+export function parseTimestamp(text: string): Timestamp {
   charge(20);
   const [, date = '', hours, minutes, seconds, fraction = '', offset = '+00:00'] =
     rfc3339.exec(text) ?? [];
   if (!isDate(date)) fail('invalid timestamp');
   const clock =
-    (Number(hours) * 60 + Number(minutes) - offsetMinutes(offset)) * 60 + Number(seconds);
+    Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds) - offsetSeconds(offset);
   const nanos = BigInt(fraction.slice(0, 9).padEnd(9, '0'));
-  return timestamp(BigInt(Date.parse(date) + clock * 1000) * millisecond + nanos, offset);
+  return new Timestamp(BigInt(Date.parse(date) + clock * 1000) * millisecond + nanos, offset);
 }
 
 const goUnits = new Map(
@@ -83,7 +89,8 @@ function parseGoDuration(text: string): bigint | undefined {
     read += part.length;
   }
   if (read === 0 || read < unsigned.length) return undefined;
-  return text.startsWith('-') ? -nanos : nanos;
+  if (text.startsWith('-')) nanos = -nanos;
+  return BigInt.asIntN(64, nanos) === nanos ? nanos : undefined;
 }
 
 const wordUnits: readonly (readonly [RegExp, bigint])[] = [
@@ -122,9 +129,9 @@ function fractionOf(nanos: bigint): string {
 }
 
 export function formatTimestamp({ data, offset }: Timestamp): string {
-  const [seconds, minutes] = [floorDivide(data, second), offsetMinutes(offset)];
-  const whole = new Date((Number(seconds) + minutes * 60) * 1000).toISOString().slice(0, 19);
-  return whole + fractionOf(data - seconds * second) + (minutes === 0 ? 'Z' : offset);
+  const [seconds, shift] = [floorDivide(data, second), offsetSeconds(offset)];
+  const whole = new Date((Number(seconds) + shift) * 1000).toISOString().slice(0, 19);
+  return whole + fractionOf(data - seconds * second) + (shift === 0 ? 'Z' : offset);
 }
 
 export function formatDuration(nanos: bigint): string {
@@ -134,14 +141,15 @@ export function formatDuration(nanos: bigint): string {
 
 /** A zone's offset at a moment, in milliseconds. The zone is a name or an offset. */
 function zoneOffset(zone: string, moment: Date): number {
-  if (/^[+-]?\d+:\d+$/.test(zone)) return offsetMinutes(zone) * 60_000;
+  if (/^[+-]?\d+:\d+$/.test(zone)) return offsetSeconds(zone) * 1000;
+  if (zone === 'Local') throw new UnevaluatedError("it needs the server's time zone");
   charge(2000);
   try {
     const text = moment.toLocaleString('en-US', {
       timeZone: zone || 'UTC',
       timeZoneName: 'longOffset',
     });
-    return offsetMinutes(/GMT([+-]\d+:\d+)/.exec(text)?.[1] ?? '0') * 60_000;
+    return offsetSeconds(/GMT([+-][\d:]+)/.exec(text)?.[1] ?? '0') * 1000;
   } catch {
     return fail('unknown time zone');
   }
@@ -172,7 +180,10 @@ const calendar: Library = Object.fromEntries(
 
 /** CEL's timestamps and durations. */
 export const time: Library = {
-  'timestamp(string)': parseTimestamp,
+  'timestamp(string)': (text: string) => {
+    const { data, offset } = parseTimestamp(text);
+    return timestamp(data, offset);
+  },
   'timestamp(int)': (seconds: bigint) => timestamp(seconds * second),
   'duration(string)': (text: string) => duration(parseGoDuration(text) ?? fail('invalid duration')),
   'duration(int)': duration,
