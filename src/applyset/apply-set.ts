@@ -78,6 +78,19 @@ function throwFailures(reason: 'ApplyFailed' | 'DeleteFailed', result: ApplySetR
   throw new ApplySetError(reason, message, result);
 }
 
+/** Two runs with different inputs would prune each other's objects, so the earlier one gives way. */
+async function throwIfSuperseded(
+  set: Membership | undefined,
+  result: ApplySetResult,
+): Promise<void> {
+  if (!(await set?.isSuperseded())) return;
+  const outcome =
+    result.pruned.length > 0
+      ? 'while this one was pruning, and may lack what was pruned; run the one that you want again'
+      : 'in the meantime, so nothing was pruned';
+  throw new ApplySetError('Superseded', `Another run took over the set ${outcome}.`, result);
+}
+
 /** Waits for some of a result's objects: for applied ones to be ready, and pruned ones to be gone. */
 async function wait(
   session: Session,
@@ -170,6 +183,19 @@ function checkInput(objects: unknown, options: ApplySetOptions): void {
 /** Validating this many objects takes about as long as reading them, so both are done at once. */
 const overlapFrom = 100;
 
+/** The members' objects, from those that `readLive` has found. */
+function byMember(
+  members: readonly Member[],
+  found: ReadonlyMap<string, KubeObject>,
+): Map<Member, KubeObject> {
+  const live = new Map<Member, KubeObject>();
+  for (const member of members) {
+    const object = found.get(objectKey(member.target));
+    if (object) live.set(member, object);
+  }
+  return live;
+}
+
 /** Validates the input, and reads its objects and the set's record. */
 async function planAndRead(
   session: Session,
@@ -194,12 +220,7 @@ async function planAndRead(
       onAddressed: objects.length >= overlapFrom ? readEarly : undefined,
     });
     const [found] = await Promise.all([read(members.map(({ target }) => target)), set?.load()]);
-    const live = new Map<Member, KubeObject>();
-    for (const member of members) {
-      const object = found.get(objectKey(member.target));
-      if (object) live.set(member, object);
-    }
-    return { members, live };
+    return { members, live: byMember(members, found) };
   } finally {
     stop.abort();
   }
@@ -219,6 +240,7 @@ export async function applySet(
   const { members, live } = await planAndRead(session, objects, set, common);
   if (!options.adopt) set?.refuseOthersMembers(live);
 
+  const targets = members.map(({ target }) => target);
   const settings = {
     ...common,
     force: options.force ?? false,
@@ -226,7 +248,7 @@ export async function applySet(
     predecessorsOf: clientSideAppliers,
     isMember:
       set?.isMember ?? ((object: KubeObject) => !!entryOf(object, { manager: fieldManager })),
-    wanted: [...members.map(({ target }) => target), ...(set ? [set.parent] : [])],
+    wanted: [...targets, ...(set ? [set.parent] : [])],
   };
   const engine = new Engine(session, live, settings);
   const soFar = (): ApplySetResult => ({
@@ -238,14 +260,19 @@ export async function applySet(
     const home = members.find(({ target }) => objectKey(target) === `Namespace//${namespace}`);
     if (home && !live.has(home)) await engine.apply([home]);
     throwFailures('ApplyFailed', soFar());
-    await set.widen(members);
+    // An object that the other run has just pruned must not be skipped as unchanged.
+    if (await set.widen(members)) {
+      engine.live = byMember(members, await readLive(session, targets, common));
+    }
   }
   await engine.apply(members);
   const { results } = soFar();
   throwFailures('ApplyFailed', { results, pruned: [] });
 
   const unwanted = set && options.prune ? await listMembers(session, set, members, results) : [];
+  if (unwanted.length > 0) await throwIfSuperseded(set, { results, pruned: [] });
   const result = { results, pruned: await prune(session, unwanted, settings) };
+  if (result.pruned.length > 0) await throwIfSuperseded(set, result);
   throwFailures('DeleteFailed', result);
   if (options.prune) await set?.narrow(members);
   if (!options.wait || common.dryRun) return result;

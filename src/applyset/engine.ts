@@ -58,9 +58,10 @@ const isNew = (outcome?: ObjectOutcome): boolean =>
 
 /** Applies the members of one set in stages, and keeps what became of each. */
 export class Engine {
+  /** The members' objects as they are now, where they exist and could be read. */
+  live: ReadonlyMap<Member, KubeObject>;
   readonly #session: Session;
   readonly #options: EngineOptions;
-  readonly #live: ReadonlyMap<Member, KubeObject>;
   readonly #results = new Map<Member, ObjectResult>();
   /** For each CRD that members need: when it was found to be established. */
   readonly #established = new Map<Member, Promise<number>>();
@@ -68,10 +69,9 @@ export class Engine {
   #halted = false;
   #hasFailed = false;
 
-  /** @param live The members' objects as they are now, where they exist and could be read. */
   constructor(session: Session, live: ReadonlyMap<Member, KubeObject>, options: EngineOptions) {
     this.#session = session;
-    this.#live = live;
+    this.live = live;
     this.#options = options;
   }
 
@@ -146,7 +146,7 @@ export class Engine {
       return this.#imagine(member, 'created', 'its namespace is new');
     }
     const since = member.crd && !dryRun ? await this.#whenEstablished(member.crd) : 0;
-    const current = isNew(crdOutcome) ? undefined : this.#live.get(member);
+    const current = isNew(crdOutcome) ? undefined : this.live.get(member);
     for (;;) {
       try {
         return await this.#send(member, current);

@@ -20,6 +20,8 @@ const idLabel = 'applyset.kubernetes.io/id';
 const toolingAnnotation = 'applyset.kubernetes.io/tooling';
 const kindsAnnotation = 'applyset.kubernetes.io/contains-group-kinds';
 const namespacesAnnotation = 'applyset.kubernetes.io/additional-namespaces';
+/** Ours, beside the standard's: which objects the last run that prunes was given. */
+const inputAnnotation = 'kube-apply/input';
 const tool = 'kube-apply';
 /** The release that defined the format. */
 const tooling = `${tool}/v0.2.0`;
@@ -31,6 +33,8 @@ interface Reach {
 }
 
 const sorted = (names: readonly string[]): string[] => [...new Set(names)].filter(Boolean).sort();
+
+const hashOf = (text: string): string => createHash('sha256').update(text).digest('base64url');
 
 /** The parent is addressed without discovery, since every cluster has both kinds. */
 function parentKind(kind: string): Resource {
@@ -64,6 +68,7 @@ function appliers(object: KubeObject, label: string): string[] {
 export interface MembershipOptions extends BatchOptions {
   readonly namespace: string;
   readonly fieldManager: string;
+  readonly prune?: boolean | undefined;
 }
 
 /** A named set: its parent object, which records where members may be, and the members' label. */
@@ -75,13 +80,15 @@ export class Membership {
   #stored: KubeObject | undefined;
   /** Everyone who has applied the set. */
   #managers: string[] = [];
+  /** The hash of this run's objects, once it has claimed the right to prune. */
+  #input: string | undefined;
 
   constructor(session: Session, name: string, options: MembershipOptions) {
     this.#session = session;
     this.#options = options;
     this.parent = parentTarget(name, options.namespace);
     const identity = [this.parent.name, options.namespace, this.parent.resource.kind, ''].join('.');
-    this.#id = `applyset-${createHash('sha256').update(identity).digest('base64url')}-v1`;
+    this.#id = `applyset-${hashOf(identity)}-v1`;
   }
 
   /** The label of every member. */
@@ -161,6 +168,10 @@ export class Membership {
     return { kinds: read(kindsAnnotation), namespaces: read(namespacesAnnotation) };
   }
 
+  #recordedInput(): string | undefined {
+    return this.#stored?.metadata.annotations?.[inputAnnotation];
+  }
+
   #reachOf(members: readonly Member[], { kinds, namespaces }: Reach): Reach {
     const used = members.map(({ target }) => target.namespace ?? '');
     return {
@@ -173,7 +184,9 @@ export class Membership {
   async #record(reach: Reach): Promise<void> {
     const { fieldManager, signal, dryRun } = this.#options;
     const stored = this.#stored;
-    const isRecorded = JSON.stringify(reach) === JSON.stringify(this.#recorded());
+    const input = this.#input ?? this.#recordedInput();
+    const isRecorded =
+      input === this.#recordedInput() && JSON.stringify(reach) === JSON.stringify(this.#recorded());
     if (dryRun || (stored && isRecorded && appliers(stored, idLabel).includes(fieldManager)))
       return;
     const { resource, name, namespace } = this.parent;
@@ -186,6 +199,7 @@ export class Membership {
         [toolingAnnotation]: tooling,
         [kindsAnnotation]: reach.kinds.join(),
         [namespacesAnnotation]: reach.namespaces.join(),
+        [inputAnnotation]: input,
       },
     };
     const body = { apiVersion: resource.apiVersion, kind: resource.kind, metadata };
@@ -194,17 +208,34 @@ export class Membership {
     this.#stored = response.body as KubeObject;
   }
 
-  /** Adds the members' kinds and namespaces. It comes before they are applied, so a crash loses none. */
-  async widen(members: readonly Member[]): Promise<void> {
+  /**
+   * Adds the members' kinds and namespaces. It comes before they are applied, so a crash loses none.
+   * A run that prunes also records its input, which stops an earlier run from pruning.
+   *
+   * @returns Whether it took over from a run with another input, which may have pruned until now.
+   */
+  async widen(members: readonly Member[]): Promise<boolean> {
+    const { prune, dryRun } = this.#options;
+    if (prune && !dryRun) {
+      this.#input = hashOf(sorted(members.map(({ target }) => objectKey(target))).join('\n'));
+    }
     for (let attempt = 1; ; attempt++) {
       try {
+        const earlier = this.#recordedInput();
         await this.#record(this.#reachOf(members, this.#recorded()));
-        return;
+        return earlier !== undefined && earlier !== this.#recordedInput();
       } catch (error) {
         if (!isStaleVersion(error) || attempt >= 5) throw error;
       }
       await this.load();
     }
+  }
+
+  /** Whether a run with another input has begun to prune the set since `widen`, or it was deleted. */
+  async isSuperseded(): Promise<boolean> {
+    if (this.#input === undefined) return false;
+    const now = await findObject(this.#session, this.parent, this.#options);
+    return now?.metadata.annotations?.[inputAnnotation] !== this.#input;
   }
 
   /** Leaves only the members' kinds and namespaces. It comes after everything else is pruned. */

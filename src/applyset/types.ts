@@ -155,7 +155,7 @@ export interface ApplySetResult {
 export class ApplySetError extends KubeApplyError implements ApplySetResult {
   override readonly name = 'ApplySetError';
   /** The step that went wrong. Later steps were not taken. */
-  readonly reason: 'ApplyFailed' | 'DeleteFailed' | 'NotReady' | 'WaitTimedOut';
+  readonly reason: 'ApplyFailed' | 'Superseded' | 'DeleteFailed' | 'NotReady' | 'WaitTimedOut';
   /** Private, since loggers print an error's fields, and the objects may be Secrets. */
   readonly #result: ApplySetResult;
 

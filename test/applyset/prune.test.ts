@@ -1,7 +1,13 @@
+import { setImmediate } from 'node:timers/promises';
 import fc from 'fast-check';
 import { ConfigMap, Secret, ServiceAccount } from 'kube-apply/v1.34/core/v1';
 import { expect, test } from 'vitest';
-import { DeletionRefusedError, type Middleware, OwnershipError } from '../../src/index.js';
+import {
+  type ApplySetError,
+  DeletionRefusedError,
+  type Middleware,
+  OwnershipError,
+} from '../../src/index.js';
 import { fakeCluster } from '../../src/testing/index.js';
 import { createNamespace, describeCluster, uniqueName } from '../support/cluster.js';
 import { testCrd } from '../support/crd.js';
@@ -41,6 +47,7 @@ describeCluster('pruning', () => {
       'applyset.kubernetes.io/tooling': 'kube-apply/v0.2.0',
       'applyset.kubernetes.io/contains-group-kinds': 'ConfigMap,Deployment.apps,ServiceAccount',
       'applyset.kubernetes.io/additional-namespaces': other,
+      'kube-apply/input': expect.stringMatching(/^[\w-]{43}$/),
     });
     // Without `prune`, nothing is deleted or forgotten.
     expect(outcomes(await client.applySet([configMap('a')], { name: 'shop' }))).toEqual([
@@ -111,6 +118,22 @@ describeCluster('pruning', () => {
       'ConfigMap/touched deleted',
     ]);
     expect(await names('configmaps')).toEqual(['a', 'released', 'replaced']);
+  });
+
+  test('is left to the later of two runs that overlap', async () => {
+    const later = await setUp();
+    const input = (name: string) => [configMap('both'), configMap(name)];
+    let overtaking: Promise<unknown> | undefined;
+    const overtake: Middleware = async (request, next) => {
+      const isListing = request.path.includes('labelSelector');
+      if (isListing) await (overtaking ??= later.client.applySet(input('new'), shop));
+      return next(request);
+    };
+    const { client } = await setUp({ namespace: later.namespace, middleware: [overtake] });
+    const { reason, message, pruned } = await failureOf(client.applySet(input('old'), shop));
+    expect([reason, pruned]).toEqual(['Superseded', []]);
+    expect(message).toContain('nothing was pruned');
+    expect(await later.names('configmaps')).toEqual(['both', 'new']);
   });
 
   test('keeps an object that has only changed its API version or group', async () => {
@@ -359,4 +382,43 @@ test('after runs that crash at any request, the next one leaves exactly its inpu
     },
   );
   await fc.assert(property, { seed: 3659, numRuns: 80 });
+});
+
+test('two runs at once lose objects only if one says that it was pruning meanwhile', async () => {
+  const names = ['a', 'b', 'c', 'd'];
+  const input = fc.subarray(names, { minLength: 1 });
+  /** Whose request goes next, in bursts. */
+  const order = fc
+    .array(fc.tuple(fc.nat(1), fc.integer({ min: 1, max: 9 })), { maxLength: 8 })
+    .map((bursts) => bursts.flatMap(([run, length]) => Array<number>(length).fill(run)));
+  const property = fc.asyncProperty(input, input, input, order, async (first, x, y, turns) => {
+    const cluster = fakeCluster([ConfigMap, Secret]);
+    const apply = (wanted: string[], ...middleware: Middleware[]) =>
+      cluster.client({ fieldManager: 'shop', middleware }).applySet(
+        wanted.map((name) => configMap(name)),
+        shop,
+      );
+    await apply(first);
+    const waiting: (() => void)[][] = [[], []];
+    const ends = new Map<string[], unknown>();
+    for (const [run, wanted] of [x, y].entries()) {
+      const inTurn: Middleware = async (request, next) => {
+        await new Promise<void>((resolve) => waiting[run]!.push(resolve));
+        return next(request);
+      };
+      const end = (outcome: unknown) => ends.set(wanted, outcome);
+      void apply(wanted, inTurn).then(end, end);
+    }
+    for (let step = 0; ends.size < 2; step++) {
+      waiting[turns[step] ?? step % 2]!.shift()?.();
+      await setImmediate();
+    }
+    const failures = [...ends.values()].filter((end) => end instanceof Error) as ApplySetError[];
+    for (const failure of failures) expect(failure.reason).toBe('Superseded');
+    if (failures.some(({ pruned }) => pruned.length > 0)) return;
+    const stored = cluster.objects(ConfigMap).map(({ metadata }) => metadata.name);
+    const succeeded = [x, y].filter((wanted) => !(ends.get(wanted) instanceof Error));
+    expect(succeeded.some((wanted) => wanted.every((name) => stored.includes(name)))).toBe(true);
+  });
+  await fc.assert(property, { seed: 3659, numRuns: 120 });
 });
