@@ -7,7 +7,6 @@ import {
   SetValidationError,
 } from '../applyset/types.js';
 import { formatIssue } from '../internal/errors.js';
-import { formatJson } from '../internal/exact-json.js';
 import { formatPlace } from '../manifest/manifest-error.js';
 import type { ManifestDocument } from '../manifest/parse-documents.js';
 import { entryOf } from '../ownership/applier.js';
@@ -19,6 +18,7 @@ import { shorten } from '../validate/wording.js';
 import {
   type Colour,
   counted,
+  formatterFor,
   isInteractive,
   objectLabel,
   print,
@@ -170,9 +170,7 @@ export class Report {
     if (!output || output === 'name' || items.length === 0) return;
     const value =
       results.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', metadata: {}, items };
-    const format =
-      output === 'json' ? formatJson : (await import('../manifest/format-yaml.js')).formatYaml;
-    printData(format(value));
+    printData((await formatterFor(output))(value));
   }
 
   /** There is no conflict to show that kubectl still holds the fields that the files have dropped. */

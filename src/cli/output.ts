@@ -68,6 +68,13 @@ export function printData(text: string): void {
   write(process.stdout, text);
 }
 
+/** What writes a value as `-o` asks. */
+export async function formatterFor(output: 'yaml' | 'json'): Promise<(value: unknown) => string> {
+  return output === 'json'
+    ? (await import('../internal/exact-json.js')).formatJson
+    : (await import('../manifest/format-yaml.js')).formatYaml;
+}
+
 /** Writes a line of progress, or a summary, to stderr. */
 export function printNote(line: string): void {
   write(process.stderr, `${printable(line)}\n`);

@@ -1,12 +1,10 @@
 import { matchKinds } from '../client/discovery/kind-names.js';
-import { formatJson } from '../internal/exact-json.js';
 import { equalJson, isList, type JsonObject } from '../internal/json.js';
-import { formatYaml } from '../manifest/format-yaml.js';
 import { type ManifestDocument, parseDocuments } from '../manifest/parse-documents.js';
 import { readText, sourceName } from '../manifest/read-documents.js';
 import { patchObject } from '../patch/patch-object.js';
 import { type Identity, identityOf, kindLookup } from './kind-lookup.js';
-import { objectLabel, printData, printNote } from './output.js';
+import { formatterFor, objectLabel, printData, printNote } from './output.js';
 import { formOf, type ObjectName, type PatchFlags, readPatchBody } from './patch-input.js';
 
 /** The common short names, which otherwise only a cluster knows. */
@@ -112,7 +110,7 @@ export async function patchFile(
 
   const isUnchanged = equalJson(patched, chosen.value);
   const { text, range, format, root, path } = chosen.origin;
-  const write = (flags.output ?? format) === 'json' ? formatJson : formatYaml;
+  const write = await formatterFor(flags.output ?? format);
   if (flags.output) {
     const values = documents.map((each) => (each === chosen ? patched : each.value));
     printData(values.map((value) => write(value)).join(flags.output === 'yaml' ? '---\n' : ''));

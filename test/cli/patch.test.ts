@@ -3,13 +3,15 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { CustomResourceDefinition } from 'kube-apply/v1.34/apiextensions.k8s.io/v1';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
-import { Secret } from 'kube-apply/v1.34/core/v1';
-import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { runProgram } from '../../src/cli/program.js';
 import { parseDocuments } from '../../src/manifest/parse-documents.js';
 import { installWidgets, useLive } from '../patch/live.js';
 import { addProperty, deployment, specProperties, widgetCrd } from '../patch/samples.js';
 import { describeCluster, sharedServer } from '../support/cluster.js';
+import { startFaultProxy } from '../support/fault-proxy.js';
+import { kubeconfigOf } from '../support/mock-server.js';
 import { runCli } from '../support/run-cli.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'kube-apply-patch-'));
@@ -172,6 +174,29 @@ describeCluster('kube-apply patch', () => {
     expect(await run(...two, '--dry-run')).toBe('deployment.apps/web unchanged (server dry run)\n');
     const json = [{ op: 'replace', path: '/spec/replicas', value: 2 }];
     expect(await run('-p', json, '--subresource', 'scale')).toBe('deployment.apps/web unchanged\n');
+  });
+
+  test("does not report another's write as its own, nor fail on an object that never rests", async () => {
+    const ref = { name: 'busy' };
+    await live.other.create(ConfigMap, { metadata: ref, data: { a: '1' } });
+    const proxy = await startFaultProxy(sharedServer().access);
+    onTestFinished(() => proxy.close());
+    let [writes, limit] = [0, 1];
+    // A second writer comes between the server's answer to a read and its arrival.
+    proxy.delay = (request) => {
+      if (request.method === 'GET' && request.url.pathname.endsWith('/busy') && writes < limit) {
+        const merge = { data: { count: String(++writes) } };
+        void live.other.patch(ConfigMap, ref, { merge }).then(proxy.hold((one) => one === request));
+      }
+      return 0;
+    };
+    const config = file('proxied', kubeconfigOf({ server: proxy.server }, {}));
+    const set = (a: string) =>
+      patch('cm/busy', '-p', { data: { a } }, '--kubeconfig', config, '-n', live.namespace);
+    expect((await set('1')).stdout).toBe('configmap/busy unchanged\n');
+    limit = Infinity;
+    expect(await set('2')).toEqual({ code: 0, stdout: 'configmap/busy configured\n', stderr: '' });
+    expect((await live.other.get(ConfigMap, ref)).data?.a).toBe('2');
   });
 
   test('refuses an operation given as a merge patch', async () => {
