@@ -54,6 +54,22 @@ function readMachineAuthorities(): string[] {
   return [...new Map(blocks.map((block) => [block.replace(/\s/g, ''), block])).values()];
 }
 
+/** Parsing the machine's authorities takes tens of milliseconds, and each download needs them. */
+let machineTrust: { readonly sources: string; readonly context: Tls.SecureContext } | undefined;
+
+function createContext(ca: string[], { cert, key }: TlsFiles = {}): Tls.SecureContext {
+  return tls.createSecureContext({ ca, cert, key, allowPartialTrustChain: true });
+}
+
+function machineContext(): Tls.SecureContext {
+  const { SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS } = process.env;
+  const sources = JSON.stringify([SSL_CERT_FILE, SSL_CERT_DIR, NODE_EXTRA_CA_CERTS]);
+  if (machineTrust?.sources !== sources) {
+    machineTrust = { sources, context: createContext(readMachineAuthorities()) };
+  }
+  return machineTrust.context;
+}
+
 /**
  * As in Go, every authority is trusted as it is, even an intermediate or the server's own certificate.
  *
@@ -61,13 +77,12 @@ function readMachineAuthorities(): string[] {
  *   that is not verified.
  */
 export function secureContextFor(
-  { ca, cert, key }: TlsFiles,
+  files: TlsFiles,
   trust: 'either' | 'both' | 'none',
 ): Tls.SecureContext {
-  const authorities = ca === undefined ? [] : [ca];
-  if (trust === 'both' || (trust === 'either' && ca === undefined)) {
-    authorities.push(...readMachineAuthorities());
-  }
-  const options = { ca: authorities, cert, key, allowPartialTrustChain: true };
-  return tls.createSecureContext(options);
+  const given = files.ca === undefined ? [] : [files.ca];
+  const trustsMachine = trust === 'both' || (trust === 'either' && files.ca === undefined);
+  if (!trustsMachine) return createContext(given, files);
+  if (files.ca === undefined && files.cert === undefined) return machineContext();
+  return createContext([...given, ...readMachineAuthorities()], files);
 }

@@ -16,11 +16,19 @@ export interface PooledRequestOptions extends RequestOptions {
   readonly dialing?: { attempt?: AbortController };
 }
 
-function dialerFor(route: Route, credentials: Credentials, alwaysTunnel: boolean): Dialer {
-  // Node passes over what is not PEM, and every connection then fails for no plain reason.
-  if (credentials.ca !== undefined && !credentials.ca.includes('-----BEGIN')) {
-    throw new CredentialsError('The certificate authority must be PEM text, not a path or base64.');
+/** Node passes over what is empty or not PEM, and would then trust nobody, or go as anonymous. */
+function checkPem({ ca, cert, key }: Credentials): void {
+  const parts = { 'certificate authority': ca, 'client certificate': cert, 'client key': key };
+  for (const [what, pem] of Object.entries(parts)) {
+    if (pem === undefined || (pem.includes('-----BEGIN') && pem.includes('-----END'))) continue;
+    throw new CredentialsError(
+      `The ${what} must be whole PEM text; it is empty, cut short, a path or base64.`,
+    );
   }
+}
+
+function dialerFor(route: Route, credentials: Credentials, alwaysTunnel: boolean): Dialer {
+  checkPem(credentials);
   if (credentials.ca && !route.verify && route.url.protocol === 'https:') {
     throw new CredentialsError(
       'A certificate authority cannot be combined with insecure-skip-tls-verify; remove one.',

@@ -1,4 +1,4 @@
-import { isObject, type JsonObject } from '../internal/json.js';
+import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { redactorFor, redactStatus } from '../internal/redact.js';
 import { http } from '../network/node-http.js';
 import { ApiError, type ApiStatus, ConflictError } from './errors.js';
@@ -7,10 +7,22 @@ import { type ApiRequest, describeRequest } from './request.js';
 /** A proxy's error page is of no use past its first lines. */
 const maxPlainText = 500;
 
+/** A gateway or an aggregated API may call something a Status that has another shape. */
+function isStatus(body: unknown): body is JsonObject {
+  if (!isObject(body) || body.kind !== 'Status') return false;
+  const hasTexts = (part: unknown): boolean =>
+    isObject(part) &&
+    [part.reason, part.message, part.field].every(
+      (text) => text === undefined || typeof text === 'string',
+    );
+  const causes = (isObject(body.details) ? body.details.causes : undefined) ?? [];
+  return hasTexts(body) && isList(causes) && causes.every(hasTexts);
+}
+
 function parseStatus(text: string): JsonObject | undefined {
   try {
     const body: unknown = JSON.parse(text);
-    return isObject(body) && body.kind === 'Status' ? body : undefined;
+    return isStatus(body) ? body : undefined;
   } catch {
     return undefined;
   }

@@ -48,9 +48,7 @@ export function retryDelay(
   error: unknown,
   attempt: number,
 ): number | undefined {
-  if (!mayRetry(request, error)) return undefined;
-  const seconds = error instanceof ApiError ? error.status.details?.retryAfterSeconds : undefined;
-  return (seconds ?? 0) * 1000 + backoffDelay(attempt, limits);
+  return mayRetry(request, error) ? retryAfterMs(error) + backoffDelay(attempt, limits) : undefined;
 }
 
 /** Whether the server can no longer tell the changes since a resourceVersion. */
@@ -64,8 +62,7 @@ export function isExpired(error: unknown): boolean {
 /** Whether a failure will last until someone acts, as a 403, a 404 or a bad certificate does. */
 export function isPermanent(error: unknown): boolean {
   if (error instanceof ApiError) return error.code < 500 && ![408, 410, 429].includes(error.code);
-  if (!(error instanceof ConnectionError)) return true;
-  return retryDelay({ method: 'GET', target: '/' }, error, 0) === undefined;
+  return !(error instanceof ConnectionError && passingFaults.has(error.code));
 }
 
 /** How long the server asked to be left alone. */

@@ -81,6 +81,30 @@ describe('rotation', () => {
     }
     expect(seen.map(({ peer }) => peer)).toEqual(['first', 'first', 'second']);
   });
+
+  it.each([
+    ['cert', 0],
+    ['key', 0],
+    ['ca', 0],
+    ['ca', 100],
+  ] as const)('keeps its identity while the file %s is cut to %i bytes', async (part, length) => {
+    const { access, seen } = await mockServer();
+    const files = tempFiles();
+    const pems = { ...certificate('me'), ca: access.ca };
+    for (const [name, pem] of Object.entries(pems)) files.write(name, pem);
+    const open = () =>
+      fromFile(
+        { server: access.server, 'certificate-authority': 'ca' },
+        { 'client-certificate': 'cert', 'client-key': 'key' },
+        files,
+      );
+    const client = await open();
+    files.write(part, pems[part].slice(0, length));
+    skipMinutes(2);
+    await client.get(ConfigMap, ref);
+    expect(seen[0]!.peer).toBe('me');
+    await expect(open()).rejects.toThrow('must be whole PEM text');
+  });
 });
 
 describe('in a Pod', () => {
@@ -232,6 +256,23 @@ describe('exec plugins', () => {
     await expect(run).rejects.toThrow('no answer within 5 minutes');
   });
 
+  it('is not waited for after the signal, when it has left its output open', async () => {
+    const started = tempFiles().write('started', '');
+    // The child that it leaves behind notes that the plugin has gone, and ends with the output.
+    const orphan = `process.stdin.resume().on('end', () => {
+      fs.writeFileSync(${JSON.stringify(started)}, 'x');
+      setInterval(() => fs.writeSync(1, ' '), 50);
+    }); process.on('uncaughtException', () => process.exit())`;
+    const { exec } =
+      script(`child_process.spawn(process.execPath, ['-e', ${JSON.stringify(orphan)}],
+      { stdio: ['pipe', 'inherit', 'ignore'] }); process.exit()`);
+    const stop = new AbortController();
+    const run = runExecPlugin(exec, {}, stop.signal);
+    await vi.waitUntil(() => readFileSync(started, 'utf8'), 60_000);
+    stop.abort();
+    await expect(run).rejects.toThrow('failed');
+  });
+
   it('is stopped by the signal', async () => {
     const config = kubeconfigOf((await mockServer()).cluster, script('setTimeout(() => {}, 1e6)'));
     const options = {
@@ -337,6 +378,37 @@ describe('kubeconfigs', () => {
       await expect(connected(options)).rejects.toThrow('impersonate:');
     },
   );
+
+  it.each([{ user: undefined, groups: [] }, { extra: {} }])(
+    'refuses to impersonate %j too',
+    async (impersonate) => {
+      await expect(connected({ server: 'https://127.0.0.1:1', impersonate })).rejects.toThrow(
+        'name a user',
+      );
+    },
+  );
+
+  it('reads the files that one names with a byte order mark and CRLF, and names UTF-16', async () => {
+    const { access, seen } = await mockServer();
+    const files = tempFiles();
+    const texts = { ...certificate('me'), ca: access.ca, token: 't\n' };
+    const save = (name: string, text: string, encoding: BufferEncoding) =>
+      writeFileSync(files.write(name, ''), `\ufeff${text.replaceAll('\n', '\r\n')}`, encoding);
+    const open = () =>
+      fromFile(
+        { server: access.server, 'certificate-authority': 'ca' },
+        { 'client-certificate': 'cert', 'client-key': 'key', tokenFile: 'token' },
+        files,
+      );
+    for (const [name, text] of Object.entries(texts)) save(name, text, 'utf8');
+    await (await open()).get(ConfigMap, ref);
+    expect([seen[0]!.peer, seen[0]!.request.headers.authorization]).toEqual(['me', 'Bearer t']);
+    for (const [name, text] of Object.entries(texts)) {
+      save(name, text, 'utf16le');
+      await expect(open()).rejects.toThrow(`${name} is UTF-16 or binary`);
+      save(name, text, 'utf8');
+    }
+  });
 
   it('does not quote a file that does not parse', async () => {
     const kubeconfigPath = tempFiles().write('config', 'users:\n- user: {token: hush\n- b: [');

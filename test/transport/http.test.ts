@@ -255,6 +255,20 @@ describe('redirects', () => {
   });
 });
 
+it.each([
+  { message: null, reason: '' },
+  { message: { text: 'no' }, details: { causes: {} } },
+  { details: { causes: [null] } },
+])("reads a gateway's Status with %j as an ApiError", async (parts) => {
+  const body = JSON.stringify({ kind: 'Status', ...parts });
+  const { access } = await mockServer((response) => response.writeHead(403).end(body));
+  await expect((await connected(access)).get(ConfigMap, ref)).rejects.toMatchObject({
+    name: 'ApiError',
+    code: 403,
+    reason: 'Forbidden',
+  });
+});
+
 describe('warnings', () => {
   it('reads them as UTF-8', async () => {
     const warning = Buffer.from('299 - "größe"').toString('latin1');
@@ -278,6 +292,18 @@ describe('warnings', () => {
 });
 
 describe('fetchUrl', () => {
+  it("reads the machine's authorities once, and again when other ones are named", async () => {
+    const { access } = await mockServer();
+    const { write } = tempFiles();
+    const fetched = async () => text((await fetchUrl(access.server)).body);
+    vi.stubEnv('SSL_CERT_FILE', write('ca', access.ca));
+    await fetched();
+    write('ca', '');
+    expect(await fetched()).toBe('{}');
+    vi.stubEnv('SSL_CERT_FILE', write('other', ''));
+    await expect(fetched()).rejects.toThrow('certificate');
+  });
+
   it('goes through HTTPS_PROXY, follows a redirect without the login, and unpacks gzip', async () => {
     const identity = certificate('files', 'DNS:a.test,DNS:b.test');
     const { port, seen } = await mockServer(

@@ -14,7 +14,7 @@ export const inAnHour = Math.floor(Date.now() / 1000) + 3600;
  * subject `1`, and so on.
  */
 export async function startIssuer({ secretIn = 'header', rotates = true } = {}) {
-  const state = { generation: 0, grants: [] as string[] };
+  const state = { generation: 0, grants: [] as string[], onGrant: (): void => undefined };
   const { access } = await mockServer((response, { request, body }) => {
     const answer = (status: number, json: object) =>
       response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(json));
@@ -30,6 +30,7 @@ export async function startIssuer({ secretIn = 'header', rotates = true } = {}) 
     if (form.refresh_token !== `refresh-${rotates ? state.generation : 0}`) {
       return answer(400, { error: 'invalid_grant', error_description: `no ${form.refresh_token}` });
     }
+    state.onGrant();
     const next = ++state.generation;
     return answer(200, {
       access_token: 'unused',

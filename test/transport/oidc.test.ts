@@ -144,3 +144,14 @@ it('refreshes the tokens of a KubeConfig in place', async () => {
   expect(lastToken()).toBe(first);
   expect(kubeConfig.getCurrentUser()!.authProvider.config['refresh-token']).toBe('refresh-1');
 });
+
+it('gives a KubeConfig the rotated token, even if connect is cancelled meanwhile', async () => {
+  const { config, issuer } = await loggedIn();
+  const kubeConfig = new KubeConfig();
+  kubeConfig.loadFromString(JSON.stringify(config));
+  const stop = new AbortController();
+  issuer.state.onGrant = () => stop.abort();
+  await expect(connected({ kubeConfig, signal: stop.signal })).rejects.toThrow('aborted');
+  const settings = kubeConfig.getCurrentUser()!.authProvider.config;
+  await expect.poll(() => settings['refresh-token'], { timeout: 10_000 }).toBe('refresh-1');
+});

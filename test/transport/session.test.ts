@@ -216,7 +216,7 @@ it.each([
   [{ token: 't' }, 'token: needs server'],
   [{ server: '' }, 'server: must not be empty'],
   [{ server: 'https://127.0.0.1:1', context: 'x' }, 'cannot be combined'],
-  [{ server: 'https://127.0.0.1:1', ca: '/ca.crt' }, 'must be PEM'],
+  [{ server: 'https://127.0.0.1:1', ca: '/ca.crt' }, 'must be whole PEM'],
   [{ server: 'https://127.0.0.1:1', token: 'a\nb' }, 'no header may hold'],
   [{ server: 'http://127.0.0.1:1', proxyUrl: 'http://127.0.0.1:1', token: 't' }, 'plain HTTP'],
   [{ timeoutMs: 0 }, 'timeoutMs'],

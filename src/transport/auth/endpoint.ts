@@ -40,7 +40,9 @@ export async function readCredentialBytes(path: string, what: string): Promise<B
 }
 
 export async function readCredentialFile(path: string, what: string): Promise<string> {
-  return (await readCredentialBytes(path, what)).toString();
+  const bytes = await readCredentialBytes(path, what);
+  if (!bytes.includes(0)) return bytes.toString();
+  throw new CredentialsError(`The ${what} ${path} is UTF-16 or binary; save it as UTF-8 text.`);
 }
 
 /** An empty file is an error, since the request would otherwise go out as anonymous. */

@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
+import { abortable } from '../../internal/abort.js';
 import { CredentialsError } from '../errors.js';
 import { bearer, type Credentials } from './endpoint.js';
 import { findCommand } from './find-command.js';
@@ -85,7 +86,11 @@ async function run(
     child.stdout.destroy(new Error(`no answer within ${timeoutMs / 60_000} minutes`));
   }, timeoutMs);
   try {
-    const [output] = await Promise.all([text(child.stdout), once(child, 'exit')]);
+    // A process that the plugin has left behind may hold its output open, out of the signal's reach.
+    const [output] = await abortable(
+      Promise.all([text(child.stdout), once(child, 'exit')]),
+      signal,
+    );
     if (child.exitCode !== 0)
       throw new Error(`exit status ${child.exitCode ?? child.signalCode ?? ''}`);
     return output;

@@ -36,15 +36,15 @@ function escapeExtraKey(key: string): string {
 
 /** The headers for what the options give, and else for what the kubeconfig does. */
 export function impersonationHeaders(
-  given: Impersonation = {},
+  given: Impersonation | undefined,
   configured: Impersonation = {},
 ): Record<string, string[]> {
-  const user = given.user ?? configured.user;
-  const extra = Object.entries({ ...configured.extra, ...given.extra });
+  const user = given?.user ?? configured.user;
+  const extra = Object.entries({ ...configured.extra, ...given?.extra });
   const parts = [
     ['user', user],
-    ['uid', given.uid ?? configured.uid],
-    ['group', given.groups ?? configured.groups],
+    ['uid', given?.uid ?? configured.uid],
+    ['group', given?.groups ?? configured.groups],
     ...extra.map(([key, values]) => [`extra-${escapeExtraKey(key)}`, values] as const),
   ] as const;
   const headers: Record<string, string[]> = {};
@@ -53,7 +53,7 @@ export function impersonationHeaders(
     const values = [value ?? []].flat().map((item) => Buffer.from(item).toString('latin1'));
     if (values.length > 0) headers[`impersonate-${name}`] = values;
   }
-  if (!user && Object.keys(headers).length > 0) {
+  if (!user && (given || Object.keys(headers).length > 0)) {
     throw new CredentialsError('To impersonate groups, a uid or extras, name a user too ("as").');
   }
   return headers;

@@ -110,7 +110,10 @@ async function refresh(settings: OidcSettings): Promise<OidcTokens> {
 const refreshes = new Map<string | undefined, Promise<OidcTokens>>();
 
 /** It runs on when the client closes, so that a rotated refresh token is not lost. */
-function refreshOnce(settings: OidcSettings, store: TokenStore | undefined): Promise<OidcTokens> {
+async function refreshInPlace(
+  settings: OidcSettings,
+  store: TokenStore | undefined,
+): Promise<void> {
   const key = settings['refresh-token'];
   const running =
     refreshes.get(key) ??
@@ -121,7 +124,7 @@ function refreshOnce(settings: OidcSettings, store: TokenStore | undefined): Pro
       })
       .finally(() => refreshes.delete(key));
   refreshes.set(key, running);
-  return running;
+  Object.assign(settings, await running);
 }
 
 /** The ID token of an OIDC user, refreshed as kubectl does if it has expired. */
@@ -133,7 +136,7 @@ export async function oidcCredentials(
   const isValid = (): boolean => Date.now() < renewAtOf(settings['id-token']);
   if (!isValid()) Object.assign(settings, await store?.readNewer());
   try {
-    if (!isValid()) Object.assign(settings, await abortable(refreshOnce(settings, store), signal));
+    if (!isValid()) await abortable(refreshInPlace(settings, store), signal);
   } catch (error) {
     // Another program may have used the refresh token at the same moment.
     Object.assign(settings, await store?.readNewer());
