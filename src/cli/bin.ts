@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+import { cacheCompiledCode } from './compile-cache.js';
 import { runProgram } from './program.js';
 
 // A reader such as `head` may leave early. The command still finishes, so that an apply is never
@@ -9,4 +10,5 @@ for (const stream of [process.stdout, process.stderr]) {
   });
 }
 
+cacheCompiledCode();
 await runProgram(process.argv.slice(2));

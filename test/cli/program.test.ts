@@ -1,9 +1,14 @@
+import { execFile } from 'node:child_process';
 import { once } from 'node:events';
-import { readFile } from 'node:fs/promises';
+import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { build } from 'esbuild';
 import { describe, expect, test } from 'vitest';
+import { condaPrograms } from '../../src/testing/api-server/programs.js';
 import { runCli, spawnCli } from '../support/run-cli.js';
 
 const root = new URL('../../', import.meta.url);
@@ -37,6 +42,22 @@ describe.concurrent('kube-apply', () => {
     child.stdout.destroy();
     const [stderr, [code]] = await Promise.all([text(child.stderr), once(child, 'close')]);
     expect({ code, stderr }).toEqual({ code: 1, stderr: '2000 objects checked: 4000 faults\n' });
+  });
+
+  test("keeps compiled code in the user's own folder on Node 24", async ({
+    skip,
+    onTestFinished,
+  }) => {
+    const bin = condaPrograms('nodejs=24');
+    if (!bin) return skip('Node 24 comes from micromamba or conda.');
+    const HOME = await mkdtemp(join(tmpdir(), 'kube-apply-home-'));
+    onTestFinished(() => rm(HOME, { recursive: true }));
+    const args = ['--import', 'tsx', 'src/cli/bin.ts', 'validate', '-'];
+    const run = promisify(execFile)(join(bin, 'node'), args, { cwd: root, env: { HOME } });
+    run.child.stdin!.end('{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}');
+    await run;
+    const cached = await readdir(join(HOME, '.cache/kube-apply/compiled'), { recursive: true });
+    expect(cached.length).toBeGreaterThan(1);
   });
 
   test('loads no package but commander before a command runs', async () => {
