@@ -29,6 +29,8 @@ export class GarbageCollector {
   readonly #state: ClusterState;
   /** By the uid of their owner. */
   readonly #dependents = new Map<string, Map<string, AnyObject>>();
+  /** The uids of the objects that have waited for their dependents. The real one never forgets. */
+  readonly #waited = new Set<string | undefined>();
 
   constructor(state: ClusterState) {
     this.#state = state;
@@ -45,10 +47,10 @@ export class GarbageCollector {
     if (after && leaving) this.#finishForeground(this.#find(after, after.metadata));
 
     if (equalJson(referencesOf(before), referencesOf(after))) return;
-    if (after) this.#collect(after);
     for (const reference of referencesOf(before)) {
       this.#finishForeground(this.#find(reference, { ...before?.metadata, ...reference }));
     }
+    if (after) this.#collect(after);
   }
 
   #index({ before, after }: Change): void {
@@ -57,7 +59,8 @@ export class GarbageCollector {
       dependents?.delete(keyOf(before as AnyObject));
       if (dependents?.size === 0) this.#dependents.delete(uid);
     }
-    if (!after) return;
+    if (!after) return void this.#waited.delete(before?.metadata.uid);
+    if (isDeleting(after, 'Foreground')) this.#waited.add(after.metadata.uid);
     for (const { uid } of referencesOf(after)) {
       const dependents = this.#dependents.get(uid) ?? new Map<string, AnyObject>();
       this.#dependents.set(uid, dependents.set(keyOf(after), after));
@@ -102,17 +105,19 @@ export class GarbageCollector {
   #delete(node: Node, isAwaited: boolean): void {
     const { resource, object } = node;
     const dependents = isAwaited ? [...this.#dependentsOf(object)] : [];
-    if (dependents.some((dependent) => isDeleting(dependent, 'Foreground'))) {
-      // Objects that own each other would wait for each other for ever.
-      const unblocked = referencesOf(object).map((one) => ({ ...one, blockOwnerDeletion: false }));
-      this.#setReferences(node, unblocked);
+    const references = referencesOf(object);
+    const mayBeCycle = dependents.some(({ metadata }) => this.#waited.has(metadata.uid));
+    if (mayBeCycle && references.some((one) => one.blockOwnerDeletion)) {
+      // Objects that own each other would wait for each other for ever. The change brings it back here.
+      const unblock = (one: OwnerReference): OwnerReference =>
+        one.blockOwnerDeletion ? { ...one, blockOwnerDeletion: false } : one;
+      return this.#setReferences(node, references.map(unblock));
     }
     const own = Object.entries(policyFinalizers).find(([, finalizer]) =>
       object.metadata.finalizers?.includes(finalizer),
     );
     const propagationPolicy = dependents.length > 0 ? 'Foreground' : (own?.[0] ?? 'Background');
-    const current = this.#find(object, object.metadata)?.object ?? object;
-    deleteStored(this.#state, resource, current, { propagationPolicy });
+    deleteStored(this.#state, resource, object, { propagationPolicy });
   }
 
   #setReferences({ resource, object }: Node, references: readonly OwnerReference[]): void {

@@ -10,6 +10,8 @@ import { ClusterRole } from 'kube-apply/v1.34/rbac.authorization.k8s.io/v1';
 import { beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { readCrd } from '../../src/schema/openapi/read-crd.js';
 import type { KubeObject } from '../../src/schema/resource.js';
+import { Processes } from '../../src/testing/api-server/processes.js';
+import { serverPrograms } from '../../src/testing/api-server/programs.js';
 import { describeCluster, uniqueName } from '../support/cluster.js';
 import { testCrd } from '../support/crd.js';
 import { configMap, failureOf, ref } from './contract.js';
@@ -89,6 +91,17 @@ function sharedTests(open: () => ReturnType<typeof inNewNamespace>) {
     await collectorCaughtUp(client);
     await client.delete(ConfigMap, ref, { propagationPolicy: 'Foreground' });
     await eventually(() => graphOf(client)).toEqual([]);
+  });
+
+  it('does not wait for a dependent whose own dependent was once deleted in the foreground', async () => {
+    const { client, add } = await open();
+    await add('held', { ...ownedBy([await add('child', ownedBy([await add('a')]))]), finalizers });
+    await collectorCaughtUp(client);
+    const held = 'held <child held by example.com/hold';
+    await client.delete(ConfigMap, { name: 'held' }, { propagationPolicy: 'Foreground' });
+    await eventually(() => graphOf(client)).toContain(held);
+    await client.delete(ConfigMap, ref, { propagationPolicy: 'Foreground' });
+    await eventually(() => client.find(ConfigMap, ref)).toBeUndefined();
   });
 
   it('collects what names an earlier owner, but not what names an owner of an unknown kind', async () => {
@@ -255,8 +268,20 @@ describe('in memory', () => {
 describeCluster('with a real kube-controller-manager', () => {
   let server: ApiServer;
   beforeAll(async () => {
-    server = await startApiServer({ controllerManager: ['garbagecollector', 'namespace'] });
-    return server.stop;
+    server = await startApiServer();
+    const controllers = new Processes(serverPrograms()!);
+    await controllers.start('kube-controller-manager', [
+      `--kubeconfig=${server.kubeconfig}`,
+      '--controllers=garbagecollector,namespace',
+      '--leader-elect=false',
+      '--secure-port=0',
+      '--kube-api-qps=500',
+      // The collector queues an owner's dependents and then the owner. With several workers the
+      // owner may lose `foregroundDeletion` before a dependent that does not block it is looked at.
+      // That dependent then stays while another finalizer holds the owner. One worker keeps the order.
+      '--concurrent-gc-syncs=1',
+    ]);
+    return () => Promise.all([controllers.stop(), server.stop()]);
   });
   sharedTests(() => inNewNamespace(server));
 
@@ -283,10 +308,7 @@ describeCluster('with a real kube-controller-manager', () => {
         const made: KubeObject[] = [];
         for (const [index, { held, kept, blocks }] of nodes.entries()) {
           const owners = index === 0 ? [] : [made[parents[index]!]!, ...(kept ? [] : [keeper])];
-          // The real collector races over a dependent that does not block its owner, if it is an
-          // owner too, or if a finalizer keeps its owner after the collector has let that go.
-          const races = parents.includes(index) || nodes[parents[index]!]?.held === 0;
-          const references = ownedBy(owners, blocks || races);
+          const references = ownedBy(owners, blocks);
           made.push(await add(`n${index}`, { ...references, ...(!held && { finalizers }) }));
         }
         await collectorCaughtUp(client);
