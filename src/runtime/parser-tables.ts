@@ -92,32 +92,93 @@ const startingCredit = 8;
 const maxCredit = 64;
 const maxProbeInterval = 256;
 
-/** One position in the objects of a kind, such as `spec.containers[].image`, and what it has held. */
-export class Position {
-  /** The field's name; empty for the items of a list. */
+/** Values this far below an object's root are shared whole or not at all. */
+const usualLevels = 6;
+/** A field set is as deep as what it describes, and nearly all of it repeats. */
+const fieldSetLevels = 9;
+
+/** An object with more names than this is a map, whose further keys are not worth remembering. */
+const maxFields = 128;
+
+/** A name that the objects at one position have had. */
+export interface Field {
   readonly name: string;
   /** The name as the text had it, with its quotes. */
   readonly quotedName: string;
-  /** 0 for an object's root and for the page or event around it. */
-  readonly depth: number;
+  readonly position: Position;
+  /** The field that came after it the last time. */
+  next: Field | undefined;
+}
+
+/**
+ * - `root`: an object itself, or the page or event around it. It is neither shared nor frozen.
+ * - `section`: a large part that most changes leave alone, such as `spec` or one manager's fields.
+ */
+type Role = 'root' | 'section' | 'value';
+
+/** One position in the objects of a kind, such as `spec.containers[].image`, and what it has held. */
+export class Position {
+  /** How many levels, this one included, are read piece by piece. */
+  readonly levels: number;
+  readonly role: Role;
   /** Frozen values, by their JSON text. */
   readonly values: TextTable<unknown> = new TextTable();
-  /** The positions inside an object here, by their quoted names. */
-  readonly fields: TextTable<Position> = new TextTable();
-  /** The first item of a list often differs in nature from the rest, as in `managedFields`. */
-  firstItem: Position | undefined;
-  laterItems: Position | undefined;
-  /** The fields that came first inside an object here, and after this one, the last time. */
-  firstField: Position | undefined;
-  nextField: Position | undefined;
+  /** By their quoted names. */
+  readonly fields: TextTable<Field> = new TextTable();
+  /** The field that came first the last time. */
+  firstField: Field | undefined;
+  #firstItem: Position | undefined;
+  #others: Position | undefined;
+  #fieldCount = 0;
   #credit = startingCredit;
   #probeInterval = 4;
   #skipped = 0;
 
-  constructor(name: string, depth: number, quotedName = '') {
-    this.name = name;
-    this.quotedName = quotedName;
-    this.depth = depth;
+  constructor(levels: number, role: Role = 'value') {
+    this.levels = levels;
+    this.role = role;
+  }
+
+  /** The first item of a list often differs in nature from the rest, as in `managedFields`. */
+  get firstItem(): Position {
+    return (this.#firstItem ??= new Position(this.levels - 1));
+  }
+
+  /** Stands for the later items of a list, and the entries that have no position of their own. */
+  get others(): Position {
+    return (this.#others ??= new Position(this.levels - 1));
+  }
+
+  get hasRoomForFields(): boolean {
+    return this.#fieldCount < maxFields;
+  }
+
+  /** The position of a list page or a watch event. The objects in both have the same positions. */
+  static envelope(): Position {
+    const envelope = new Position(usualLevels, 'root');
+    const list = new Position(usualLevels, 'root');
+    const object = new Position(usualLevels, 'root');
+    list.#firstItem = list.#others = object;
+    envelope.addField('object', '"object"', object);
+    envelope.addField('items', '"items"', list);
+    return envelope;
+  }
+
+  addField(name: string, text: string, position: Position = this.#positionOf(name)): Field {
+    const field = { name, quotedName: detached(text), position, next: undefined };
+    this.fields.add(text, field);
+    this.#fieldCount++;
+    return field;
+  }
+
+  #positionOf(name: string): Position {
+    // A field set names a list's items by their keys.
+    if (name.startsWith('k:')) return this.others;
+    if (name === 'fieldsV1' && this.levels === usualLevels - 3) {
+      return new Position(fieldSetLevels, 'section');
+    }
+    const isSection = this.role === 'root' && name !== 'metadata';
+    return new Position(this.levels - 1, isSection ? 'section' : 'value');
   }
 
   /** Notes that a remembered value came again. */
@@ -137,15 +198,4 @@ export class Position {
     this.#skipped = 0;
     return true;
   }
-}
-
-/** The position of a list page or a watch event. The objects in both have the same positions. */
-export function envelopePosition(): Position {
-  const envelope = new Position('', 0);
-  const object = new Position('object', 0, '"object"');
-  const list = new Position('items', 0, '"items"');
-  list.firstItem = list.laterItems = object;
-  envelope.fields.add('"object"', object);
-  envelope.fields.add('"items"', list);
-  return envelope;
 }

@@ -1,6 +1,6 @@
 import { listPages, type ObjectList, type PageOptions } from '../client/read.js';
 import { selectorQuery } from '../client/selectors.js';
-import { compareVersions } from '../client/write-outcome.js';
+import { compareVersions, objectKey } from '../client/write-outcome.js';
 import { linkedAbort, pause } from '../internal/abort.js';
 import { backoffDelay } from '../internal/backoff.js';
 import { asError } from '../internal/errors.js';
@@ -39,11 +39,18 @@ interface Position {
   readonly latest: { readonly metadata: KubeMetadata; readonly deleted: boolean } | undefined;
 }
 
+type KeptObjects = ReadonlyMap<string, KubeObject>;
+
+/** Finds an object's name in its text, in the order of a built-in kind or of a custom resource. */
+const nameInText =
+  /"name":"([^"]{1,253})",(?:"generateName":"[^"]{1,253}",)?"(?:namespace":"([^"]{1,63})|uid|ownerReferences|resourceVersion)"/;
+
 /** Lists, watches, resumes and lists again. It keeps no objects. */
 export class Reflector {
   readonly #subscription: Subscription;
   readonly #shape: Shape;
   readonly #parser: SharingParser;
+  readonly #kept: KeptObjects;
   /** What was missed cannot be worked out from a list if the reader began at a version. */
   readonly #mayList: boolean;
   #version: string;
@@ -56,13 +63,14 @@ export class Reflector {
   #checking = false;
 
   /**
-   * @param objectCount How many objects the reader keeps.
+   * @param kept The objects that the reader keeps.
    * @param from Where to start in place of a list. A failure that needs a list is then thrown.
    */
-  constructor(subscription: Subscription, shape: Shape, objectCount: () => number, from?: string) {
+  constructor(subscription: Subscription, shape: Shape, kept: KeptObjects, from?: string) {
     this.#subscription = subscription;
     this.#shape = shape;
-    this.#parser = new SharingParser(() => Math.max(objectCount(), this.#listedSoFar));
+    this.#parser = new SharingParser(() => Math.max(kept.size, this.#listedSoFar));
+    this.#kept = kept;
     this.#mustList = this.#mayList = from === undefined;
     this.#version = from ?? '';
   }
@@ -101,7 +109,7 @@ export class Reflector {
         const watching = (this.#watching = linkedAbort(signal));
         try {
           if (this.#mustList) watching.abort();
-          const parse = (text: string): unknown => this.#parser.parse(text);
+          const parse = (text: string): unknown => this.#parseEvent(text);
           const batches = watchOnce(this.#subscription, this.#version, parse, watching.signal);
           for await (const batch of batches) {
             if (openedAt === undefined) void this.#checkHistory(signal);
@@ -206,6 +214,12 @@ export class Reflector {
     this.#latest = latest && { metadata: latest, deleted: false };
     this.#unchecked = undefined;
     yield { step: 'listed', version: this.#version, served: true };
+  }
+
+  #parseEvent(text: string): unknown {
+    // A wrong guess at the object only costs time.
+    const [, name, namespace] = nameInText.exec(text) ?? [];
+    return this.#parser.parse(text, this.#kept.get(objectKey({ name, namespace })));
   }
 
   #advance(batch: readonly StreamEvent[]): ServerEvent[] {

@@ -97,7 +97,7 @@ export class SharedCache implements WriteCache {
     this.#covers = coverageOf(subscription);
     const shape = shapeOf(subscription, (error) => this.#report(error));
     this.view = new WriteOverlay(this.#store, Object.values(selectors).some(Boolean));
-    this.#reflector = new Reflector(subscription, shape, () => this.#store.objects.size);
+    this.#reflector = new Reflector(subscription, shape, this.#store.objects);
     this.#changes = new OwnChanges(subscription, (change) => {
       for (const user of this.#users) user.announce(change);
     });

@@ -1,7 +1,9 @@
 import { parseJson } from '../internal/exact-json.js';
 import { type JsonObject, setEntry } from '../internal/json.js';
+import type { KubeObject } from '../schema/resource.js';
 import { freezeDeeply } from './deep-json.js';
-import { detached, envelopePosition, hasTextAt, Position } from './parser-tables.js';
+import { keepFingerprint, matchedLength, sectionsOf } from './fingerprints.js';
+import { type Field, hasTextAt, Position } from './parser-tables.js';
 
 const quote = 0x22;
 const openBrace = 0x7b;
@@ -63,8 +65,6 @@ const colon = 0x3a;
 const space = 0x20;
 const whiteSpace = [space, 0x09, 0x0a, 0x0d];
 
-/** Values this deep are shared whole or not at all; smaller parts cost more than they save. */
-const maxDepth = 6;
 /** Longer values are shared only through their parts. */
 const maxRememberedLength = 32_768;
 
@@ -82,25 +82,28 @@ const budgetPerObject = 1500;
  */
 export class SharingParser {
   readonly #objectCount: () => number;
-  #envelope = envelopePosition();
+  #envelope = Position.envelope();
   #spent = 0;
   #text = '';
   #at = 0;
+  #previousSections: readonly unknown[] = [];
 
   /** @param objectCount How many objects are kept, which bounds what is worth remembering. */
   constructor(objectCount: () => number) {
     this.#objectCount = objectCount;
   }
 
-  parse(text: string): unknown {
+  /** @param previous Probably the last version of the text's object. Its unchanged parts are reused. */
+  parse(text: string, previous?: KubeObject): unknown {
     const budget = baseBudget + budgetPerObject * this.#objectCount();
     // A page is a sign of many objects to come, which are not counted yet.
     if (this.#spent > budget + text.length) {
-      this.#envelope = envelopePosition();
+      this.#envelope = Position.envelope();
       this.#spent = 0;
     }
     this.#text = text;
     this.#at = 0;
+    if (previous) this.#previousSections = sectionsOf(previous);
     try {
       const value = this.#readValue(this.#envelope);
       if (this.#at < text.trimEnd().length) throw new SyntaxError();
@@ -110,6 +113,7 @@ export class SharingParser {
       throw new SyntaxError(`The text is not JSON near character ${this.#at}.`);
     } finally {
       this.#text = '';
+      this.#previousSections = [];
     }
   }
 
@@ -140,18 +144,34 @@ export class SharingParser {
 
     let value: unknown;
     if (!isContainer) value = JSON.parse(this.#readText());
-    else if (position.depth >= maxDepth) value = freezeDeeply(parseJson(this.#readText()));
-    else {
-      value = code === openBrace ? this.#readObject(position) : this.#readList(position);
-      if (position.depth === 0) return value;
-      Object.freeze(value);
-    }
+    else if (position.role === 'root') return this.#readContainer(position);
+    else if (position.role === 'section') value = this.#readSection(position);
+    else if (position.levels > 0) value = Object.freeze(this.#readContainer(position));
+    else value = freezeDeeply(parseJson(this.#readText()));
     const length = this.#at - start;
     if (length <= maxRememberedLength && position.admits()) {
       position.values.add(this.#text.slice(start, this.#at), value);
       this.#spent += length + entryCost;
     }
     return value;
+  }
+
+  #readSection(position: Position): unknown {
+    const start = this.#at;
+    for (const section of this.#previousSections) {
+      const length = matchedLength(section, this.#text, start);
+      if (length === undefined) continue;
+      this.#at += length;
+      return section;
+    }
+    const value = Object.freeze(this.#readContainer(position));
+    keepFingerprint(value, this.#text, start, this.#at);
+    return value;
+  }
+
+  #readContainer(position: Position): object {
+    const isObject = this.#text.charCodeAt(this.#at++) === openBrace;
+    return isObject ? this.#readObject(position) : this.#readList(position);
   }
 
   #readText(): string {
@@ -171,7 +191,7 @@ export class SharingParser {
     return text.length < 16 ? JSON.parse(text) : (parseJson(`[${text}]`) as unknown[])[0];
   }
 
-  #readField(position: Position): Position {
+  #readField(position: Position): Field {
     if (this.#peek() !== quote) throw new SyntaxError();
     const known = position.fields.find(this.#text, this.#at);
     if (known) {
@@ -179,42 +199,43 @@ export class SharingParser {
       return known.value;
     }
     const text = this.#readText();
-    const field = new Position(JSON.parse(text) as string, position.depth + 1, detached(text));
-    position.fields.add(text, field);
+    const name = JSON.parse(text) as string;
+    if (!position.hasRoomForFields) {
+      return { name, quotedName: '', position: position.others, next: undefined };
+    }
     this.#spent += text.length + positionCost;
-    return field;
+    return position.addField(name, text);
   }
 
   #readObject(position: Position): JsonObject {
     const object: JsonObject = {};
-    this.#at++;
     if (this.#take(closeBrace)) return object;
-    let field: Position | undefined;
+    let last: Field | undefined;
     do {
       // The server writes fields in one order, so the last object here usually predicts the name.
-      const expected: Position | undefined = field ? field.nextField : position.firstField;
-      if (expected && hasTextAt(this.#text, this.#at, expected.quotedName)) {
-        this.#at += expected.quotedName.length;
-        field = expected;
-      } else if (field) field = field.nextField = this.#readField(position);
-      else field = position.firstField = this.#readField(position);
+      let field: Field | undefined = last ? last.next : position.firstField;
+      if (field && hasTextAt(this.#text, this.#at, field.quotedName)) {
+        this.#at += field.quotedName.length;
+      } else {
+        field = this.#readField(position);
+        const remembered = field.quotedName ? field : undefined;
+        if (last) last.next = remembered;
+        else position.firstField = remembered;
+      }
       if (!this.#take(colon)) throw new SyntaxError();
-      setEntry(object, field.name, this.#readValue(field));
+      setEntry(object, field.name, this.#readValue(field.position));
+      last = field;
     } while (this.#take(comma));
     if (!this.#take(closeBrace)) throw new SyntaxError();
     return object;
   }
 
   #readList(position: Position): unknown[] {
-    const list: unknown[] = [];
-    this.#at++;
-    if (this.#take(closeBracket)) return list;
-    list.push(this.#readValue((position.firstItem ??= new Position('', position.depth + 1))));
-    while (this.#take(comma)) {
-      list.push(this.#readValue((position.laterItems ??= new Position('', position.depth + 1))));
-    }
+    if (this.#take(closeBracket)) return [];
+    const list = [this.#readValue(position.firstItem)];
+    while (this.#take(comma)) list.push(this.#readValue(position.others));
     if (!this.#take(closeBracket)) throw new SyntaxError();
     // `push` reserves room for 16 more items, which a copy drops.
-    return list.slice();
+    return list.length > 1 ? list.slice() : list;
   }
 }

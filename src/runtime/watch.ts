@@ -24,11 +24,10 @@ async function* batches(
   { resourceVersion, keepObjects = true }: WatchSettings = {},
 ): AsyncGenerator<WatchEvent[]> {
   const store = new Store(new Map(), keepObjects ? undefined : identityOf);
-  const objectCount = (): number => (keepObjects ? store.objects.size : 0);
   const reflector = new Reflector(
     subscription,
     shapeOf(subscription),
-    objectCount,
+    keepObjects ? store.objects : new Map(),
     resourceVersion || undefined,
   );
   let allowance = 0;

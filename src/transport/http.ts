@@ -52,8 +52,7 @@ class HttpResponse implements TransportResponse {
 
   async *stream(): AsyncIterable<string> {
     try {
-      const chunks = bodyOf(this.#message).setEncoding('utf8') as AsyncIterable<string>;
-      yield* coalesce(chunks, this.#message.socket);
+      yield* coalesce(bodyOf(this.#message));
     } catch (error) {
       throw this.#exchange.explain(error as Error);
     }

@@ -1,9 +1,19 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { connect } from 'kube-apply';
+import { expect, onTestFinished, test } from 'vitest';
 import { parseJson } from '../../src/internal/exact-json.js';
 import { SharingParser } from '../../src/runtime/sharing-parser.js';
 import { TextTable } from '../../src/runtime/parser-tables.js';
+import type { KubeObject } from '../../src/schema/resource.js';
 import { formatBody } from '../../src/transport/rest-client.js';
+import {
+  createNamespace,
+  describeCluster,
+  installCrd,
+  sharedServer,
+  uniqueName,
+} from '../support/cluster.js';
+import { testCrd } from '../support/crd.js';
 
 const seeded = { seed: 6, numRuns: 200 };
 
@@ -31,9 +41,9 @@ const { json } = fc.letrec((tie) => ({
   ),
 }));
 
-function objectIn(parser: SharingParser, text: string) {
+function objectIn(parser: SharingParser, text: string, previous?: KubeObject) {
   // eslint-disable-next-line @typescript-eslint/no-explicit-any -- tests reach into any kind
-  return (parser.parse(`{"type":"ADDED","object":${text}}`) as any).object;
+  return (parser.parse(`{"type":"ADDED","object":${text}}`, previous) as any).object;
 }
 
 function isDeeplyFrozen(value: unknown): boolean {
@@ -105,6 +115,50 @@ test('shares the equal parts of objects, across pages and events', () => {
   expect(later.metadata.labels).toBe(page.items[21]!.metadata.labels);
 });
 
+test('takes from the last version exactly the large parts whose text is the same', () => {
+  const padded = fc.tuple(json, fc.boolean()).map(([value, isList]) => {
+    const parts = { value, padding: 'x'.repeat(600) };
+    return isList ? Object.values(parts) : parts;
+  });
+  const parts = fc.tuple(padded, padded, padded);
+  const textOf = ([spec, status, fieldsV1]: unknown[]) =>
+    JSON.stringify({ metadata: { managedFields: [{ fieldsV1 }] }, spec, status });
+  const partsOf = ({ spec, status, metadata }: ReturnType<typeof objectIn>) => [
+    spec,
+    status,
+    metadata.managedFields[0].fieldsV1,
+  ];
+  fc.assert(
+    fc.property(parts, parts, fc.nat(7), (before, others, changed) => {
+      const after = before.map((part, index) => (changed & (1 << index) ? others[index] : part));
+      const previous = objectIn(new SharingParser(() => 0), textOf(before));
+      // A new parser has no table that could find them.
+      const parsed = objectIn(new SharingParser(() => 0), textOf(after), previous);
+      expect(formatBody(parsed)).toBe(formatBody(parseJson(textOf(after))));
+      for (const [index, part] of partsOf(parsed).entries()) {
+        const isSame = before.some((old) => JSON.stringify(old) === JSON.stringify(after[index]));
+        expect(partsOf(previous).includes(part)).toBe(isSame);
+      }
+    }),
+    seeded,
+  );
+});
+
+test('shares what lies under the keys of a field set, and of a map with too many keys', () => {
+  const parser = new SharingParser(() => 0);
+  const read = (id: number) => {
+    const fieldsV1 = { 'f:env': { [`k:{"name":"V${id}"}`]: { '.': {}, 'f:name': {} } } };
+    const object = { metadata: { managedFields: [{ fieldsV1 }] }, spec: { [`key-${id}`]: [1] } };
+    const parsed = objectIn(parser, JSON.stringify(object));
+    expect(parsed).toEqual(object);
+    const maps = [parsed.metadata.managedFields[0].fieldsV1['f:env'], parsed.spec];
+    return maps.map((map) => Object.values(map)[0]);
+  };
+  const all = Array.from({ length: 300 }, (_, id) => read(id));
+  expect(new Set(all.map(([fields]) => fields)).size).toBe(1);
+  expect(all[299]![1]).toBe(all[298]![1]);
+});
+
 test('forgets what it has seen once that passes its budget', () => {
   const parser = new SharingParser(() => 0);
   const read = (id: number) =>
@@ -145,5 +199,32 @@ test('a text table finds exactly the texts that were added, whatever follows the
       }
     }),
     seeded,
+  );
+});
+
+describeCluster('on a real server', () => {
+  test.each(['built-in', 'Namespaced', 'Cluster'] as const)(
+    'a change to a %s kind leaves its unchanged parts the same values',
+    async (scope) => {
+      const namespace = await createNamespace();
+      const client = await connect({ ...sharedServer().access, namespace, fieldManager: 'test' });
+      onTestFinished(() => client.close());
+      let [apiVersion, kind, part] = ['v1', 'ConfigMap', 'data'];
+      if (scope !== 'built-in') {
+        const group = `${uniqueName('parts')}.example.com`;
+        await installCrd(testCrd({ group, scope, spec: { text: { type: 'string' } } }));
+        [apiVersion, kind, part] = [`${group}/v1`, 'Widget', 'spec'];
+      }
+      const resource = await client.resource(apiVersion, kind);
+      // Too long for the table of texts.
+      const object = { metadata: { name: 'a' }, [part]: { text: 'x'.repeat(40_000) } };
+      await client.apply(resource, object);
+      const events = client.watch(resource)[Symbol.asyncIterator]();
+      await events.next();
+      await client.apply(resource, { ...object, metadata: { name: 'a', labels: { name: 'b' } } });
+      const { value } = await events.next();
+      expect(value.object[part]).toEqual(object[part]);
+      expect(value.object[part]).toBe(value.previous[part]);
+    },
   );
 });
