@@ -121,6 +121,7 @@ export async function generate(options: GenerateOptions): Promise<GenerateResult
   const record = printNamesFile({ files: [...listed], names: emitted.names });
   const unformatted = new Map(emitted.files).set(namesFile, {
     identity: () => record,
+    code: () => record,
     text: () => record,
   });
   const { files, checksums } = await formatFiles(out, unformatted, report('format'));

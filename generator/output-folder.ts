@@ -36,7 +36,10 @@ export function readExisting(path: string): string | undefined {
 export interface OutputFile {
   /** Cheaper than the text, and equal only where the text is. */
   identity(): string;
-  text(): string;
+  /** The text with its TSDoc comments left empty. They are most of it, and sway no layout. */
+  code(): string;
+  /** The whole text, optionally from another layout of the code. */
+  text(code?: string): string;
 }
 
 /** One way in which the output folder differs from what its sources give. */

@@ -3,7 +3,7 @@ import { lazy } from '../../src/internal/lazy.js';
 import type { DynamicResource } from '../../src/schema/resource.js';
 import { anySchema, itemSchema, type Schema } from '../../src/schema/schema.js';
 import { isDeprecated } from '../emit/docs.js';
-import { fieldsOf, identityFields, isDefaulted } from '../emit/struct.js';
+import { identityFields, isDefaulted } from '../emit/struct.js';
 import { type ApiChange, type ChangeLocation, type Difference, missingFrom } from './api-change.js';
 import { holderChanges, type Pair, typeChange, unmatched, valueChanges } from './value-changes.js';
 
@@ -35,6 +35,14 @@ function below(position: Position, step: string): Position {
 function atField(position: Position, name: string): Position {
   const step = extendPath('', name);
   return below(position, position.path === '' ? step.replace(/^\./, '') : step);
+}
+
+/** Whether two schemas have identical entries. Most scalar fields do, and need no closer look. */
+function isPlainlySame(before: Schema, after: Schema): boolean {
+  let rule: keyof Schema;
+  for (rule in before) if (before[rule] !== after[rule]) return false;
+  for (rule in after) if (before[rule] === undefined) return false;
+  return true;
 }
 
 function addedField(before: Schema, field: Schema, isRequired: boolean): Difference {
@@ -109,11 +117,7 @@ export class ChangeCollector {
   #objectType(pair: Pair, name: string | undefined, label = name): ObjectType {
     const key = JSON.stringify([
       label,
-      ...pair.map((side) =>
-        fieldsOf(side)
-          .map(([field]) => field)
-          .sort(),
-      ),
+      ...pair.map(({ fields }) => [...(fields?.().keys() ?? [])].sort()),
     ]);
     const type = this.#types.get(key) ?? { name, changes: new Map() };
     this.#types.set(key, type);
@@ -157,6 +161,8 @@ export class ChangeCollector {
       ...released,
     ])) {
       const [was, now] = [old?.get(name), current?.get(name)];
+      const isRequiredAlike = !demanded.has(name) && !released.has(name);
+      if (was && now && isRequiredAlike && isPlainlySame(was, now)) continue;
       const at = atField(position, name);
       if (!position.inBranch && now && !was) {
         this.#add(at, [addedField(before, now, demanded.has(name))]);

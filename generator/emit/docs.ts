@@ -39,8 +39,10 @@ function commentText(text: string): string {
   return text
     .replaceAll('*/', '*\\/')
     .replace(/@(?<![A-Za-z\d]@)/g, '\\@')
-    .split(/\r\n|[\n\r\u0085\u2028\u2029]/)
-    .map((line) => wrap(line.replace(/[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, ' ').trimEnd()))
+    .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
+    .replace(/[^\P{Cc}\n]|[\p{Cs}\p{Bidi_Control}]/gu, ' ')
+    .split('\n')
+    .map((line) => wrap(line.trimEnd()))
     .join('\n')
     .trim();
 }
@@ -69,7 +71,7 @@ function mergeNote({
 }
 
 function comment(description = '', notes: readonly string[]): string[] {
-  const paragraphs = [description, ...notes].filter(Boolean).map(commentText);
+  const paragraphs = [description, ...notes].map(commentText).filter(Boolean);
   if (isDeprecated({ description })) paragraphs.push('@deprecated');
   return paragraphs.length > 0 ? [paragraphs.join('\n\n')] : [];
 }

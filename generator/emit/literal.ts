@@ -2,6 +2,7 @@ import { isList, isObject } from '../../src/internal/json.js';
 
 /** Text as a string literal, with everything escaped that could end it or hide in an editor. */
 export function quote(text: string): string {
+  if (!/[^ -~]|['\\]/.test(text)) return `'${text}'`;
   const escaped = JSON.stringify(text)
     .slice(1, -1)
     .replace(/\\.|['\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, (found) => {

@@ -38,6 +38,8 @@ export interface Formatted {
 /** A file that prettier has a configuration for. */
 interface Job {
   readonly path: string;
+  readonly file: OutputFile;
+  /** What prettier is given: where it works in pieces, the code without its comments. */
   readonly text: string;
   readonly options: Options;
   /** See `settingsOf`. */
@@ -97,7 +99,7 @@ function batchesOf(jobs: readonly Job[]): [Job, ...Job[]][] {
   return batches;
 }
 
-function isPieceable({ path, options }: Job): boolean {
+function isPieceable({ path, options }: Pick<Job, 'path' | 'options'>): boolean {
   return path.endsWith('.ts') && formatsInPieces(options);
 }
 
@@ -117,13 +119,22 @@ function batchFormatter(
     };
     if (!isPieceable(first)) return [await prettier.format(first.text, options)];
     // Both TypeScript parsers give one layout, and this one loads and runs faster.
-    const forPieces: Options = { ...options, parser: 'babel-ts', endOfLine: 'lf' };
+    const forPieces: Options = {
+      ...options,
+      parser: 'babel-ts',
+      endOfLine: 'lf',
+      embeddedLanguageFormatting: 'off',
+    };
     const formatter =
       formatters.get(first.settings) ??
       new ModuleFormatter((code) => prettier.format(code, forPieces), options);
     formatters.set(first.settings, formatter);
     const texts = await formatter.format(batch.map(({ text }) => text));
-    return texts.map((text) => text.replaceAll('\n', lineEnds[options.endOfLine ?? 'lf']));
+    const lineEnd = lineEnds[options.endOfLine ?? 'lf'];
+    return batch.map(({ file }, index) => {
+      const text = file.text(texts[index]);
+      return lineEnd === '\n' ? text : text.replaceAll('\n', lineEnd);
+    });
   };
 }
 
@@ -164,7 +175,10 @@ export async function formatFiles(
     if (line && recorded.has(line)) {
       files.set(path, existing);
       checksums.push(line);
-    } else jobs.push({ path, text: file.text(), options, settings, inputs });
+    } else {
+      const text = isPieceable({ path, options }) ? file.code() : file.text();
+      jobs.push({ path, file, text, options, settings, inputs });
+    }
   }
 
   const format = batchFormatter(prettier, folder);

@@ -2,82 +2,68 @@
 // members, which it lays out independently of each other, and puts its results together again.
 
 import type { Options } from 'prettier';
-import { type Piece, PieceFormatter } from './templates.js';
+import { type Piece, PieceFormatter, type Setting } from './templates.js';
 
-/** A line of an interface or of a descriptor's fields, with the lines of its comment. */
-interface Member {
-  readonly comment: readonly string[];
-  readonly line: string;
+/** Lines that prettier always keeps apart, with those of their comments. */
+interface Block {
+  readonly holds: 'signatures' | 'properties' | 'arguments';
+  readonly lines: readonly string[];
 }
 
-/** A statement in which one short member, the stand-in, takes the place of `members`. */
+/** A statement in which one short line, a stand-in, takes the place of each block. */
 interface Statement {
-  readonly comment: readonly string[];
+  /** The line of its comment, if it has one. */
+  readonly comment: string;
   readonly frame: string;
-  readonly members: readonly Member[];
+  readonly blocks: readonly Block[];
 }
 
-const standIn = '  $: 0';
-const standInLine = /^([ \t]*)\$: 0.?\n/m;
-
-const isComment = (line: string): boolean => /^\s*(?:\/\*\*|\*)/.test(line);
-
-function withComments(lines: readonly string[]): Member[] {
-  const members: Member[] = [];
-  let comment: string[] = [];
-  for (const line of lines) {
-    if (isComment(line)) comment.push(line.trim());
-    else {
-      members.push({ comment, line });
-      comment = [];
-    }
-  }
-  return members;
-}
+const emptyComment = '/** */';
+const standInLines = /^([ \t]*)(?:\$: 0|\(\) => \$).?$/gm;
 
 /** Cuts up a statement as `moduleFile` writes it, or gives `undefined` if it must stay whole. */
 function cut(text: string): Statement | undefined {
-  const lines = withComments(text.split('\n'));
-  const comment = lines[0]?.comment ?? [];
-  const code = lines.map(({ line }) => line);
-  const start = code.findIndex((line) => /^export interface |\(\) => \(\{$/.test(line)) + 1;
-  const end = code.findIndex((line, index) => index >= start && line.startsWith('}'));
-  if (start === 0 || end <= start) return { comment, frame: code.join('\n'), members: [] };
-  const members = lines.slice(start, end);
   // Whether prettier quotes a key depends on the keys beside it.
-  if (members.some(({ line }) => line.startsWith("  '"))) return undefined;
-  return { comment, frame: code.toSpliced(start, end - start, standIn).join('\n'), members };
+  if (text.includes("\n  '")) return undefined;
+  const comment = text.startsWith(emptyComment) ? `${emptyComment}\n` : '';
+  const blocks: Block[] = [];
+  const frame = text
+    .slice(comment.length)
+    .replace(/(?:\n {2}.*)+/g, (lines) => {
+      const holds = lines.endsWith(';') ? 'signatures' : 'properties';
+      blocks.push({ holds, lines: lines.slice(1).split('\n') });
+      return '\n  $: 0';
+    })
+    // A call with two functions has each argument on a line of its own.
+    .replace(/(?<=\n\}\), )\(\) => .*(?=\);$)/, (rules) => {
+      blocks.push({ holds: 'arguments', lines: [`${rules},`] });
+      return '() => $';
+    });
+  return { comment, frame, blocks };
 }
 
-function commentText(comment: readonly string[], indent: string): string {
-  return comment.map((line, index) => `${indent}${index > 0 ? ' ' : ''}${line}\n`).join('');
-}
+const topLevel: Setting = { before: [], after: [], isShared: true };
+
+/** What opens a block of each sort, another member of it, and what closes it. */
+const surroundings = {
+  signatures: { open: ['interface A {'], next: [], close: '}' },
+  properties: { open: ['a = {'], next: ['b'], close: '}' },
+  arguments: { open: ['a(', '() => b,', '() => b,'], next: ['b'], close: ')' },
+};
 
 /** Gives one `Piece` for each distinct text in each distinct setting. */
 class Pieces {
-  readonly all = new Map<string, Piece>();
+  readonly all: Piece[] = [];
+  readonly #known = new Map<Setting, Map<string, Piece>>();
 
-  #of(setting: string, text: string, surround: () => Omit<Piece, 'text'>): Piece {
-    const key = setting + text;
-    let piece = this.all.get(key);
-    if (!piece) this.all.set(key, (piece = { text, ...surround() }));
+  of(text: string, setting: Setting): Piece {
+    const known = this.#known.get(setting) ?? new Map<string, Piece>();
+    let piece = known.get(text);
+    if (!piece) {
+      this.#known.set(setting, known.set(text, (piece = { text, setting })));
+      this.all.push(piece);
+    }
     return piece;
-  }
-
-  statement(text: string): Piece {
-    return this.#of('', text, () => ({ before: [], after: [] }));
-  }
-
-  signature(line: string): Piece {
-    return this.#of(';', line, () => ({ before: ['interface A {'], after: ['}'] }));
-  }
-
-  /** The last property of an object may have no comma, which leaves it one column more. */
-  property(line: string, depth: number, isLast: boolean): Piece {
-    return this.#of(`${depth}${isLast ? '.' : ','}`, line, () => ({
-      before: [...Array<string>(depth - 1).fill('{'), 'a = {'],
-      after: [...(isLast ? [] : ['b']), ...Array<string>(depth).fill('}')],
-    }));
   }
 }
 
@@ -86,20 +72,53 @@ export class ModuleFormatter {
   readonly #format: (code: string) => Promise<string>;
   readonly #pieces: PieceFormatter;
   readonly #indentLength: number;
+  /** The blocks whose last member has no comma, which leaves it one column more. */
+  readonly #endsBare: Record<Block['holds'], boolean>;
+  readonly #settings = new Map<string, Setting>();
 
   /** @param format Prettier under `options`, with line feeds. */
   constructor(format: (code: string) => Promise<string>, options: Options) {
-    const { printWidth = 80, tabWidth = 2, useTabs } = options;
+    const { printWidth = 80, tabWidth = 2, useTabs, trailingComma = 'all' } = options;
     this.#format = format;
     this.#pieces = new PieceFormatter(format, printWidth, tabWidth);
     this.#indentLength = useTabs ? 1 : tabWidth;
+    this.#endsBare = {
+      signatures: false,
+      properties: trailingComma === 'none',
+      arguments: trailingComma !== 'all',
+    };
   }
 
+  /** @param modules Their code, with empty comments. */
   async format(modules: readonly string[]): Promise<string[]> {
-    // The first block of a module is its header comment.
-    const blocks = modules.map((text) => text.trimEnd().split('\n\n'));
-    const formatted = await this.#formatStatements(new Set(blocks.flatMap((own) => own.slice(1))));
-    return blocks.map((own) => `${own.map((text) => formatted.get(text) ?? text).join('\n\n')}\n`);
+    // The first paragraph of a module is its header comment.
+    const split = modules.map((text) => text.trimEnd().split('\n\n'));
+    const formatted = await this.#formatStatements(new Set(split.flatMap((own) => own.slice(1))));
+    return split.map((own) => `${own.map((text) => formatted.get(text) ?? text).join('\n\n')}\n`);
+  }
+
+  #setting(holds: Block['holds'], indent: string, isBare: boolean): Setting {
+    const key = `${holds}${indent}${isBare}`;
+    let setting = this.#settings.get(key);
+    if (setting) return setting;
+    const { open, next, close } = surroundings[holds];
+    const outer = (brace: string): string[] =>
+      Array<string>(indent.length / this.#indentLength - 1).fill(brace);
+    const after = [...(isBare ? [] : next), close, ...outer('}')];
+    setting = { before: [...outer('{'), ...open], after, isShared: !isBare };
+    this.#settings.set(key, setting);
+    return setting;
+  }
+
+  /** A piece for each line of a block, or the final text for that of a comment. */
+  #piecesOf({ holds, lines }: Block, indent: string, pieces: Pieces): (Piece | string)[] {
+    const inner = this.#setting(holds, indent, false);
+    const last = this.#setting(holds, indent, this.#endsBare[holds]);
+    return lines.map((line, index) =>
+      line.endsWith(emptyComment)
+        ? indent + emptyComment
+        : pieces.of(line, index === lines.length - 1 ? last : inner),
+    );
   }
 
   async #formatStatements(texts: ReadonlySet<string>): Promise<Map<string, string>> {
@@ -118,29 +137,26 @@ export class ModuleFormatter {
 
     // Frames go first, since their layout decides how far their members are indented.
     const frames = new Pieces();
-    for (const { frame } of statements.values()) frames.statement(frame);
-    const frameTexts = await this.#pieces.format(frames.all.values());
+    for (const { frame } of statements.values()) frames.of(frame, topLevel);
+    const frameTexts = await this.#pieces.format(frames.all);
 
     const members = new Pieces();
-    const framed = Array.from(statements, ([text, statement]) => {
-      const frame = frameTexts.get(frames.statement(statement.frame)) ?? '';
-      const indent = standInLine.exec(frame)?.[1] ?? '';
-      const depth = indent.length / this.#indentLength;
-      const isInterface = frame.startsWith('export interface');
-      const pieces = statement.members.map(({ line }, index, { length }) =>
-        isInterface ? members.signature(line) : members.property(line, depth, index === length - 1),
-      );
-      return { text, statement, frame, indent, pieces };
+    const framed = Array.from(statements, ([text, { comment, frame, blocks }]) => {
+      const laidOut = frameTexts.get(frames.of(frame, topLevel)) ?? '';
+      const indents = Array.from(laidOut.matchAll(standInLines), ([, indent]) => indent);
+      const pieces = blocks.map((block, at) => this.#piecesOf(block, indents[at] ?? '', members));
+      return { text, frame: comment + laidOut, pieces };
     });
-    const memberTexts = await this.#pieces.format(members.all.values());
+    const memberTexts = await this.#pieces.format(members.all);
 
-    for (const { text, statement, frame, indent, pieces } of framed) {
-      const body = pieces.map(
-        (piece, index) =>
-          `${commentText(statement.members[index]?.comment ?? [], indent)}${memberTexts.get(piece) ?? ''}\n`,
+    for (const { text, frame, pieces } of framed) {
+      const bodies = pieces.map((block) =>
+        block.map((one) => (typeof one === 'string' ? one : memberTexts.get(one))).join('\n'),
       );
-      const code = body.length > 0 ? frame.replace(standInLine, () => body.join('')) : frame;
-      formatted.set(text, commentText(statement.comment, '') + code);
+      formatted.set(
+        text,
+        frame.replace(standInLines, () => bodies.shift() ?? ''),
+      );
     }
     return formatted;
   }

@@ -1,44 +1,57 @@
 // Generated code repeats a few forms with different names. Prettier lays code out by its structure
 // and its widths, so it need see each form only once, with placeholders for the names.
 
+/** What stands around pieces to make a statement. Each of its lines stays one line. */
+export interface Setting {
+  readonly before: readonly string[];
+  readonly after: readonly string[];
+  /** Whether several pieces may stand in it together, and each keep its layout. */
+  readonly isShared: boolean;
+}
+
 /** A small piece of generated code, which is one or more whole lines. */
 export interface Piece {
   readonly text: string;
-  /** What stands before and after it to make one statement. Each of their lines stays one line. */
-  readonly before: readonly string[];
-  readonly after: readonly string[];
+  readonly setting: Setting;
 }
 
-/** The words that are syntax, or that prettier treats as simple types. All others are names. */
-const keywords = new Set(
-  `as boolean const export extends false from import interface never new null number readonly string
-  this true type typeof undefined unknown`.split(/\s+/),
-);
+const syntax = 'as const export extends from import interface new readonly this typeof';
+/** Prettier breaks lines around these in other ways than around names. */
+const simpleWords = 'boolean false never null number string true undefined unknown';
 
-// Both match inside strings and comments too, whose words prettier leaves alone.
-const word = /(?<!\w)[A-Za-z_]\w*/g;
-const placeholder = /(?<!\w)Q+/g;
+/** How a template stands for pieces. Words count inside strings and comments too, which prettier leaves alone. */
+interface Masking {
+  /** Matches what prettier takes as it is, whatever it spells. */
+  readonly name: RegExp;
+  readonly placeholder: (name: string) => string;
+}
 
-/** A piece as a statement with placeholders, and the names that they stand for. */
+const wordsExcept = (kept: string): string =>
+  String.raw`(?<!\w)(?!(?:${kept.replaceAll(' ', '|')})\b)[A-Za-z_]\w*`;
+
+/** For a piece that needs no new line break, in which only the punctuation matters. */
+const byForm: Masking = {
+  name: new RegExp(String.raw`${wordsExcept(syntax)}|(?<= )\d+(?=[ ,])`, 'g'),
+  placeholder: () => 'Q',
+};
+
+const byWidth: Masking = {
+  name: new RegExp(wordsExcept(`${syntax} ${simpleWords}`), 'g'),
+  placeholder: (name) => 'Q'.repeat(name.length),
+};
+
+const placeholders = /(?<!\w)Q+/g;
+
+/** A piece with placeholders, and prettier's layout of it in the parts between them. */
 interface Template {
   readonly code: string;
-  readonly names: readonly string[];
-}
-
-function templateOf({ text, before, after }: Piece, keepsWidths: boolean): Template {
-  const names: string[] = [];
-  const masked = text.replace(word, (name) => {
-    if (keywords.has(name)) return name;
-    names.push(name);
-    return keepsWidths ? 'Q'.repeat(name.length) : 'Q';
-  });
-  return { code: [...before, masked, ...after].join('\n'), names };
+  parts: readonly string[];
 }
 
 /** Formats pieces as prettier would where they stand. */
 export class PieceFormatter {
-  /** Prettier's layout of each template's code, as lines. */
-  readonly #layouts = new Map<string, readonly string[]>();
+  /** By setting and code. */
+  readonly #templates = new Map<Setting, Map<string, Template>>();
   readonly #format: (code: string) => Promise<string>;
   readonly #printWidth: number;
   readonly #tabWidth: number;
@@ -53,16 +66,15 @@ export class PieceFormatter {
    * A piece that fits without a new line break has the same layout whatever its names, so it takes a
    * template with one letter for each. The others take one in which each name keeps its width.
    */
-  async format(pieces: Iterable<Piece>): Promise<Map<Piece, string>> {
-    const all = [...pieces];
+  async format(all: readonly Piece[]): Promise<Map<Piece, string>> {
     const short = all.filter(({ text }) => /^[ -~\n]*$/.test(text) && this.#fits(text));
-    const formatted = await this.#formatAs(short, false);
+    const formatted = await this.#formatAs(short, byForm);
     const isDone = (piece: Piece): boolean => {
       const text = formatted.get(piece);
       return text !== undefined && lineCount(text) === lineCount(piece.text) && this.#fits(text);
     };
     const rest = all.filter((piece) => !isDone(piece));
-    for (const [piece, text] of await this.#formatAs(rest, true)) formatted.set(piece, text);
+    for (const [piece, text] of await this.#formatAs(rest, byWidth)) formatted.set(piece, text);
     return formatted;
   }
 
@@ -72,28 +84,47 @@ export class PieceFormatter {
     return spaced.split('\n').every((line) => line.length <= this.#printWidth);
   }
 
-  async #formatAs(pieces: readonly Piece[], keepsWidths: boolean): Promise<Map<Piece, string>> {
-    const templates = new Map(pieces.map((piece) => [piece, templateOf(piece, keepsWidths)]));
-    await this.#layOut(new Set(Array.from(templates.values(), ({ code }) => code)));
-    const formatted = new Map<Piece, string>();
-    for (const [piece, { code, names }] of templates) {
-      const lines = this.#layouts.get(code) ?? [];
-      const text = lines.slice(piece.before.length, lines.length - piece.after.length).join('\n');
-      let next = 0;
-      formatted.set(
-        piece,
-        text.replace(placeholder, () => names[next++] ?? ''),
-      );
-    }
-    return formatted;
+  async #formatAs(pieces: readonly Piece[], masking: Masking): Promise<Map<Piece, string>> {
+    const unseen = new Map<Setting, Template[]>();
+    const masked = pieces.map((piece) => {
+      const { text, setting } = piece;
+      const code = text.replace(masking.name, masking.placeholder);
+      const known = this.#templates.get(setting) ?? new Map<string, Template>();
+      let template = known.get(code);
+      if (!template) {
+        this.#templates.set(setting, known.set(code, (template = { code, parts: [] })));
+        if (!unseen.get(setting)?.push(template)) unseen.set(setting, [template]);
+      }
+      return { piece, template };
+    });
+    await this.#layOut(unseen);
+    return new Map(
+      masked.map(({ piece, template }) => {
+        const names = piece.text.match(masking.name) ?? [];
+        return [piece, String.raw({ raw: template.parts }, ...names)];
+      }),
+    );
   }
 
-  /** Has prettier format the new templates in one call. It keeps the blank lines between them. */
-  async #layOut(codes: ReadonlySet<string>): Promise<void> {
-    const unseen = [...codes].filter((code) => !this.#layouts.has(code));
-    if (unseen.length === 0) return;
-    const layouts = (await this.#format(unseen.join('\n\n'))).trimEnd().split('\n\n');
-    unseen.forEach((code, index) => this.#layouts.set(code, layouts[index]?.split('\n') ?? []));
+  /** Has prettier format templates in one call. It keeps the blank lines between them. */
+  async #layOut(templates: ReadonlyMap<Setting, Template[]>): Promise<void> {
+    const statements = [...templates].flatMap(([setting, all]) =>
+      (setting.isShared ? [all] : all.map((one) => [one])).map((held) => ({ ...setting, held })),
+    );
+    if (statements.length === 0) return;
+    const source = statements.map(({ before, held, after }) =>
+      [...before, held.map(({ code }) => code).join('\n\n'), ...after].join('\n'),
+    );
+    const blocks = (await this.#format(source.join('\n\n'))).trimEnd().split('\n\n');
+    let next = 0;
+    for (const { before, held, after } of statements) {
+      for (const template of held) {
+        const lines = blocks[next++]?.split('\n') ?? [];
+        const start = template === held[0] ? before.length : 0;
+        const end = lines.length - (template === held.at(-1) ? after.length : 0);
+        template.parts = lines.slice(start, end).join('\n').split(placeholders);
+      }
+    }
   }
 }
 

@@ -1,11 +1,24 @@
 import type { Path } from '../fieldpath/path.js';
 import { isList, isObject } from '../internal/json.js';
-import { Budget, maxBytes, maxDocuments, tooLarge, tooManyDocuments, walk } from './limits.js';
+import {
+  Budget,
+  maxBytes,
+  maxDepth,
+  maxDocuments,
+  tooLarge,
+  tooManyDocuments,
+  walk,
+} from './limits.js';
 import { listItems } from './list-items.js';
 import { offsetFinder, positionFinder } from './locate.js';
 import { likelyCause, ManifestError, ParseError, type Position } from './manifest-error.js';
 import { parseYaml } from './parse-yaml.js';
-import { type DocumentText, splitDocuments, type TextRange } from './split-documents.js';
+import {
+  type DocumentText,
+  type JsonSurvey,
+  splitDocuments,
+  type TextRange,
+} from './split-documents.js';
 
 /** The YAML or JSON document in which a value was written. */
 export interface DocumentOrigin {
@@ -40,13 +53,17 @@ interface Parsed {
 }
 
 /** The value of a JSON text, or `undefined` if it is none. It may then be YAML in flow style. */
-function parseJson(text: string): { root: unknown } | 'inexact' | undefined {
+function parseJson(
+  text: string,
+  { depth, mayRound }: JsonSurvey,
+): { root: unknown } | 'inexact' | undefined {
   let root: unknown;
   try {
     root = JSON.parse(text);
   } catch {
     return undefined;
   }
+  if (depth <= maxDepth && !mayRound) return { root };
   let rounded = 0;
   walk(root, 0, (value) => {
     if (typeof value === 'number' && Math.abs(value) > Number.MAX_SAFE_INTEGER) rounded++;
@@ -54,13 +71,14 @@ function parseJson(text: string): { root: unknown } | 'inexact' | undefined {
   return rounded > 0 ? 'inexact' : { root };
 }
 
-function parse(text: string, jsonValues: number | undefined, budget: Budget): Parsed {
-  budget.check(jsonValues ?? 0, 0);
-  const json = jsonValues === undefined ? undefined : parseJson(text);
+function parse(text: string, survey: JsonSurvey | undefined, budget: Budget): Parsed {
+  const values = survey?.values ?? 0;
+  budget.check(values, 0);
+  const json = survey && parseJson(text, survey);
   if (json === undefined) return { format: 'yaml', ...parseYaml(text, budget) };
   // JSON is YAML too, and the YAML parser keeps large integers exact.
   const { root } = json === 'inexact' ? parseYaml(text, budget) : json;
-  if (json !== 'inexact') budget.addValues(jsonValues ?? 0, 0);
+  if (json !== 'inexact') budget.addValues(values, 0);
   return { root, format: 'json', repeatedKeys: [] };
 }
 
@@ -72,12 +90,12 @@ function* eachValue(text: string, source: string): Generator<ManifestDocument> {
   }
   const positionAt = positionFinder(text);
   const budget = new Budget();
-  for (const { range, jsonValues } of pieces) {
+  for (const { range, json } of pieces) {
     const own = text.slice(range.start, range.end);
     const at = (offset: number): Position => positionAt(range.start + offset);
     let parsed: Parsed;
     try {
-      parsed = parse(own, jsonValues, budget);
+      parsed = parse(own, json, budget);
     } catch (error) {
       if (!(error instanceof ParseError)) throw error;
       const { message, offset } = likelyCause(own, error);

@@ -22,12 +22,26 @@ function* splitYaml(text: string): Generator<TextRange> {
   if (text.length > start) yield upTo(text.length);
 }
 
+/** What a text that may be JSON shows before it is parsed. */
+export interface JsonSurvey {
+  /** About how many keys and values it has, as `maxValues` counts them. */
+  values: number;
+  /** How deep its lists and objects nest. */
+  depth: number;
+  /** Whether a number has an exponent or so many digits that a float may round it. */
+  mayRound: boolean;
+}
+
 /** The text of one document. */
 export interface DocumentText {
   readonly range: TextRange;
-  /** If it may be JSON, about how many keys and values it has, as `maxValues` counts them. */
-  readonly jsonValues?: number;
+  readonly json?: JsonSurvey;
 }
+
+const emptySurvey = (): JsonSurvey => ({ values: 1, depth: 0, mayRound: false });
+
+/** Every integer of this many digits is below 2^53. */
+const safeDigits = 15;
 
 /** The index of the quote that ends a JSON string, or `end`. */
 function stringEnd(text: string, opening: number, end: number): number {
@@ -43,25 +57,30 @@ function stringEnd(text: string, opening: number, end: number): number {
 function* splitJson(text: string, { start, end }: TextRange): Generator<DocumentText> {
   const nextObject = /\s*(?=\{)/y;
   let isStream = /^\s*\{\s*["}]/.test(text.slice(start, end));
-  let depth = 0;
-  let jsonValues = 1;
+  let [depth, digits, json] = [0, 0, emptySurvey()];
   for (let index = start; index < end; index++) {
-    const character = text[index];
+    const character = text[index] as string;
     if (character === ' ') continue;
+    if (character >= '0' && character <= '9') {
+      if (++digits > safeDigits) json.mayRound = true;
+      continue;
+    }
     if (character === '"') index = stringEnd(text, index, end);
-    else if (character === ',' || character === ':' || character === '[') jsonValues++;
-    else if (character === '{') {
-      jsonValues++;
-      depth++;
-    } else if (character === '}' && --depth === 0 && isStream) {
+    else if (character === ',' || character === ':') json.values++;
+    else if (character === '{' || character === '[') {
+      json.values++;
+      json.depth = Math.max(json.depth, ++depth);
+    } else if (character === ']') depth--;
+    else if (character === '}' && --depth === 0 && isStream) {
       nextObject.lastIndex = index + 1;
       isStream = nextObject.test(text);
       if (!isStream) continue;
-      yield { range: { start, end: nextObject.lastIndex }, jsonValues };
-      [start, jsonValues] = [nextObject.lastIndex, 1];
-    }
+      yield { range: { start, end: nextObject.lastIndex }, json };
+      [start, json] = [nextObject.lastIndex, emptySurvey()];
+    } else if (digits > 0 && (character === 'e' || character === 'E')) json.mayRound = true;
+    digits = 0;
   }
-  yield { range: { start, end }, jsonValues };
+  yield { range: { start, end }, json };
 }
 
 /** The documents of a YAML or JSON text, one at a time. Those that hold only comments are among them. */

@@ -38,7 +38,8 @@ export function readCustomSchema(
   // The kind itself fixes these two, whatever its schema says of them.
   const { apiVersion, kind, ...properties } = objectAt(written, 'properties');
   const root = readSchema({ ...written, type: 'object', properties: {} }, name, reading);
-  return { ...root, fields: lazy(() => readResourceFields(properties, { path: name }, reading)) };
+  const location = { path: () => name, branch: false };
+  return { ...root, fields: lazy(() => readResourceFields(properties, location, reading)) };
 }
 
 /** A deprecated version says so in its description, as a deprecated field does. */

@@ -2,18 +2,12 @@ import { readPattern } from '#read-pattern';
 import { extendPath } from '../../fieldpath/path.js';
 import { getEntry, isObject, type JsonObject, setEntry } from '../../internal/json.js';
 import { lazy } from '../../internal/lazy.js';
-import {
-  anySchema,
-  type Constraints,
-  type Schema,
-  type SchemaType,
-  type ValidationRule,
-} from '../schema.js';
+import { anySchema, type Schema, type SchemaType, type ValidationRule } from '../schema.js';
 import type { WarningHandler } from './api-model.js';
 import { resourceFields } from './object-meta.js';
 import { referenceOf, sanitizeSchema, type SourceSchema } from './source-schema.js';
 
-const numericKeywords = [
+const bounds = [
   'minimum',
   'maximum',
   'multipleOf',
@@ -24,25 +18,33 @@ const numericKeywords = [
   'minProperties',
   'maxProperties',
 ] as const;
+type Bound = (typeof bounds)[number];
+const boundKeywords = new Set<string>(bounds);
 
-/** The constraints of a schema that hold no further schemas. */
-export function readLimits(source: SourceSchema, warn: (message: string) => void): Constraints {
-  const limits: { -readonly [Key in keyof Constraints]: Constraints[Key] } = {};
-  for (const keyword of numericKeywords) {
+/** Adds the constraints of a schema that hold no further schemas. */
+function readLimits(
+  draft: Draft,
+  source: SourceSchema,
+  location: SchemaLocation,
+  reading: Reading,
+): void {
+  for (const keyword in source) {
+    if (!boundKeywords.has(keyword)) continue;
     // A bound such as 2^63-1 arrives as a bigint; the server holds it as a float too.
-    const bound = source[keyword] as number | bigint | undefined;
-    if (bound !== undefined) limits[keyword] = Number(bound);
+    const bound = source[keyword as Bound] as number | bigint | undefined;
+    if (bound !== undefined) draft[keyword as Bound] = Number(bound);
   }
-  if (source.exclusiveMinimum) limits.exclusiveMinimum = true;
-  if (source.exclusiveMaximum) limits.exclusiveMaximum = true;
-  if (source.enum?.length) limits.enum = source.enum;
-  if (source.required?.length) limits.required = [...new Set(source.required)].sort();
-  if (source.pattern) {
-    const checked = readPattern(source.pattern);
-    if (checked) limits.pattern = checked;
-    else warn('the pattern is ignored, since it is not a regular expression in Go syntax');
+  if (source.exclusiveMinimum) draft.exclusiveMinimum = true;
+  if (source.exclusiveMaximum) draft.exclusiveMaximum = true;
+  if (source.enum?.length) draft.enum = source.enum;
+  if (source.required?.length) draft.required = [...new Set(source.required)].sort();
+  if (!source.pattern) return;
+  const checked = readPattern(source.pattern);
+  if (checked) draft.pattern = checked;
+  else {
+    const message = 'the pattern is ignored, since it is not a regular expression in Go syntax';
+    warnAt(location, reading, message);
   }
-  return limits;
 }
 
 /** Without one of its patterns a schema matches more, so `not` and `oneOf` would refuse too much. */
@@ -68,8 +70,21 @@ type Draft = { -readonly [Key in keyof Schema]: Schema[Key] };
 
 /** Where a schema is. A branch of a combinator has no type of its own, and that is not odd. */
 interface SchemaLocation {
-  readonly path: string;
-  readonly branch?: boolean;
+  /** Only a warning needs it. */
+  readonly path: () => string;
+  readonly branch: boolean;
+}
+
+function atField({ path, branch }: SchemaLocation, name: string): SchemaLocation {
+  return { path: () => extendPath(path(), name), branch };
+}
+
+function below({ path, branch }: SchemaLocation, step: string): SchemaLocation {
+  return { path: () => path() + step, branch };
+}
+
+function warnAt({ path }: SchemaLocation, { warn }: Reading, message: string): void {
+  warn(`${path()}: ${message}`);
 }
 
 function typeOf(source: SourceSchema, { custom }: Reading): SchemaType {
@@ -88,13 +103,11 @@ function readFields(
   reading: Reading,
 ): Map<string, Schema> {
   // Sorted, as the server publishes them, so that a file and a cluster give one result.
-  const names = Object.keys(properties).sort();
-  return new Map(
-    names.map((name) => {
-      const path = extendPath(location.path, name);
-      return [name, readNode(properties[name], { ...location, path }, reading)];
-    }),
-  );
+  const fields = new Map<string, Schema>();
+  for (const name of Object.keys(properties).sort()) {
+    fields.set(name, readNode(properties[name], atField(location, name), reading));
+  }
+  return fields;
 }
 
 /** What a CRD asks of `metadata`: CEL rules, and limits on `name` and `generateName`. */
@@ -113,7 +126,7 @@ function readMetadataRules(
   if (restricted.length === 0 && !validations) return undefined;
   return readNode(
     { properties: Object.fromEntries(restricted), 'x-kubernetes-validations': validations ?? null },
-    { path: extendPath(location.path, 'metadata'), branch: true },
+    { ...atField(location, 'metadata'), branch: true },
     reading,
   );
 }
@@ -142,8 +155,7 @@ function readObject(
   } else if (Object.keys(properties).length > 0) {
     draft.fields = lazy(() => readFields(properties, location, reading));
   }
-  if (isObject(values))
-    draft.values = readNode(values, { ...location, path: `${location.path}.*` }, reading);
+  if (isObject(values)) draft.values = readNode(values, below(location, '.*'), reading);
   else if (values ?? source['x-kubernetes-preserve-unknown-fields']) draft.open = true;
 }
 
@@ -165,7 +177,7 @@ function readListType(
   const item = reading.resolve(referenceOf(written) ?? '')?.source ?? written;
   const fields = keys.map((key) => getEntry(item.properties ?? {}, key));
   if (keys.length === 0 || !fields.every(isObject)) {
-    reading.warn(`${location.path}: the list is taken as atomic, since its items lack its keys`);
+    warnAt(location, reading, 'the list is taken as atomic, since its items lack its keys');
     return;
   }
   draft.listType = 'map';
@@ -192,7 +204,7 @@ function readList(
   const items = source['x-kubernetes-preserve-unknown-fields']
     ? { ...source.items, 'x-kubernetes-preserve-unknown-fields': true }
     : source.items;
-  draft.items = readNode(items, { ...location, path: `${location.path}[]` }, reading);
+  draft.items = readNode(items, below(location, '[]'), reading);
   readListType(draft, source, location, reading);
 }
 
@@ -220,25 +232,25 @@ function readBranches(
 }
 
 function readShape(source: SourceSchema, location: SchemaLocation, reading: Reading): Draft {
-  const warn = (message: string): void => reading.warn(`${location.path}: ${message}`);
-  const draft: Draft = { type: typeOf(source, reading), ...readLimits(source, warn) };
+  const draft: Draft = { type: typeOf(source, reading) };
+  readLimits(draft, source, location, reading);
   if (source.format && draft.type !== 'int-or-string') draft.format = source.format;
   if (draft.type === 'object') readObject(draft, source, location, reading);
   if (draft.type === 'list') readList(draft, source, location, reading);
-  readBranches(draft, source, location, reading);
+  if (source.allOf ?? source.anyOf ?? source.oneOf ?? source.not)
+    readBranches(draft, source, location, reading);
   if (source.type ?? draft.type === 'int-or-string') return draft;
   if (location.branch) draft.type = 'any';
   else if (!source['x-kubernetes-preserve-unknown-fields']) {
-    warn(
-      `the schema has no type, so it is taken as ${draft.type === 'any' ? 'any value' : `type ${draft.type}`}`,
-    );
+    const taken = draft.type === 'any' ? 'any value' : `type ${draft.type}`;
+    warnAt(location, reading, `the schema has no type, so it is taken as ${taken}`);
   } else if (draft.type !== 'any') return { ...draft, typeless: true, open: true };
   return draft;
 }
 
 function readReference(id: string, location: SchemaLocation, reading: Reading): Draft {
   const target = reading.resolve(id);
-  if (!target) reading.warn(`${location.path}: ${id} cannot be resolved, so any value is allowed`);
+  if (!target) warnAt(location, reading, `${id} cannot be resolved, so any value is allowed`);
   const { description, ...shape } = target?.schema ?? anySchema;
   return shape;
 }
@@ -253,7 +265,7 @@ function readValidation(source: JsonObject): ValidationRule {
 }
 
 function readNode(value: unknown, location: SchemaLocation, reading: Reading): Schema {
-  const source = sanitizeSchema(value, (message) => reading.warn(`${location.path}: ${message}`));
+  const source = sanitizeSchema(value, (message) => warnAt(location, reading, message));
   const id = referenceOf(source);
   const draft = id ? readReference(id, location, reading) : readShape(source, location, reading);
 
@@ -284,5 +296,5 @@ function readNode(value: unknown, location: SchemaLocation, reading: Reading): S
  * @param path What warnings call the schema.
  */
 export function readSchema(source: unknown, path: string, reading: Reading): Schema {
-  return readNode(source, { path }, reading);
+  return readNode(source, { path: () => path, branch: false }, reading);
 }
