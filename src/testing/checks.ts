@@ -1,5 +1,5 @@
 import { groupItems } from '../fieldpath/element.js';
-import type { PathSegment } from '../fieldpath/path.js';
+import { formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
 import { formatIssue } from '../internal/errors.js';
 import { isList, isObject, type JsonObject } from '../internal/json.js';
 import { isGranularList } from '../merge/field-set-of.js';
@@ -7,9 +7,11 @@ import { entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { cel } from '../validate/cel/index.js';
 import { type PathIssue, toIssue } from '../validate/find-issues.js';
 import { judge, type RuleResults } from '../validate/verdict.js';
+import { objectsIn, partOf } from './object-parts.js';
 import type { Route } from './route.js';
 import { badRequest, invalid, refusal } from './status.js';
 import type { AnyObject } from './store.js';
+import { immutableIssues } from './update-rules.js';
 
 /** A request's body with the name and namespace of its URL. Throws a 400 if it has others. */
 export function addressed(route: Route, body: unknown): AnyObject {
@@ -88,15 +90,37 @@ function duplicateIssue(schema: Schema, value: unknown): string | undefined {
   return hasDuplicates ? 'duplicate entries' : undefined;
 }
 
-/** Throws, with the server's 500, if a configuration has two list items with one key. */
-export function checkUniqueItems(schema: Schema, config: JsonObject): void {
-  const [issue] = findEverywhere(duplicateIssue, schema, config);
-  if (issue)
-    throw refusal(
-      500,
-      'InternalError',
-      `failed to create typed patch object: ${formatIssue(toIssue(issue))}`,
-    );
+/** The first field that a schema has no place for. An apply overlooks those in free-form objects. */
+function findUnknown(schema: Schema, value: unknown, isApply: boolean): Path | undefined {
+  if (typeof value !== 'object' || value === null || schema.type === 'any') return undefined;
+  const isFreeForm = schema.open || !(schema.fields ?? schema.values ?? schema.items);
+  if (isList(value) !== (schema.type === 'list') || (isApply && isFreeForm)) return undefined;
+  for (const name of Object.keys(value)) {
+    const field = isList(value) ? itemSchema(schema) : entrySchema(schema, name);
+    const rest = field ? findUnknown(field, (value as JsonObject)[name], isApply) : [];
+    if (rest) return [isList(value) ? Number(name) : name, ...rest];
+  }
+  return undefined;
+}
+
+/** Throws if a created, replaced or patched object has an unknown field, and the request is strict. */
+export function checkKnownFields({ resource, query, verb }: Route, object: AnyObject): void {
+  const path = query.fieldValidation === 'Strict' && findUnknown(resource.schema, object, false);
+  if (!path) return;
+  const message = `strict decoding error: unknown field "${formatPath(path)}"`;
+  if (verb !== 'patch') throw badRequest(message);
+  throw invalid({ resource, name: object.metadata.name ?? '' }, [{ path: 'patch', message }]);
+}
+
+/** Throws the server's 500 if a configuration has an unknown field, or two list items with one key. */
+export function checkConfiguration(schema: Schema, config: JsonObject): void {
+  const path = findUnknown(schema, config, true);
+  const [issue] = path
+    ? [{ path, message: 'field not declared in schema' }]
+    : findEverywhere(duplicateIssue, schema, config);
+  if (!issue) return;
+  const message = `failed to create typed patch object: ${formatIssue(toIssue(issue))}`;
+  throw refusal(500, 'InternalError', message);
 }
 
 function judgeWrite(
@@ -114,10 +138,22 @@ function judgeWrite(
     : judge(resource, next, { ...write, cel });
 }
 
+/** A built-in kind may lack other required fields here, but the collector needs these. */
+function ownerIssues(object: AnyObject): PathIssue[] {
+  return objectsIn(object.metadata.ownerReferences).flatMap((owner, index) =>
+    ['apiVersion', 'kind', 'name', 'uid']
+      .filter((field) => owner[field] === undefined)
+      .map((field) => ({
+        path: ['metadata', 'ownerReferences', index, field],
+        message: 'must not be empty',
+      })),
+  );
+}
+
 function metadataIssues(live: AnyObject, next: AnyObject): PathIssue[] {
   const issues: PathIssue[] = [];
-  for (const field of ['uid', 'deletionTimestamp'] as const) {
-    if (next.metadata[field] === live.metadata[field]) continue;
+  for (const field of ['uid', 'deletionTimestamp', 'deletionGracePeriodSeconds']) {
+    if (partOf(next, 'metadata')[field] === partOf(live, 'metadata')[field]) continue;
     issues.push({ path: ['metadata', field], message: 'field is immutable' });
   }
   const held = new Set(live.metadata.finalizers);
@@ -134,7 +170,9 @@ function metadataIssues(live: AnyObject, next: AnyObject): PathIssue[] {
  */
 export function checkObject(route: Route, next: AnyObject, live?: AnyObject): string[] {
   const { issues, unevaluated } = judgeWrite(route, next, live);
+  if (!route.resource.custom) issues.push(...ownerIssues(next));
   if (live) issues.push(...metadataIssues(live, next));
+  if (live && !route.subresource) issues.push(...immutableIssues(route.resource, live, next));
   if (issues.length === 0) return unevaluated.map((each) => formatIssue(toIssue(each)));
   const causes = issues.map((issue) => ({ ...toIssue(issue), reason: issue.reason }));
   throw invalid({ resource: route.resource, name: next.metadata.name ?? '' }, causes);

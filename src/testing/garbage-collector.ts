@@ -111,7 +111,8 @@ export class GarbageCollector {
       // Objects that own each other would wait for each other for ever. The change brings it back here.
       const unblock = (one: OwnerReference): OwnerReference =>
         one.blockOwnerDeletion ? { ...one, blockOwnerDeletion: false } : one;
-      return this.#setReferences(node, references.map(unblock));
+      this.#setReferences(node, references.map(unblock));
+      return;
     }
     const own = Object.entries(policyFinalizers).find(([, finalizer]) =>
       object.metadata.finalizers?.includes(finalizer),

@@ -51,6 +51,7 @@ function roundUpToMilli(quantity: string): string {
 
 function decodeScalar(schema: Schema, value: unknown, keepsFractions: boolean): unknown {
   if (schema.type === 'quantity') return storedQuantity(value as string | number);
+  if (schema.format === 'byte' && typeof value === 'string') return value.replace(/[\r\n]/g, '');
   if (schema.format !== 'time' || typeof value !== 'string') return value;
   const date = new Date(value);
   const isKept = Number.isNaN(date.getTime()) || (keepsFractions && date.getMilliseconds() > 0);

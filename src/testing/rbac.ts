@@ -48,7 +48,8 @@ export class Permissions {
 
   /** What the server asks for besides the verb. There is no `written` object if the write failed. */
   addWrite(state: ClusterState, route: Route, live?: AnyObject, written?: AnyObject): void {
-    if (route.verb === 'apply' && !live && !route.subresource) this.#addVerb(route, 'create');
+    const mayCreate = route.verb === 'apply' || (route.verb === 'update' && written);
+    if (mayCreate && !live && !route.subresource) this.#addVerb(route, 'create');
     if (written?.kind !== route.kind) return;
     this.#addOwnerReferences(state, route, live, written);
     const { group } = splitApiVersion(route.apiVersion);

@@ -122,7 +122,8 @@ function writeScale(state: ClusterState, route: Route, live: AnyObject): Answer 
     const issue = issueAt(['spec', 'replicas'], 'must be greater than or equal to 0');
     throw invalid({ resource, name }, [issue]);
   }
-  const { uid, resourceVersion } = sent.metadata ?? {};
+  const uid = sent.metadata?.uid;
+  const resourceVersion = sent.metadata?.resourceVersion || live.metadata.resourceVersion;
   const scaled = { ...live, spec: { ...(isObject(live.spec) && live.spec), replicas } };
   const next = withManagers(scaled, parentManagers(resource, parents, after.managers));
   return commitUpdate(state, route, live, withMetadata(next, { uid, resourceVersion }));

@@ -9,7 +9,7 @@ import { patchContentTypes, type PatchForm } from '../patch/patch-form.js';
 import { applyPatchBody } from '../patch/patch-object.js';
 import type { Resource } from '../schema/resource.js';
 import type { Schema } from '../schema/schema.js';
-import { addressed, checkObject, checkUniqueItems } from './checks.js';
+import { addressed, checkConfiguration, checkKnownFields, checkObject } from './checks.js';
 import {
   type Answer,
   type ClusterState,
@@ -33,9 +33,10 @@ import {
 } from './status.js';
 import { type AnyObject, withMetadata } from './store.js';
 import { prepareCreate, prepareUpdate } from './strategy.js';
+import { isCreatedByUpdate, needsVersion } from './update-rules.js';
 
 /** Who makes a request, for the merge engine. */
-export function writeOf(state: ClusterState, { resource, subresource, query }: Route): Write {
+function writeOf(state: ClusterState, { resource, subresource, query }: Route): Write {
   return { resource, subresource, manager: query.fieldManager ?? 'unknown', time: state.now() };
 }
 
@@ -116,7 +117,7 @@ function checkNotTerminating(state: ClusterState, route: Route, object: AnyObjec
 }
 
 /** Stores a new object whose owners are already worked out. */
-export function commitCreate(state: ClusterState, route: Route, next: AnyObject): Answer {
+function commitCreate(state: ClusterState, route: Route, next: AnyObject): Answer {
   const { resource } = route;
   checkNotTerminating(state, route, next);
   const written = prepareCreate(state, resource, next);
@@ -150,6 +151,10 @@ export function commitUpdate(
 ): Answer {
   const { resource, name = '' } = route;
   const { resourceVersion } = next.metadata;
+  if (!resourceVersion && needsVersion(resource)) {
+    const issue = issueAt(['metadata', 'resourceVersion'], 'must be specified for an update');
+    throw invalid({ resource, name }, [issue]);
+  }
   if (resourceVersion && resourceVersion !== live.metadata.resourceVersion) {
     const why =
       'the object has been modified; please apply your changes to the latest version and try again';
@@ -233,18 +238,27 @@ function nameFor({ resource }: Route, { metadata: { name, generateName } }: AnyO
   return generateName.slice(0, 58) + suffix.join('');
 }
 
+/** The object of a create, a replace or a patch, without the owner references that it repeats. */
+function readSent(state: ClusterState, route: Route, sent: AnyObject): AnyObject {
+  checkKnownFields(route, sent);
+  const object = readObject(state, route.resource, sent);
+  const { ownerReferences: owners } = object.metadata;
+  if (route.subresource || !isList(owners)) return object;
+  const isFirst = (owner: unknown, index: number): boolean =>
+    owners.findIndex((other) => equalJson(other, owner)) === index;
+  return withMetadata(object, { ownerReferences: owners.filter(isFirst) });
+}
+
 export function createObject(state: ClusterState, route: Route): Answer {
   const sent = addressed(route, route.body);
-  if (sent.metadata.resourceVersion) {
+  if (sent.metadata.resourceVersion && route.verb === 'create') {
     throw refusal(
       500,
       'InternalError',
       'resourceVersion should not be set on objects to be created',
     );
   }
-  const next = withMetadata(readObject(state, route.resource, sent), {
-    name: nameFor(route, sent),
-  });
+  const next = withMetadata(readSent(state, route, sent), { name: nameFor(route, sent) });
   const blank = blankObject(route.resource);
   const before = { object: blank, managers: managersBefore(route, blank, sent) };
   const managers = trackUpdate(before, next, writeOf(state, route));
@@ -254,30 +268,26 @@ export function createObject(state: ClusterState, route: Route): Answer {
 /** Writes a whole object over the live one. Its sender comes to own what differs. */
 function overwrite(state: ClusterState, route: Route, live: AnyObject, body: unknown): Answer {
   const sent = addressed(route, body);
-  const next = readObject(state, route.resource, sent);
+  const next = readSent(state, route, sent);
   const before = { object: live, managers: managersBefore(route, live, sent) };
   const managers = ownersAfterUpdate(state, route, before, next);
   return commitUpdate(state, route, live, withManagers(next, managers));
 }
 
 /** A PUT that names a uid is meant for that object only. */
-export function checkSameObject(route: Route, live: AnyObject): void {
+export function checkSameObject(route: Route, live: AnyObject | undefined): void {
   const { resource, name = '', body } = route;
   const uid = isObject(body) && isObject(body.metadata) ? body.metadata.uid : undefined;
-  if (!uid || uid === live.metadata.uid) return;
+  if (!uid || uid === live?.metadata.uid) return;
   throw preconditionFailed({ resource, name }, "the uid in the precondition is not the object's");
 }
 
 export function replaceObject(state: ClusterState, route: Route): Answer {
-  const { resource, name = '' } = route;
-  const { metadata } = addressed(route, route.body);
-  const live = requireObject(state, route);
+  const sent = addressed(route, route.body);
+  const mayCreate = isCreatedByUpdate(route.resource) && !route.subresource;
+  const live = mayCreate ? findObject(state, route) : requireObject(state, route);
   checkSameObject(route, live);
-  if (resource.custom && !metadata.resourceVersion) {
-    const issue = issueAt(['metadata', 'resourceVersion'], 'must be specified for an update');
-    throw invalid({ resource, name }, [issue]);
-  }
-  return overwrite(state, route, live, route.body);
+  return live ? overwrite(state, route, live, sent) : createObject(state, route);
 }
 
 export function patchStored(state: ClusterState, route: Route): Answer {
@@ -297,7 +307,7 @@ export function applyObject(state: ClusterState, route: Route): Answer {
     throw preconditionFailed({ resource, name }, why);
   }
 
-  checkUniqueItems(resource.schema, config);
+  checkConfiguration(resource.schema, config);
   const managers = readManagers(live?.metadata.managedFields);
   const result = afterApply(
     state,

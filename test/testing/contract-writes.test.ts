@@ -2,6 +2,8 @@ import { ConflictError } from 'kube-apply';
 import { Deployment } from 'kube-apply/v1.34/apps/v1';
 import { ConfigMap, Secret } from 'kube-apply/v1.34/core/v1';
 import { expect, it } from 'vitest';
+import { readCrd } from '../../src/schema/openapi/read-crd.js';
+import { testCrd } from '../support/crd.js';
 import { configMap, contract, deployment, failureOf, ref, Widget } from './contract.js';
 
 contract((as) => {
@@ -163,6 +165,30 @@ contract((as) => {
       reason: 'Invalid',
       details: { causes: [{ field: 'spec.map' }] },
     });
+  });
+
+  it('refuses a field that only the types of the client have', async () => {
+    const spec = { later: { type: 'string' } };
+    const [Newer] = readCrd(testCrd({ group: Widget.apiVersion.split('/')[0]!, spec }));
+    const type = { apiVersion: Widget.apiVersion, kind: 'Widget' };
+    const object = { ...type, metadata: ref, spec: { later: 'x' } };
+    const { metadata } = await as.alice.create(Newer!, { ...object, spec: {} });
+    const failures = [
+      as.alice.create(Newer!, { ...object, metadata: { name: 'b' } }),
+      as.alice.replace(Newer!, { ...object, metadata }),
+      as.alice.patch(Newer!, ref, { merge: { spec: object.spec } }),
+      as.alice.apply(Newer!, object),
+    ].map(failureOf);
+    const message = expect.stringContaining('spec.later');
+    expect(await Promise.all(failures)).toMatchObject(
+      [400, 400, 422, 500].map((code) => ({ code, message })),
+    );
+  });
+
+  it('takes no update of a custom resource without a resource version', async () => {
+    await as.alice.apply(Widget, { metadata: ref });
+    const merge = { metadata: { resourceVersion: null } };
+    expect(await failureOf(as.alice.patch(Widget, ref, { merge }))).toMatchObject({ code: 422 });
   });
 
   it("turns a Secret's stringData into data", async () => {

@@ -73,7 +73,13 @@ export const kindSamples: Record<string, Record<string, object>> = {
     ServiceCIDR: { spec: { cidrs: ['2001:db8::/112'] } },
   },
   'policy/v1': { PodDisruptionBudget: {} },
-  'rbac.authorization.k8s.io/v1': { Role: {} },
+  'node.k8s.io/v1': { RuntimeClass: { handler: 'a' } },
+  'rbac.authorization.k8s.io/v1': {
+    ClusterRole: {},
+    ClusterRoleBinding: { roleRef: { kind: 'ClusterRole', name: 'a' } },
+    Role: {},
+    RoleBinding: { roleRef: { kind: 'Role', name: 'a' } },
+  },
   'resource.k8s.io/v1': { DeviceClass: {}, ResourceClaim: {}, ResourceClaimTemplate: {} },
   'scheduling.k8s.io/v1': { PriorityClass: { value: 1 } },
   'storage.k8s.io/v1': {

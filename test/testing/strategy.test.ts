@@ -1,11 +1,18 @@
 // What each kind's endpoints store, sent as raw requests to the fake and to a real server.
 
 import { execFileSync } from 'node:child_process';
-import { DaemonSet } from 'kube-apply/v1.34/apps/v1';
+import { DaemonSet, Deployment, ReplicaSet, StatefulSet } from 'kube-apply/v1.34/apps/v1';
 import { TokenReview } from 'kube-apply/v1.34/authentication.k8s.io/v1';
 import { Job } from 'kube-apply/v1.34/batch/v1';
 import { CertificateSigningRequest } from 'kube-apply/v1.34/certificates.k8s.io/v1';
-import { Namespace, Pod, Service, ServiceAccount } from 'kube-apply/v1.34/core/v1';
+import {
+  ConfigMap,
+  Namespace,
+  Pod,
+  Secret,
+  Service,
+  ServiceAccount,
+} from 'kube-apply/v1.34/core/v1';
 import { PodDisruptionBudget } from 'kube-apply/v1.34/policy/v1';
 import { expect, it } from 'vitest';
 import type { Resource } from '../../src/schema/resource.js';
@@ -19,7 +26,20 @@ import { tempFiles } from '../support/mock-server.js';
 import { rawRequest } from '../support/raw-request.js';
 import { kindSamples } from './kind-samples.js';
 
-const kinds = [DaemonSet, Job, CertificateSigningRequest, Namespace, Pod, Service, ServiceAccount];
+const kinds = [
+  CertificateSigningRequest,
+  ConfigMap,
+  DaemonSet,
+  Deployment,
+  Job,
+  Namespace,
+  Pod,
+  ReplicaSet,
+  Secret,
+  Service,
+  ServiceAccount,
+  StatefulSet,
+];
 const contentTypes = {
   apply: 'application/apply-patch+yaml',
   merge: 'application/merge-patch+json',
@@ -144,6 +164,120 @@ describeCluster('as on a real server', () => {
     const template = { ...pod, spec: { ...pod.spec, restartPolicy: 'Never' } };
     await send(Job, action, { spec: { template } });
     await send(Job, 'apply', { spec: { template, suspend: false } });
+  });
+
+  const template = (labels: object, fields?: object) => ({
+    metadata: { labels: { app: 'a', ...labels } },
+    spec: { containers: [container()], ...fields },
+  });
+  const workload = {
+    spec: { selector: { matchLabels: { app: 'a' } }, template: template({ b: 'b' }) },
+  };
+  const narrowed = { selector: { matchLabels: { b: 'b' } } };
+  const claim = (storage: string) => ({
+    accessModes: ['ReadWriteOnce'],
+    resources: { requests: { storage } },
+  });
+  const claims = (storage: string) => ({
+    volumeClaimTemplates: [{ metadata: { name: 'a' }, spec: claim(storage) }],
+  });
+  const job = (fields?: object) => ({
+    spec: { template: template({}, { restartPolicy: 'Never' }), ...fields },
+  });
+  const inSpec = (...specs: object[]) => specs.map((spec) => ({ spec }));
+  const data = { a: 'YQ==' };
+
+  // Each row has an object, the patches that are refused, and then those that pass.
+  it.each<[string, Resource, object, object[], object[]]>([
+    ...[Deployment, DaemonSet, ReplicaSet].map(
+      (kind): [string, Resource, object, object[], object[]] => [
+        kind.kind,
+        kind,
+        workload,
+        inSpec(narrowed),
+        inSpec({ minReadySeconds: 1 }),
+      ],
+    ),
+    [
+      'StatefulSet',
+      StatefulSet,
+      { spec: { ...workload.spec, ...claims('1Gi') } },
+      inSpec(narrowed, { serviceName: 'b' }, { podManagementPolicy: 'Parallel' }, claims('2Gi'), {
+        volumeClaimTemplates: null,
+      }),
+      inSpec(claims('1024Mi'), { replicas: 2, revisionHistoryLimit: 1 }),
+    ],
+    [
+      'Job',
+      Job,
+      job(),
+      inSpec(
+        { template: template({ b: 'b' }) },
+        { completions: 2 },
+        { completionMode: 'Indexed' },
+        { podFailurePolicy: { rules: [] } },
+      ),
+      inSpec(
+        { parallelism: 2, backoffLimit: 1, suspend: true },
+        { template: template({ b: 'b' }) },
+      ),
+    ],
+    [
+      'indexed Job',
+      Job,
+      job({ completionMode: 'Indexed' }),
+      [],
+      inSpec({ completions: 2, parallelism: 2 }),
+    ],
+    [
+      'Pod',
+      Pod,
+      pod,
+      inSpec(
+        { nodeName: 'a' },
+        { containers: [container({ args: ['a'] })] },
+        { nodeSelector: { a: 'a' } },
+      ),
+      inSpec({ containers: [container({ image: 'a:2' })], activeDeadlineSeconds: 5 }),
+    ],
+    [
+      'Service',
+      Service,
+      { spec: { ports: [{ port: 80 }] } },
+      inSpec({ clusterIP: 'None' }),
+      inSpec({ clusterIP: null, clusterIPs: null }),
+    ],
+    [
+      'ConfigMap',
+      ConfigMap,
+      { immutable: true, data },
+      [{ data: { a: '' } }, { binaryData: { b: '' } }, { immutable: false }],
+      [{ data }],
+    ],
+    [
+      'Secret',
+      Secret,
+      { data },
+      [{ type: 'a' }],
+      [{ data: { a: 'Yg==\n' }, immutable: true }, { stringData: { a: 'b' } }],
+    ],
+  ])('a %s keeps its immutable fields', async (_, kind, object, refused, passing) => {
+    const send = await openBoth();
+    await send(kind, 'POST', object);
+    for (const patch of refused) expect((await send(kind, 'merge', patch)).status).toBe(422);
+    for (const patch of passing) expect((await send(kind, 'merge', patch)).status).toBe(200);
+  });
+
+  it('an owner reference must be whole, and is stored once', async () => {
+    const send = await openBoth();
+    const owner = { apiVersion: 'example.com/v1', kind: 'A', name: 'a' };
+    const owned = (...ownerReferences: object[]) => ({ metadata: { ownerReferences } });
+    expect((await send(ConfigMap, 'POST', owned(owner))).status).toBe(422);
+    const whole = { ...owner, uid: 'a' };
+    for (const action of ['POST', 'PUT', 'merge']) {
+      const { json } = await send(ConfigMap, action, owned(whole, whole));
+      expect(json.metadata.ownerReferences).toEqual([whole]);
+    }
   });
 
   it('a DaemonSet counts the changes of its template', async () => {
