@@ -54,8 +54,9 @@ export function withLineFeeds(text: string): string {
   return text.replaceAll('\r\n', '\n');
 }
 
+/** Prettier's `insertPragma` puts a comment before the header. */
 function isGenerated(text: string): boolean {
-  return withLineFeeds(text).startsWith(generatedHeader.trimEnd());
+  return text.replace(/^\/\*\* @format \*\/\s+/, '').startsWith(generatedHeader);
 }
 
 /**

@@ -152,10 +152,11 @@ export function deprecation(schema: Schema): Entry[] {
 }
 
 function fieldsCode(schema: Schema, scope: Scope, multiline: boolean): string {
-  const entries = fieldsOf(schema).map(([name, field]): Entry => [
-    name,
-    descriptor(field, scope, deprecation(field)),
-  ]);
+  const entries = fieldsOf(schema).map(([name, field]): Entry => {
+    const code = descriptor(field, scope, deprecation(field));
+    // The compiler would type a literal under `toString` by the method of that name.
+    return [name, code.startsWith('{') && name in Object.prototype ? `k.refine(${code})` : code];
+  });
   return `() => (${objectLiteral(entries, multiline)})`;
 }
 

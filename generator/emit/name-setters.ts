@@ -1,5 +1,6 @@
 import { hasObjectMeta, plainSetterName, shortcutFields } from '../../src/builder/setter-names.js';
 import { getEntry } from '../../src/internal/json.js';
+import { GenerateError } from '../errors.js';
 import { sortedObject } from './names.js';
 import { fieldsOf, type Struct } from './struct.js';
 import { numbered, pascalCase } from './words.js';
@@ -40,7 +41,9 @@ export function nameSetters(
       setter = free;
     }
     if (typeof setter !== 'string' || !/^with(?!out)\p{ID_Continue}+$/u.test(setter)) {
-      throw new Error(`the names file holds ${JSON.stringify(setter)}, which cannot name a setter`);
+      throw new GenerateError(
+        `the names file holds ${JSON.stringify(setter)}, which cannot name a setter`,
+      );
     }
     struct.setters.set(field, setter);
   }

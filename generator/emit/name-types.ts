@@ -1,4 +1,5 @@
 import type { WarningHandler } from '../../src/schema/openapi/api-model.js';
+import { GenerateError } from '../errors.js';
 import { sortedObject } from './names.js';
 import { holdsDefaults, type Site, type Struct } from './struct.js';
 import { identifier, numbered } from './words.js';
@@ -95,7 +96,9 @@ export function nameTypes(
       /^\p{Ll}/u.test(name) ||
       !isFree(name)
     ) {
-      throw new Error(`the names file holds ${JSON.stringify(name)}, which cannot name a type`);
+      throw new GenerateError(
+        `the names file holds ${JSON.stringify(name)}, which cannot name a type`,
+      );
     }
     take(name);
   }

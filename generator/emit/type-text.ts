@@ -45,9 +45,9 @@ export function withKeys(list: Schema, item: string, scope: Scope): string {
   return `${item.includes('|') ? `(${item})` : item} & { ${keys.join('; ')} }`;
 }
 
-/** A type in parentheses, unless it is plainly one term. */
+/** A type in parentheses, unless it is plainly one term. Babel cannot parse `-1[]`. */
 export function grouped(text: string): string {
-  return /[|&]|^readonly /.test(text) ? `(${text})` : text;
+  return /[|&]|^readonly |^-/.test(text) ? `(${text})` : text;
 }
 
 /** A type as it stands inside a literal, where the compiler then explains a stray builder. */

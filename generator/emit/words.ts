@@ -6,9 +6,9 @@ export function pascalCase(text: string): string {
     .join('');
 }
 
-/** A word as a whole identifier, which cannot be empty or start with a digit. */
+/** A word as a whole identifier, which cannot be empty, or start with a digit or in lower case. */
 export function identifier(word: string): string {
-  return /^\p{ID_Start}/u.test(word) ? word : `_${word}`;
+  return /^(?!\p{Ll})\p{ID_Start}/u.test(word) ? word : `_${word}`;
 }
 
 const singulars: readonly (readonly [RegExp, string])[] = [

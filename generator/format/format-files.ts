@@ -5,10 +5,19 @@ import { dirname, join, resolve } from 'node:path';
 import type { Options } from 'prettier';
 import { isObject, type JsonObject } from '../../src/internal/json.js';
 import { GenerateError } from '../errors.js';
-import { checksumFile, type OutputFile, readExisting, withLineFeeds } from '../output-folder.js';
+import {
+  checksumFile,
+  namesFile,
+  type OutputFile,
+  readExisting,
+  withLineFeeds,
+} from '../output-folder.js';
 import { formatsInPieces, ModuleFormatter } from './format-modules.js';
 
 const configurationFile = /^(?:\.prettierrc(?:\.\w+)?|prettier\.config\.\w+|package\.yaml)$/;
+
+const readJson = (path: string): unknown =>
+  JSON.parse(new TextDecoder().decode(readFileSync(path)));
 
 /** Whether a folder may configure prettier. Prettier has the last word, but is slow to load. */
 function mayConfigure(folder: string): boolean {
@@ -16,7 +25,7 @@ function mayConfigure(folder: string): boolean {
     const names = readdirSync(folder);
     if (names.some((name) => configurationFile.test(name))) return true;
     if (!names.includes('package.json')) return false;
-    const manifest: unknown = JSON.parse(readFileSync(join(folder, 'package.json'), 'utf8'));
+    const manifest = readJson(join(folder, 'package.json'));
     return isObject(manifest) && manifest.prettier !== undefined;
   } catch {
     // The output folder may not exist yet, and those above it need not be ours to read.
@@ -71,7 +80,7 @@ function pluginVersion(plugin: unknown): unknown {
     .resolve.paths(plugin)
     ?.map((folder) => join(folder, plugin, 'package.json'))
     .find((path) => existsSync(path));
-  return manifest && (JSON.parse(readFileSync(manifest, 'utf8')) as JsonObject).version;
+  return manifest && (readJson(manifest) as JsonObject).version;
 }
 
 /** The options as text. It is empty if a plugin has no version, since its code may change unseen. */
@@ -111,12 +120,9 @@ function batchFormatter(
   const formatters = new Map<string, ModuleFormatter>();
   return async (batch) => {
     const [first] = batch;
-    // A pragma would go before the header, by which the next run knows its own files.
-    const options = {
-      ...first.options,
-      filepath: resolve(folder, first.path),
-      insertPragma: false,
-    };
+    const options = { ...first.options, filepath: resolve(folder, first.path) };
+    // Another parser would fail on the names file, or write what the next run cannot read.
+    if (first.path === namesFile && options.parser !== 'json-stringify') options.parser = 'json';
     if (!isPieceable(first)) return [await prettier.format(first.text, options)];
     // Both TypeScript parsers give one layout, and this one loads and runs faster.
     const forPieces: Options = {

@@ -168,7 +168,8 @@ export function formatsInPieces(options: Options): boolean {
     plugins = [],
     parser = 'typescript',
     objectWrap,
-    tabWidth,
+    printWidth = 80,
+    tabWidth = 2,
     rangeStart,
     rangeEnd,
   } = options;
@@ -177,6 +178,9 @@ export function formatsInPieces(options: Options): boolean {
     (parser === 'typescript' || parser === 'babel-ts') &&
     objectWrap !== 'collapse' &&
     tabWidth !== 0 &&
+    // Stand-ins and surroundings must fit on their lines.
+    printWidth >= 3 * tabWidth + 20 &&
+    !options.insertPragma &&
     !options.requirePragma &&
     (rangeStart ?? rangeEnd) === undefined
   );

@@ -43,14 +43,27 @@ const growing = Array.from({ length: 40 }, (_, length) => [
   {
     type: 'array',
     maxItems: 10 ** (length % 5),
-    items: object({ [`g${'o'.repeat(length)}`]: { type: 'string', default: 'a' } }),
+    items: {
+      ...object({ [`g${'o'.repeat(length)}`]: { type: 'string', default: 'a' } }),
+      ...(length % 2 === 0 && { required: [`g${'o'.repeat(length)}`] }),
+    },
   },
 ]);
+
+const rule = { rule: 'self.size() > 0', message: "it can't be empty" };
+const unusual = {
+  signs: { type: 'array', items: { type: 'integer', enum: [-1] } },
+  checked: { ...object({ size: { type: 'number' } }), 'x-kubernetes-validations': [rule, rule] },
+};
+
+test('lines too narrow for pieces are formatted whole', async () => {
+  await expectAsPrettier(emitCrds([crdWith(object(unusual))]), { printWidth: 10 });
+});
 
 test.each([...styles, { objectWrap: 'collapse' as const }])(
   'formatting in pieces gives what prettier gives for whole files, with %j',
   async (style) => {
-    const specs = [Object.fromEntries(growing), ...randomProperties(3, 10)];
+    const specs = [Object.fromEntries(growing), unusual, ...randomProperties(3, 10)];
     const crds = specs.map((spec, index) => crdWith(object(spec), `Kind${index}`));
     await expectAsPrettier(emitCrds(crds), style);
   },

@@ -197,6 +197,15 @@ describe('the names file', () => {
     expect(readTree(out)).toEqual(before);
   });
 
+  test.each([
+    { types: { widget: 'Widget.spec' } },
+    { types: {}, setters: { Widget: { spec: 'build' } } },
+  ])('the unusable names %j are a fault of the folder', async (own) => {
+    const { out, run } = await project();
+    writeFiles(out, { [names]: { ...record, names: { 'a.example.com/v1': own } } });
+    await expect(run(['a'])).rejects.toMatchObject({ name: 'GenerateError' });
+  });
+
   test('keeps a name that a new field would have taken', async () => {
     const object = (properties: object) => ({ type: 'object', properties });
     const old = { server: object({ tls: object({ key: { type: 'string' } }) }) };
@@ -220,6 +229,7 @@ describe('formatting', () => {
     ['.prettierrc', style],
     ['src/prettier.config.mjs', `export default ${JSON.stringify(style)};`],
     ['package.json', { prettier: style }],
+    ['src/package.json', `\uFEFF${JSON.stringify({ prettier: style })}`],
   ])('follows %s', async (file, content) => {
     const { run, before } = await project({ [file]: content });
     for (const [filepath, text] of Object.entries(before).filter(([path]) => path !== sums)) {
@@ -227,6 +237,22 @@ describe('formatting', () => {
     }
     expect(before[a]).toContain('\t');
     expect((await run(['a', 'b'], { check: true })).changes).toEqual([]);
+  });
+
+  test.each([
+    { parser: 'typescript' },
+    { overrides: [{ files: '*.json', options: { parser: 'jsonc', trailingComma: 'all' } }] },
+    { overrides: [{ files: '*.json', options: { parser: 'json5' } }] },
+  ])('keeps the names file JSON under %j', async (config) => {
+    const { run } = await project({ '.prettierrc': config });
+    expect((await run(['a', 'b'], { check: true })).changes).toEqual([]);
+  });
+
+  test('inserts a pragma as prettier does, and still knows the files for its own', async () => {
+    const config = { insertPragma: true };
+    const { run, before } = await project({ '.prettierrc': config });
+    expect(await prettier.format(before[a]!, { ...config, filepath: a })).toBe(before[a]);
+    expect((await run(['a2'])).changes).toContainEqual({ path: b, change: 'remove' });
   });
 
   /** A formatted project, and a check of it that tells whether prettier had anything to do. */

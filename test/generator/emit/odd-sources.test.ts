@@ -123,3 +123,20 @@ test('fields named as the methods of every object may be left out, and with() ta
     ApplyWidget('a').withSpec((s) => s.with(live.spec!));`;
   expect(typeErrors([...emitCrds([crdWith(spec)]).files, ['use.ts', use]])).toEqual([]);
 });
+
+test('a field named as a method of every object may hold any object or list', () => {
+  const open = { type: 'object', 'x-kubernetes-preserve-unknown-fields': true };
+  const spec = object({ constructor: open, toString: open, valueOf: { type: 'array' } });
+  expect(typeErrors(emitCrds([crdWith(spec)]).files)).toEqual([]);
+});
+
+test('a name from a letter that has no capital can be read back', () => {
+  const crds = [crdWith(object({ ĸey: object({ size: text }) }))];
+  const first = emitCrds(crds);
+  expect(emitCrds(crds, first.names).text).toBe(first.text);
+});
+
+test('a blank description gives no comment', () => {
+  const { text: code } = emitCrds([crdWith(object({ size: { ...text, description: ' \n' } }))]);
+  expect(code).toContain('export interface WidgetSpec {\n  size?: string;');
+});
