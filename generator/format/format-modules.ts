@@ -2,45 +2,16 @@
 // members, which it lays out independently of each other, and puts its results together again.
 
 import type { Options } from 'prettier';
+import {
+  type Block,
+  type Cut,
+  cutRules,
+  cutStatement,
+  emptyComment,
+  mustStayWhole,
+  standInLines,
+} from './cut.js';
 import { type Piece, PieceFormatter, type Setting } from './templates.js';
-
-/** Lines that prettier always keeps apart, with those of their comments. */
-interface Block {
-  readonly holds: 'signatures' | 'properties' | 'arguments';
-  readonly lines: readonly string[];
-}
-
-/** A statement in which one short line, a stand-in, takes the place of each block. */
-interface Statement {
-  /** The line of its comment, if it has one. */
-  readonly comment: string;
-  readonly frame: string;
-  readonly blocks: readonly Block[];
-}
-
-const emptyComment = '/** */';
-const standInLines = /^([ \t]*)(?:\$: 0|\(\) => \$).?$/gm;
-
-/** Cuts up a statement as `moduleFile` writes it, or gives `undefined` if it must stay whole. */
-function cut(text: string): Statement | undefined {
-  // Whether prettier quotes a key depends on the keys beside it.
-  if (text.includes("\n  '")) return undefined;
-  const comment = text.startsWith(emptyComment) ? `${emptyComment}\n` : '';
-  const blocks: Block[] = [];
-  const frame = text
-    .slice(comment.length)
-    .replace(/(?:\n {2}.*)+/g, (lines) => {
-      const holds = lines.endsWith(';') ? 'signatures' : 'properties';
-      blocks.push({ holds, lines: lines.slice(1).split('\n') });
-      return '\n  $: 0';
-    })
-    // A call with two functions has each argument on a line of its own.
-    .replace(/(?<=\n\}\), )\(\) => .*(?=\);$)/, (rules) => {
-      blocks.push({ holds: 'arguments', lines: [`${rules},`] });
-      return '() => $';
-    });
-  return { comment, frame, blocks };
-}
 
 const topLevel: Setting = { before: [], after: [], isShared: true };
 
@@ -71,6 +42,7 @@ class Pieces {
 export class ModuleFormatter {
   readonly #format: (code: string) => Promise<string>;
   readonly #pieces: PieceFormatter;
+  readonly #printWidth: number;
   readonly #indentLength: number;
   /** The blocks whose last member has no comma, which leaves it one column more. */
   readonly #endsBare: Record<Block['holds'], boolean>;
@@ -81,6 +53,7 @@ export class ModuleFormatter {
     const { printWidth = 80, tabWidth = 2, useTabs, trailingComma = 'all' } = options;
     this.#format = format;
     this.#pieces = new PieceFormatter(format, printWidth, tabWidth);
+    this.#printWidth = printWidth;
     this.#indentLength = useTabs ? 1 : tabWidth;
     this.#endsBare = {
       signatures: false,
@@ -93,7 +66,9 @@ export class ModuleFormatter {
   async format(modules: readonly string[]): Promise<string[]> {
     // The first paragraph of a module is its header comment.
     const split = modules.map((text) => text.trimEnd().split('\n\n'));
-    const formatted = await this.#formatStatements(new Set(split.flatMap((own) => own.slice(1))));
+    const formatted = await this.#formatStatements([
+      ...new Set(split.flatMap((own) => own.slice(1))),
+    ]);
     return split.map((own) => `${own.map((text) => formatted.get(text) ?? text).join('\n\n')}\n`);
   }
 
@@ -111,7 +86,8 @@ export class ModuleFormatter {
   }
 
   /** A piece for each line of a block, or the final text for that of a comment. */
-  #piecesOf({ holds, lines }: Block, indent: string, pieces: Pieces): (Piece | string)[] {
+  #piecesOf({ holds, lines }: Block, standIn: string, pieces: Pieces): (Piece | string)[] {
+    const indent = standIn.slice(0, standIn.search(/\S/));
     const inner = this.#setting(holds, indent, false);
     const last = this.#setting(holds, indent, this.#endsBare[holds]);
     return lines.map((line, index) =>
@@ -121,44 +97,53 @@ export class ModuleFormatter {
     );
   }
 
-  async #formatStatements(texts: ReadonlySet<string>): Promise<Map<string, string>> {
-    const formatted = new Map<string, string>();
-    const whole: string[] = [];
-    const statements = new Map<string, Statement>();
-    for (const text of texts) {
-      const statement = cut(text);
-      if (statement) statements.set(text, statement);
-      else whole.push(text);
-    }
-    if (whole.length > 0) {
-      const results = (await this.#format(whole.join('\n\n'))).trimEnd().split('\n\n');
-      whole.forEach((text, index) => formatted.set(text, results[index] ?? ''));
-    }
+  async #formatStatements(texts: readonly string[]): Promise<Map<string, string>> {
+    const whole = texts.filter(mustStayWhole);
+    const results = whole.length > 0 ? await this.#format(whole.join('\n\n')) : '';
+    const layouts = results.trimEnd().split('\n\n');
+    const formatted = new Map(whole.map((text, index) => [text, layouts[index] ?? '']));
 
+    const statements = texts
+      .filter((text) => !formatted.has(text))
+      .map((text) => ({ text, setting: topLevel }));
+    const cuts = [cutStatement, (line: string) => cutRules(line, this.#printWidth)];
+    for (const [{ text }, layout] of await this.#formatCut(statements, cuts)) {
+      formatted.set(text, layout);
+    }
+    return formatted;
+  }
+
+  /** Formats pieces by the first of `cuts`, and their members by the rest. */
+  async #formatCut(
+    pieces: readonly Piece[],
+    [cut, ...inner]: readonly ((text: string) => Cut)[],
+  ): Promise<Map<Piece, string>> {
+    if (!cut) return this.#pieces.format(pieces);
     // Frames go first, since their layout decides how far their members are indented.
     const frames = new Pieces();
-    for (const { frame } of statements.values()) frames.of(frame, topLevel);
+    const parts = pieces.map((piece) => {
+      const { comment = '', frame, blocks } = cut(piece.text);
+      return { piece, comment, blocks, frame: frames.of(frame, piece.setting) };
+    });
     const frameTexts = await this.#pieces.format(frames.all);
 
     const members = new Pieces();
-    const framed = Array.from(statements, ([text, { comment, frame, blocks }]) => {
-      const laidOut = frameTexts.get(frames.of(frame, topLevel)) ?? '';
-      const indents = Array.from(laidOut.matchAll(standInLines), ([, indent]) => indent);
-      const pieces = blocks.map((block, at) => this.#piecesOf(block, indents[at] ?? '', members));
-      return { text, frame: comment + laidOut, pieces };
+    const framed = parts.map(({ piece, comment, blocks, frame }) => {
+      const layout = comment + (frameTexts.get(frame) ?? '');
+      const standIns = layout.match(standInLines) ?? [];
+      const held = blocks.map((block, at) => this.#piecesOf(block, standIns[at] ?? '', members));
+      return { piece, layout, held };
     });
-    const memberTexts = await this.#pieces.format(members.all);
+    const memberTexts = await this.#formatCut(members.all, inner);
 
-    for (const { text, frame, pieces } of framed) {
-      const bodies = pieces.map((block) =>
-        block.map((one) => (typeof one === 'string' ? one : memberTexts.get(one))).join('\n'),
-      );
-      formatted.set(
-        text,
-        frame.replace(standInLines, () => bodies.shift() ?? ''),
-      );
-    }
-    return formatted;
+    const textOf = (block: readonly (Piece | string)[] = []): string =>
+      block.map((one) => (typeof one === 'string' ? one : memberTexts.get(one))).join('\n');
+    return new Map(
+      framed.map(({ piece, layout, held }) => [
+        piece,
+        held.length > 0 ? layout.replace(standInLines, () => textOf(held.shift())) : layout,
+      ]),
+    );
   }
 }
 
@@ -179,7 +164,7 @@ export function formatsInPieces(options: Options): boolean {
     objectWrap !== 'collapse' &&
     tabWidth !== 0 &&
     // Stand-ins and surroundings must fit on their lines.
-    printWidth >= 3 * tabWidth + 20 &&
+    printWidth >= 6 * tabWidth + 20 &&
     !options.insertPragma &&
     !options.requirePragma &&
     (rangeStart ?? rangeEnd) === undefined

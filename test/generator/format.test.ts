@@ -52,6 +52,12 @@ const growing = Array.from({ length: 40 }, (_, length) => [
 
 const rule = { rule: 'self.size() > 0', message: "it can't be empty" };
 const unusual = {
+  ...Object.fromEntries(
+    [30, 60, 90].map((length) => [
+      `p${'o'.repeat(length / 2)}`,
+      { type: 'string', maxLength: 9, pattern: `^'a, {b}${'c'.repeat(length)}` },
+    ]),
+  ),
   signs: { type: 'array', items: { type: 'integer', enum: [-1] } },
   checked: { ...object({ size: { type: 'number' } }), 'x-kubernetes-validations': [rule, rule] },
 };

@@ -184,9 +184,11 @@ function readListType(
   draft.keys = keys;
   let keyDefaults: JsonObject | undefined;
   keys.forEach((key, index) => {
-    const value = fields[index]?.default ?? undefined;
+    const value = fields[index]?.default;
+    // A key is a scalar, and a null default is none.
+    if (value === undefined || typeof value === 'object') return;
     // The default that a built-in publishes for a required key is only Go's zero value.
-    if (value !== undefined && (reading.custom || !item.required?.includes(key))) {
+    if (reading.custom || !item.required?.includes(key)) {
       setEntry((keyDefaults ??= {}), key, value);
     }
   });

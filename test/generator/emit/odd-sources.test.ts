@@ -140,3 +140,10 @@ test('a blank description gives no comment', () => {
   const { text: code } = emitCrds([crdWith(object({ size: { ...text, description: ' \n' } }))]);
   expect(code).toContain('export interface WidgetSpec {\n  size?: string;');
 });
+
+test('a default that is no scalar is not that of a list key', () => {
+  const items = object({ name: { ...text, default: { toString: 'a' } } });
+  const keyed = { 'x-kubernetes-list-type': 'map', 'x-kubernetes-list-map-keys': ['name'] };
+  const { text: code } = emitCrds([crdWith({ type: 'array', items, ...keyed })]);
+  expect(code).toContain('keyed by `name`.');
+});
