@@ -11,6 +11,8 @@ function looksLikeSecret(value: unknown): boolean {
 /**
  * How an issue may show its value. Unlike a diff, it has little need to: so it gives only the type
  * anywhere in a Secret, and also where the field or the text merely mentions a credential.
+ *
+ * @param parents The objects and lists on the path, innermost first.
  */
 export function showAt(
   path: Path,
@@ -24,7 +26,7 @@ export function showAt(
     const shown = describeValue(value);
     if (typeof value === 'boolean' || value === 'true' || value === 'false') return shown;
     const label = formatPath(path.slice(path.at(-1) === 'value' ? -2 : -1));
-    const hides = mentionsCredential(`${label} ${shown}`) || isConfidential(value, path, parents);
+    const hides = mentionsCredential(`${label} ${shown}`) || isConfidential(value, path, parents.toReversed());
     return hides ? describeType(value) : shown;
   };
 }

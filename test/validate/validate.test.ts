@@ -252,6 +252,7 @@ describe('secrets', () => {
     [Secret, { metadata: { name: 'a', annotations: password, finalizers: [password, password] } }],
     [ConfigMap, { kind: 'Secret', data: { pin: 12345678 } }],
     [ConfigMap, { binaryData: { a: password } }],
+    [Pod, { spec: { containers: [{ name: 'a', args: ['--password', 12345678] }] } }],
     [Widget, { spec: { template: { kind: 'Secret', metadata: { labels: password } } } }],
     [
       Pod,
