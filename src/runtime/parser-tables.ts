@@ -177,7 +177,7 @@ export class Position {
     if (name === 'fieldsV1' && this.levels === usualLevels - 3) {
       return new Position(fieldSetLevels, 'section');
     }
-    const isSection = this.role === 'root' && name !== 'metadata';
+    const isSection = this.role === 'root' && name !== 'metadata' && name !== 'status';
     return new Position(this.levels - 1, isSection ? 'section' : 'value');
   }
 

@@ -68,6 +68,10 @@ const whiteSpace = [space, 0x09, 0x0a, 0x0d];
 /** Longer values are shared only through their parts. */
 const maxRememberedLength = 32_768;
 
+// In the time of reading one value.
+const effortOfFingerprint = 32;
+const charactersPerValue = 400;
+
 // Roughly in bytes.
 const entryCost = 150;
 const positionCost = 300;
@@ -84,6 +88,8 @@ export class SharingParser {
   readonly #objectCount: () => number;
   #envelope = Position.envelope();
   #spent = 0;
+  /** How many values the present text has taken. */
+  #effort = 0;
   #text = '';
   #at = 0;
   #previousSections: readonly unknown[] = [];
@@ -102,7 +108,7 @@ export class SharingParser {
       this.#spent = 0;
     }
     this.#text = text;
-    this.#at = 0;
+    this.#at = this.#effort = 0;
     if (previous) this.#previousSections = sectionsOf(previous);
     try {
       const value = this.#readValue(this.#envelope);
@@ -131,6 +137,7 @@ export class SharingParser {
   }
 
   #readValue(position: Position): unknown {
+    this.#effort++;
     const code = this.#peek();
     const start = this.#at;
     const isContainer = code === openBrace || code === openBracket;
@@ -164,8 +171,10 @@ export class SharingParser {
       this.#at += length;
       return section;
     }
+    const before = this.#effort;
     const value = Object.freeze(this.#readContainer(position));
-    keepFingerprint(value, this.#text, start, this.#at);
+    const effort = this.#effort - before + (this.#at - start) / charactersPerValue;
+    if (effort >= effortOfFingerprint) keepFingerprint(value, this.#text.slice(start, this.#at));
     return value;
   }
 

@@ -11,15 +11,13 @@ const fullLength = 64 * 1024;
  * more than handling several together. A quiet stream is never delayed.
  */
 export async function* coalesce(body: Readable): AsyncIterable<string> {
-  let pieces: string[] = [];
-  let length = 0;
+  let text = '';
   let ending: { readonly error: Error | null | undefined } | undefined;
   let waiter: { readonly length: number; readonly wake: () => void } | undefined;
   body.setEncoding('utf8').on('data', (piece: string) => {
-    pieces.push(piece);
-    length += piece.length;
-    if (length >= fullLength) body.pause();
-    if (waiter && length >= waiter.length) waiter.wake();
+    text += piece;
+    if (text.length >= fullLength) body.pause();
+    if (waiter && text.length >= waiter.length) waiter.wake();
   });
   process.getBuiltinModule('node:stream').finished(body, (error) => {
     ending = { error };
@@ -27,7 +25,7 @@ export async function* coalesce(body: Readable): AsyncIterable<string> {
   });
 
   async function waitForLength(wanted: number, timeoutMs?: number): Promise<void> {
-    if (ending || length >= wanted) return;
+    if (ending || text.length >= wanted) return;
     let timer: NodeJS.Timeout | undefined;
     await new Promise<void>((wake) => {
       waiter = { length: wanted, wake };
@@ -38,20 +36,20 @@ export async function* coalesce(body: Readable): AsyncIterable<string> {
   }
 
   let streak = 0;
-  while (length > 0 || !ending) {
+  while (text.length > 0 || !ending) {
     const askedAt = performance.now();
     await waitForLength(1);
     streak = performance.now() - askedAt < gatherMs ? streak + 1 : Math.min(streak, 0);
     if (streak >= busyAfter) {
-      const before = length;
+      const before = text.length;
       await waitForLength(fullLength, gatherMs);
       // A wait that gathers nothing only delays a writer who waits for each event in turn.
-      if (length === before && length < fullLength) streak = -10 * busyAfter;
+      if (text.length === before && text.length < fullLength) streak = -10 * busyAfter;
     }
-    const text = pieces.join('');
-    [pieces, length] = [[], 0];
+    const batch = text;
+    text = '';
     body.resume();
-    if (text) yield text;
+    if (batch) yield batch;
   }
   if (ending.error) throw ending.error;
 }

@@ -31,21 +31,15 @@ class HttpResponse implements TransportResponse {
 
   text(): Promise<string> {
     return new Promise((resolve, reject) => {
-      const body = bodyOf(this.#message);
-      const chunks: Buffer[] = [];
-      let size = 0;
+      const body = bodyOf(this.#message).setEncoding('utf8');
+      let text = '';
       const fail = (error: Error): void => reject(this.#exchange.explain(error));
       if (body.destroyed) fail(body.errored ?? new Error('aborted'));
       body.on('error', fail);
-      body.on('end', () => {
-        const whole = chunks.length === 1 ? (chunks[0] as Buffer) : Buffer.concat(chunks, size);
-        resolve(whole.toString());
-      });
-      body.on('data', (chunk: Buffer) => {
-        chunks.push(chunk);
-        size += chunk.length;
-        if (size > MAX_STRING_LENGTH)
-          body.destroy(new Error('the answer is too large for a string'));
+      body.on('end', () => resolve(text));
+      body.on('data', (piece: string) => {
+        if (text.length + piece.length <= MAX_STRING_LENGTH) text += piece;
+        else body.destroy(new Error('the answer is too large for a string'));
       });
     });
   }

@@ -117,15 +117,15 @@ test('shares the equal parts of objects, across pages and events', () => {
 
 test('takes from the last version exactly the large parts whose text is the same', () => {
   const padded = fc.tuple(json, fc.boolean()).map(([value, isList]) => {
-    const parts = { value, padding: 'x'.repeat(600) };
+    const parts = { value, padding: Array(40).fill(0) };
     return isList ? Object.values(parts) : parts;
   });
   const parts = fc.tuple(padded, padded, padded);
-  const textOf = ([spec, status, fieldsV1]: unknown[]) =>
-    JSON.stringify({ metadata: { managedFields: [{ fieldsV1 }] }, spec, status });
-  const partsOf = ({ spec, status, metadata }: ReturnType<typeof objectIn>) => [
+  const textOf = ([spec, data, fieldsV1]: unknown[]) =>
+    JSON.stringify({ metadata: { managedFields: [{ fieldsV1 }] }, spec, data });
+  const partsOf = ({ spec, data, metadata }: ReturnType<typeof objectIn>) => [
     spec,
-    status,
+    data,
     metadata.managedFields[0].fieldsV1,
   ];
   fc.assert(
