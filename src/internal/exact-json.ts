@@ -4,6 +4,9 @@ import { type JsonObject, setEntry } from './json.js';
 /** 2^53 has 16 digits. A match inside a string only costs time. */
 const longInteger = /[:,[]\s*-?\d{16}/;
 
+/** Spelt out, so that V8 skips ahead, which makes it several times quicker than the one above. */
+const longDigits = /\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d\d/;
+
 const stringOrNumber = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.eE+-]*/g;
 
 /** `JSON.stringify`, except that bigints are written with all their digits. */
@@ -32,7 +35,7 @@ export function formatJson(value: unknown): string {
 export function parseJson(text: string): unknown {
   // Parsing first means that the scan below only ever meets well-formed text.
   const value: unknown = JSON.parse(text);
-  if (!longInteger.test(text)) return value;
+  if (!longDigits.test(text) || !longInteger.test(text)) return value;
   const marker = randomUUID();
   const marked = text.replace(stringOrNumber, (token) =>
     /^-?\d{16,}$/.test(token) && !Number.isSafeInteger(Number(token))

@@ -36,14 +36,13 @@ export function cloneJson<Value>(value: Value): Value {
   if (typeof value !== 'object' || value === null) return value;
   if (isList(value)) return value.map(cloneJson) as Value;
   if (value.constructor !== Object && !isPlainObject(value)) return value;
-  // A spread copies all the scalars at once, and makes `__proto__` an entry like any other.
-  const copy = { ...value } as JsonObject;
-  for (const name in copy) {
+  const copy: JsonObject = {};
+  for (const name in value) {
     // V8 drops this form of the ownership test inside a `for...in`.
-    if (!Object.prototype.hasOwnProperty.call(copy, name)) continue;
-    const entry = copy[name];
-    if (typeof entry === 'object') copy[name] = cloneJson(entry);
-    else if (entry === undefined) delete copy[name];
+    if (!Object.prototype.hasOwnProperty.call(value, name)) continue;
+    const entry = value[name];
+    if (entry !== undefined)
+      setEntry(copy, name, typeof entry === 'object' ? cloneJson(entry) : entry);
   }
   return copy as Value;
 }
@@ -52,15 +51,21 @@ export function cloneJson<Value>(value: Value): Value {
 export function equalJson(left: unknown, right: unknown): boolean {
   if (left === right) return true;
   if (isList(left)) {
-    return (
-      isList(right) &&
-      left.length === right.length &&
-      left.every((item, index) => equalJson(item, right[index]))
-    );
+    if (!isList(right) || left.length !== right.length) return false;
+    for (let index = 0; index < left.length; index++) {
+      if (!equalJson(left[index], right[index])) return false;
+    }
+    return true;
   }
   if (!isObject(left) || !isObject(right)) return false;
-  return (
-    Object.keys(left).every((name) => equalJson(left[name], getEntry(right, name))) &&
-    Object.keys(right).every((name) => right[name] === undefined || Object.hasOwn(left, name))
-  );
+  let unmatched = 0;
+  for (const name in left) {
+    if (!Object.prototype.hasOwnProperty.call(left, name) || left[name] === undefined) continue;
+    if (!equalJson(left[name], getEntry(right, name))) return false;
+    unmatched--;
+  }
+  for (const name in right) {
+    if (Object.prototype.hasOwnProperty.call(right, name) && right[name] !== undefined) unmatched++;
+  }
+  return unmatched === 0;
 }

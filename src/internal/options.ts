@@ -69,13 +69,17 @@ export function checkOptions(options: unknown, rules: OptionRules): void {
     throw new ValidationError('options', [{ path: '', message }]);
   }
   const issues: Issue[] = [];
-  for (const path of options ? Object.keys(options) : []) {
+  const given = options ? Object.keys(options) : [];
+  for (const path of given) {
     if (!Object.hasOwn(rules, path)) {
       issues.push({ path, message: unknownOption(path, Object.keys(rules)) });
     }
   }
+  // Reading an absent option is slow, and needless where none can be inherited.
+  const isLiteral = !options || Object.getPrototypeOf(options) === Object.prototype;
   for (const path in rules) {
-    const [rule, value] = [rules[path], options?.[path]];
+    const rule = rules[path];
+    const value = isLiteral && !given.includes(path) ? undefined : options?.[path];
     const message = value !== undefined || rule?.required ? rule?.(value) : undefined;
     if (message) issues.push({ path, message });
   }

@@ -50,6 +50,8 @@ function compareItems(
   sent: unknown[],
   stored: unknown[],
 ): void {
+  // Most lists are stored as they are, which is quicker to see without the schema.
+  if (equalJson(sent, stored)) return;
   const sentIds = sent.map((item) => itemIdentity(schema, item));
   // An apply also adds missing items, collapses duplicates and puts its items in its own order.
   const isInOrder = (items: unknown[]): boolean =>

@@ -1,6 +1,6 @@
-import { itemKey } from '../fieldpath/element.js';
+import { itemKey, segmentOf } from '../fieldpath/element.js';
 import { FieldSet } from '../fieldpath/field-set.js';
-import { formatPath, type Path } from '../fieldpath/path.js';
+import { extendPath, formatPath, type Path, type PathSegment } from '../fieldpath/path.js';
 import { readManagers } from '../merge/managers.js';
 import type { FullOf, Resource } from '../schema/resource.js';
 import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
@@ -23,18 +23,27 @@ export interface OwnedField {
   readonly owners: readonly FieldOwner[];
 }
 
-/** A path from a field set as text. The set sorts the fields of a key; messages follow the schema. */
+function schemaAt(parent: Schema, segment: PathSegment): Schema {
+  return typeof segment === 'string'
+    ? (entrySchema(parent, segment) ?? anySchema)
+    : itemSchema(parent);
+}
+
+/** A formatted path with one more step. A field set sorts the fields of a key; messages follow the schema. */
+function withStep(path: string, parent: Schema, segment: PathSegment): string {
+  const isKey = typeof segment === 'object' && 'key' in segment;
+  const step = isKey ? { key: { ...itemKey(parent, segment.key), ...segment.key } } : segment;
+  return path ? extendPath(path, step) : formatPath([step]);
+}
+
+/** A path from a field set as text. */
 export function formatOwnedPath(root: Schema, path: Path): string {
-  let schema = root;
-  return formatPath(
-    path.map((segment) => {
-      const parent = schema;
-      if (typeof segment === 'string') schema = entrySchema(parent, segment) ?? anySchema;
-      else schema = itemSchema(parent);
-      if (typeof segment !== 'object' || !('key' in segment)) return segment;
-      return { key: { ...itemKey(parent, segment.key), ...segment.key } };
-    }),
-  );
+  let [schema, text] = [root, ''];
+  for (const segment of path) {
+    text = withStep(text, schema, segment);
+    schema = schemaAt(schema, segment);
+  }
+  return text;
 }
 
 /**
@@ -49,12 +58,17 @@ export function formatOwnedPath(root: Schema, path: Path): string {
 export function owners<R extends Resource>(resource: R, live: FullOf<NoInfer<R>>): OwnedField[] {
   checkKind(resource, live);
   const managers = readManagers(live.metadata.managedFields);
-  return FieldSet.unionOf(managers.map(({ fields }) => fields))
-    .paths()
-    .map((path) => ({
-      path: formatOwnedPath(resource.schema, path),
-      owners: managers
-        .filter(({ fields }) => fields.has(path))
-        .map(({ fields, time, ...owner }) => owner),
-    }));
+  const described = managers.map(({ fields, time, ...owner }) => owner);
+  const found: OwnedField[] = [];
+  const visit = (all: FieldSet, sets: FieldSet[], schema: Schema, path: string): void => {
+    if (all.member) found.push({ path, owners: described.filter((_, at) => sets[at]?.member) });
+    for (const [element, child] of all.children) {
+      const segment = segmentOf(element);
+      const below = sets.map((set) => set.child(element));
+      visit(child, below, schemaAt(schema, segment), withStep(path, schema, segment));
+    }
+  };
+  const sets = managers.map(({ fields }) => fields);
+  visit(FieldSet.unionOf(sets), sets, resource.schema, '');
+  return found;
 }

@@ -14,7 +14,7 @@ import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schem
 import { findIssues, type PathIssue, toIssue } from '../validate/find-issues.js';
 import { isData } from '../validate/wording.js';
 import { diffObjects } from './diff-merge.js';
-import { checkObjectOf, patchRules, refusalOf } from './input.js';
+import { checkObjectOf, isJsonScalar, patchRules, refusalOf } from './input.js';
 import { diffJson } from './json/diff.js';
 import type { JsonPatchOperation } from './json/operation.js';
 import { checkMergeKeysUse, formNames, type PatchForm } from './patch-form.js';
@@ -34,27 +34,12 @@ function markVersionsReplaced({ spec }: JsonObject): void {
   if (Array.isArray(versions)) versions.push({ $patch: 'replace' });
 }
 
-/** Quick, since it makes no paths. A hole in a list counts as `undefined`. */
-function isJson(value: unknown): boolean {
-  if (isList(value)) return value.findIndex((item) => !isJson(item)) < 0;
-  if (isData(value))
-    return Object.values(value).every((entry) => entry === undefined || isJson(entry));
-  const type = typeof value;
-  return (
-    type === 'string' ||
-    type === 'boolean' ||
-    type === 'bigint' ||
-    value === null ||
-    Number.isFinite(value)
-  );
-}
-
 /**
  * What is not JSON in a value, such as a Date or a Map, which no comparison can see into. A Date
  * that the other object has too passes, since client-node's objects hold some.
  */
 function notJson(schema: Schema, value: unknown, other: unknown, path: Path = []): PathIssue[] {
-  if (isJson(value)) return [];
+  if (isJsonScalar(value)) return [];
   if (isList(value)) {
     return Array.from(value).flatMap((item, index) =>
       notJson(itemSchema(schema), item, isList(other) && other[index], [
@@ -90,15 +75,15 @@ export function createPatch<R extends Resource, Form extends PatchForm>(
 ): CreatedPatch<R>[Form] {
   checkOptions(options, patchRules);
   const { mergeKeys } = options;
-  checkObjectOf(resource, before);
-  checkObjectOf(resource, after);
+  const isBeforeJson = checkObjectOf(resource, before);
+  const isAfterJson = checkObjectOf(resource, after);
   const subject = `patch for ${describeObject(resource, before)}`;
   const refuse = refusalOf(subject);
   if (!Object.hasOwn(formNames, form)) refuse([], 'the form must be merge, strategic or json');
   checkMergeKeysUse(form, mergeKeys, refuse);
   const issues = [
-    ...notJson(resource.schema, after, before),
-    ...notJson(resource.schema, before, after),
+    ...(isAfterJson ? [] : notJson(resource.schema, after, before)),
+    ...(isBeforeJson ? [] : notJson(resource.schema, before, after)),
   ];
   if (issues.length > 0) {
     const byPath = new Map(issues.map(toIssue).map((issue) => [issue.path, issue]));
@@ -112,7 +97,7 @@ export function createPatch<R extends Resource, Form extends PatchForm>(
     custom: resource.custom,
     refuse,
   } as const;
-  const body = cloneJson(diffObjects(schema, before, after, context));
+  const body = cloneJson(diffObjects(schema, before, after as JsonObject, context));
   if (form === 'strategic' && isCrd(resource) && !mergeKeys?.['spec.versions']) {
     markVersionsReplaced(body);
   }

@@ -36,7 +36,9 @@ export function diffObjects(
 ): JsonObject {
   const patch: JsonObject = {};
   const old = isObject(before) ? before : {};
-  for (const name of new Set([...Object.keys(after), ...Object.keys(old)])) {
+  const names = Object.keys(after);
+  for (const name of Object.keys(old)) if (!Object.hasOwn(after, name)) names.push(name);
+  for (const name of names) {
     const from = getEntry(old, name);
     const to = getEntry(after, name);
     if (equalJson(from, to)) continue;

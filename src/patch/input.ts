@@ -4,6 +4,7 @@ import { cloneJson, isList, isObject, isPlainObject, type JsonObject } from '../
 import { aBoolean, anObject, type OptionRules } from '../internal/options.js';
 import type { Resource } from '../schema/resource.js';
 import { maxContainers, maxDepth } from '../validate/run.js';
+import { isData } from '../validate/wording.js';
 import { jsonPatchBuilder } from './json/builder.js';
 
 /** Stops a patch that cannot be applied to the object at hand. */
@@ -19,18 +20,45 @@ export function refusalOf(subject: string): ThrowIssue {
 /** The options of `patchObject`, which `createPatch` takes too. */
 export const patchRules: OptionRules = { mergeKeys: anObject, allowUnknownFields: aBoolean };
 
-/** Refuses a value that the recursive steps after it could not get through. */
-export function refuseDeepNesting(root: unknown, refuse: ThrowIssue): void {
+export function isJsonScalar(value: unknown): boolean {
+  const type = typeof value;
+  return (
+    type === 'string' ||
+    type === 'boolean' ||
+    type === 'bigint' ||
+    value === null ||
+    Number.isFinite(value)
+  );
+}
+
+/**
+ * Refuses a value that the recursive steps after it could not get through. Returns whether all of it
+ * is JSON, in which only an object's entry may be `undefined`.
+ */
+function checkNesting(root: unknown, refuse: ThrowIssue): boolean {
   let containers = 0;
+  let isJson = true;
   const visit = (value: unknown, depth: number): void => {
-    if (typeof value !== 'object' || value === null) return;
+    if (typeof value !== 'object' || value === null) {
+      isJson &&= isJsonScalar(value);
+      return;
+    }
     if (depth === maxDepth) refuse([], `nested more than ${maxDepth} levels deep, or circular`);
     if (++containers > maxContainers) {
       refuse([], `holds more than ${maxContainers} objects and lists`);
     }
-    for (const entry of Object.values(value)) visit(entry, depth + 1);
+    if (isList(value)) {
+      for (const item of value) visit(item, depth + 1);
+      return;
+    }
+    isJson &&= isData(value);
+    for (const name in value) {
+      const entry = (value as JsonObject)[name];
+      if (entry !== undefined) visit(entry, depth + 1);
+    }
   };
   visit(root, 0);
+  return isJson;
 }
 
 /** A copy of a caller's patch that they cannot change, with a JSON Patch's function called. */
@@ -42,12 +70,12 @@ export function snapshotOf(patch: unknown, subject: string): unknown {
     if (!isList(json)) refuse([], 'the function must return a list of operations');
     data = { ...patch, json };
   }
-  refuseDeepNesting(data, refuse);
+  checkNesting(data, refuse);
   return cloneJson(data);
 }
 
-/** Refuses what is not plain data, or is an object of another kind. */
-export function checkObjectOf(resource: Resource, object: unknown): asserts object is JsonObject {
+/** Refuses what is not plain data, or is an object of another kind. Says whether it is all JSON. */
+export function checkObjectOf(resource: Resource, object: unknown): boolean {
   const refuse: ThrowIssue = refusalOf(resource.kind);
   if (!isPlainObject(object)) refuse([], 'expected a plain object; for a builder, call build()');
   for (const name of ['apiVersion', 'kind'] as const) {
@@ -55,5 +83,5 @@ export function checkObjectOf(resource: Resource, object: unknown): asserts obje
       refuse([name], `expected ${resource[name]}, got ${JSON.stringify(object[name])}`);
     }
   }
-  refuseDeepNesting(object, refuse);
+  return checkNesting(object, refuse);
 }

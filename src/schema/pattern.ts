@@ -1,5 +1,6 @@
 import { RE2JS } from 're2js';
 import { lazy } from '../internal/lazy.js';
+import { remembering } from '../internal/remembering.js';
 import type { Pattern } from './schema.js';
 
 /**
@@ -9,5 +10,5 @@ import type { Pattern } from './schema.js';
  */
 export function pattern(source: string): Pattern {
   const compiled = lazy(() => RE2JS.compile(source));
-  return { source, test: (text) => compiled().test(text) };
+  return { source, test: remembering((text) => compiled().test(text)) };
 }

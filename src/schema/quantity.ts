@@ -1,3 +1,5 @@
+import { remembering } from '../internal/remembering.js';
+
 // The server trims spaces, and reads a number without digits, as in "Mi", as zero.
 const quantity =
   /^\s*(?=\S)([+-]?)(\d*)(?:\.(\d*))?(?:([KMGTPE])i|([numkMGTPE])|[eE]([+-]?\d+))?\s*$/;
@@ -11,16 +13,10 @@ export interface ParsedQuantity {
   readonly notation: 'binary' | 'decimal' | 'exponent';
 }
 
-// A program uses a few quantities over and over, and a look-up costs less than the expression.
-const known = new Set<string>();
-
 /** Whether the server reads a text as a Quantity. */
-export function isQuantity(text: string): boolean {
-  if (known.has(text)) return true;
-  if (!quantity.test(text)) return false;
-  if (known.size < 256 && text.length <= 12) known.add(text);
-  return true;
-}
+export const isQuantity: (text: string) => boolean = /* @__PURE__ */ remembering((text) =>
+  quantity.test(text),
+);
 
 /** Reads a Quantity such as `500m`, `1.5Gi` or `1e3`; `undefined` if the server would refuse it. */
 export function parseQuantity(value: string | number | bigint): ParsedQuantity | undefined {

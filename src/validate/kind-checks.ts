@@ -64,8 +64,7 @@ const labelSelector: Overlay = {
   matchExpressions: { key: syntax(qualifiedName) },
 };
 
-const objectAt = (parent: unknown, name: string): JsonObject | undefined =>
-  isObject(parent) && isObject(parent[name]) ? parent[name] : undefined;
+const asObject = (value: unknown): JsonObject | undefined => (isObject(value) ? value : undefined);
 
 function meets({ operator, values }: JsonObject, label: unknown): boolean {
   const isListed = isList(values) && values.includes(label);
@@ -90,10 +89,10 @@ function selectsTemplate(selectorOf: (spec: JsonObject) => JsonObject | undefine
       const spec = value as JsonObject;
       const selector = selectorOf(spec);
       if (!selector || !isObject(spec.template)) return;
-      const own = objectAt(spec.template.metadata, 'labels') ?? {};
+      const own = asObject(asObject(spec.template.metadata)?.labels) ?? {};
       const labelAt = (key: string): unknown =>
         getEntry(own, key) === null ? '' : getEntry(own, key);
-      const wanted = objectAt(selector, 'matchLabels');
+      const wanted = asObject(selector.matchLabels);
       for (const key in wanted) {
         if (wanted[key] === own[key] || wanted[key] === undefined) continue;
         const label = labelAt(key);
@@ -113,7 +112,7 @@ function selectsTemplate(selectorOf: (spec: JsonObject) => JsonObject | undefine
 
 const workload: Overlay = {
   spec: {
-    ...selectsTemplate((spec) => objectAt(spec, 'selector')),
+    ...selectsTemplate((spec) => asObject(spec.selector)),
     selector: labelSelector,
     template,
   },
@@ -121,7 +120,7 @@ const workload: Overlay = {
 
 // Unless the selector is manual, the server adds labels of its own to the template.
 const jobSelector = selectsTemplate((spec) =>
-  spec.manualSelector === true ? objectAt(spec, 'selector') : undefined,
+  spec.manualSelector === true ? asObject(spec.selector) : undefined,
 );
 
 const dataKeys = checking((map, run) => checkKeys(map, dataKey, run));
@@ -209,7 +208,7 @@ const builtIn = lazy<Record<string, Record<string, KindChecks> | undefined>>(() 
   'apiextensions.k8s.io': {
     CustomResourceDefinition: {
       ...bare,
-      name: (spec) => spelledBy(objectAt(spec, 'names')?.plural, spec.group),
+      name: (spec) => spelledBy(asObject(spec.names)?.plural, spec.group),
     },
   },
   'apiregistration.k8s.io': {
@@ -337,8 +336,8 @@ function makeCheckedKind(resource: Resource): CheckedKind {
       // The server applies a kind's own rule only when it creates an object.
       const rule = isUpdate ? pathSegment : name;
       const format =
-        typeof rule === 'function' ? rule(objectAt(object, 'spec') ?? {}, release) : rule;
-      checkName(objectAt(object, 'metadata') ?? {}, format, run);
+        typeof rule === 'function' ? rule(asObject(asObject(object)?.spec) ?? {}, release) : rule;
+      checkName(asObject(asObject(object)?.metadata) ?? {}, format, run);
     },
   };
 }

@@ -1,3 +1,5 @@
+import { remembering } from '../internal/remembering.js';
+
 /** A rule for the text of a string. */
 export interface Format {
   readonly expected: string;
@@ -10,18 +12,6 @@ export interface Format {
 const label = /^[a-z\d](?:[-a-z\d]*[a-z\d])?$/;
 const subdomain = /^[a-z\d](?:[-a-z\d]*[a-z\d])?(?:\.[a-z\d](?:[-a-z\d]*[a-z\d])?)*$/;
 const word = /^[A-Za-z\d](?:[-\w.]{0,61}[A-Za-z\d])?$/;
-
-/** Objects repeat their labels and names, and a look-up costs less than an expression. */
-function remembering(test: Format['test']): Format['test'] {
-  const passed = new Set<string>();
-  return (text) => {
-    if (passed.has(text)) return true;
-    if (!test(text)) return false;
-    if (passed.size >= 256) passed.clear();
-    passed.add(text);
-    return true;
-  };
-}
 
 export const dnsLabel: Format = {
   expected: 'a DNS label (up to 63 of a-z, 0-9 and "-", with a letter or digit at each end)',
@@ -67,7 +57,7 @@ export const qualifiedName: Format = {
 export const dataKey: Format = {
   expected:
     'a key of up to 253 letters, digits, "-", "_" and ".", other than "." and not starting with ".."',
-  test: (text) => /^(?!\.$|\.\.)[-\w.]{1,253}$/.test(text),
+  test: (text) => /^[-\w.]{1,253}$/.test(text) && text !== '.' && !text.startsWith('..'),
 };
 
 export const portName: Format = {
