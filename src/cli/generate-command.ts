@@ -1,4 +1,3 @@
-import nodeModule from 'node:module';
 import { join } from 'node:path';
 import { type Command, Option } from 'commander';
 import type { GenerateProgress, GenerateResult } from '../../generator/index.js';
@@ -70,8 +69,6 @@ async function run(sources: string[], flags: GenerateFlags): Promise<void> {
     progress.clear();
     printWarning(message);
   };
-  // Compiling ts-morph and prettier is most of a small run. Node 22 and later can keep the result.
-  (nodeModule as { enableCompileCache?: () => void }).enableCompileCache?.();
   const { generate } = await import('../../generator/generate.js');
   const result = await generate({
     ...(sources.length > 0

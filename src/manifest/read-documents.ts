@@ -4,6 +4,7 @@ import { isAbsolute, join, normalize, sep } from 'node:path';
 import { addAbortSignal } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
 import { getSystemErrorMap } from 'node:util';
+import { linkedAbort } from '../internal/abort.js';
 import { maxBytes, tooLarge } from './limits.js';
 import { ManifestError } from './manifest-error.js';
 import { decodeText, eachDocument, type ManifestDocument } from './parse-documents.js';
@@ -125,13 +126,19 @@ async function readStream(input: string, stream: AsyncIterable<Uint8Array>): Pro
 
 async function download(url: string, signal: AbortSignal | undefined): Promise<Buffer> {
   const { fetchUrl } = await import('../network/fetch-url.js');
-  const timeout = AbortSignal.timeout(downloadTimeoutMs);
-  const { status, body } = await fetchUrl(url, {
-    signal: signal ? AbortSignal.any([signal, timeout]) : timeout,
-  });
-  if (status >= 200 && status < 300) return readStream(url, body);
-  body.destroy();
-  throw new Error(`the server answered ${status}`);
+  const stop = linkedAbort(signal);
+  const timer = setTimeout(() => {
+    stop.abort(new Error(`no answer within ${downloadTimeoutMs / 1000} seconds`));
+  }, downloadTimeoutMs);
+  try {
+    const { status, body } = await fetchUrl(url, { signal: stop.signal });
+    if (status >= 200 && status < 300) return await readStream(url, body);
+    body.destroy();
+    throw new Error(`the server answered ${status}`);
+  } finally {
+    clearTimeout(timer);
+    stop.abort(null);
+  }
 }
 
 async function readBytes(input: string, signal: AbortSignal | undefined): Promise<Buffer> {

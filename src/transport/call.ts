@@ -39,6 +39,8 @@ export class Call {
   /** Makes an exchange the call's one attempt in flight. */
   attach(exchange: Exchange): void {
     this.#sentBefore = this.sent;
+    // Middleware that fails after `next` leaves the response unread, which holds its connection.
+    this.#exchange?.abort(new Error('The attempt was given up.'));
     this.#exchange = exchange;
   }
 

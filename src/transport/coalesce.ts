@@ -1,8 +1,11 @@
 import type { Readable } from 'node:stream';
 
 const gatherMs = 20;
-/** So many pieces in a row, each soon after the last, make a stream busy. */
+/** So many pieces in a row, with no quiet gap between them, make a stream busy. */
 const busyAfter = 30;
+const quietMs = 100;
+/** Waits that gather no second line only delay a writer who waits for each event in turn. */
+const maxVainWaits = 3;
 /** A batch of this many characters is full, and the stream is paused until it is taken. */
 const fullLength = 64 * 1024;
 
@@ -35,16 +38,16 @@ export async function* coalesce(body: Readable): AsyncIterable<string> {
     clearTimeout(timer);
   }
 
-  let streak = 0;
+  let [streak, vainWaits] = [0, 0];
   while (text.length > 0 || !ending) {
     const askedAt = performance.now();
     await waitForLength(1);
-    streak = performance.now() - askedAt < gatherMs ? streak + 1 : Math.min(streak, 0);
+    streak = performance.now() - askedAt < quietMs ? streak + 1 : Math.min(streak, 0);
     if (streak >= busyAfter) {
-      const before = text.length;
       await waitForLength(fullLength, gatherMs);
-      // A wait that gathers nothing only delays a writer who waits for each event in turn.
-      if (text.length === before && text.length < fullLength) streak = -10 * busyAfter;
+      const isVain = text.length < fullLength && text.indexOf('\n') === text.lastIndexOf('\n');
+      vainWaits = isVain ? vainWaits + 1 : 0;
+      if (vainWaits === maxVainWaits) [streak, vainWaits] = [-30 * busyAfter, 0];
     }
     const batch = text;
     text = '';

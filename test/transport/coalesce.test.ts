@@ -40,8 +40,14 @@ test('a busy stream is read in batches, of which none waits over 20 ms', async (
   expect(Math.max(...delays)).toBe(20);
 });
 
+test('so is one that comes in spurts', async () => {
+  let count = 0;
+  const { batches } = await read(() => vi.advanceTimersByTimeAsync(++count % 10 ? 1 : 60));
+  expect(batches.length).toBeLessThan(60);
+});
+
 test('a quiet stream is never delayed', async () => {
-  const { delays } = await read(() => vi.advanceTimersByTimeAsync(50));
+  const { delays } = await read(() => vi.advanceTimersByTimeAsync(100));
   expect(Math.max(...delays)).toBe(0);
 });
 
@@ -49,7 +55,7 @@ test('a stream that waits for its reader is soon left alone', async () => {
   const { delays } = await read(async (isRead) => {
     while (!isRead()) await vi.advanceTimersByTimeAsync(1);
   });
-  expect(delays.filter(Boolean)).toEqual([20]);
+  expect(delays.filter(Boolean)).toEqual([20, 20, 20]);
 });
 
 test('a backlog is read with no wait, and no faster than the reader takes it', async () => {

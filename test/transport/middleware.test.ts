@@ -58,6 +58,21 @@ test.each<[string, library.Middleware]>([
   await expect(client.get(ConfigMap, ref)).rejects.toThrow(message);
 });
 
+test('a retry after middleware has failed closes the response that it left unread', async () => {
+  let isClosed = false;
+  const server = await mockServer((response, _, index) => {
+    if (index > 0) response.end('{"metadata":{}}');
+    else response.on('close', () => (isClosed = true)).write('{');
+  });
+  const failOnce: library.Middleware = async (request, next) => {
+    const response = await next(request);
+    if (request.attempt > 1) return response;
+    throw new library.ConnectionError('lost', 'ECONNRESET', true);
+  };
+  await (await connected({ ...server.access, middleware: [failOnce] })).get(ConfigMap, ref);
+  await vi.waitFor(() => expect(isClosed).toBe(true));
+});
+
 test('middleware that never goes on is ended by the timeout, as unsent', async () => {
   const middleware = [() => new Promise<never>(() => {})];
   const client = await connected({ ...(await mockServer()).access, middleware, timeoutMs: 20 });
