@@ -293,12 +293,12 @@ class InformerState implements InformerInternals {
 
   /** If a handler stops the informer, the next start announces the rest. */
   #announceAll(changes: readonly WatchEvent[]): void {
-    for (const [index, change] of changes.entries()) {
+    const stoppedAt = changes.findIndex((change) => {
       this.#announce({ ...change, own: false });
-      if (!this.#snapshot) continue;
-      undoChanges(this.#snapshot.announced, changes.slice(index + 1));
-      break;
-    }
+      return this.#snapshot !== undefined;
+    });
+    if (this.#snapshot && stoppedAt >= 0)
+      undoChanges(this.#snapshot.announced, changes.slice(stoppedAt + 1));
   }
 
   #takeSnapshot(): Snapshot {

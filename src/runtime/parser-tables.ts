@@ -1,16 +1,30 @@
+// The nodes are classes, since V8 compiles anew the code that makes long-lived object literals.
+
 /** A text and what it stands for. */
-export interface TextEntry<Value> {
+class TextEntry<Value> {
   readonly text: string;
   readonly value: Value;
+
+  constructor(text: string, value: Value) {
+    this.text = text;
+    this.value = value;
+  }
 }
 
 /** An inner node of the tree, which branches on one bit of one character. */
-interface Fork<Value> {
-  readonly text: undefined;
+class Fork<Value> {
+  readonly text: undefined = undefined;
   readonly offset: number;
   readonly bit: number;
   clear: TableNode<Value>;
   set: TableNode<Value>;
+
+  constructor(offset: number, bit: number, clear: TableNode<Value>, set: TableNode<Value>) {
+    this.offset = offset;
+    this.bit = bit;
+    this.clear = clear;
+    this.set = set;
+  }
 }
 
 type TableNode<Value> = Fork<Value> | TextEntry<Value>;
@@ -50,7 +64,7 @@ export class TextTable<Value> {
   }
 
   add(text: string, value: Value): void {
-    const entry = { text: detached(text), value };
+    const entry = new TextEntry(detached(text), value);
     const rival = this.#candidate(text, 0)?.text;
     if (!this.#root || rival === undefined) {
       this.#root = entry;
@@ -69,8 +83,8 @@ export class TextTable<Value> {
       parent = node;
       node = text.charCodeAt(node.offset) & node.bit ? node.set : node.clear;
     }
-    const [clear, set] = text.charCodeAt(offset) & bit ? [node, entry] : [entry, node];
-    const fork = { text: undefined, offset, bit, clear, set };
+    const isSet = (text.charCodeAt(offset) & bit) !== 0;
+    const fork = new Fork(offset, bit, isSet ? node : entry, isSet ? entry : node);
     if (!parent) this.#root = fork;
     else if (parent.set === node) parent.set = fork;
     else parent.clear = fork;
@@ -125,8 +139,8 @@ export class Position {
   readonly values: TextTable<unknown> = new TextTable();
   /** By their quoted names. */
   readonly fields: TextTable<Field> = new TextTable();
-  /** The field that came first the last time. */
-  firstField: Field | undefined;
+  /** Stands before the first field. */
+  readonly start: Field = { name: '', quotedName: '', position: this, next: undefined };
   #firstItem: Position | undefined;
   #others: Position | undefined;
   #fieldCount = 0;

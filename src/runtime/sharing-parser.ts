@@ -55,11 +55,11 @@ function endOfValue(text: string, start: number): number {
   return endOfScalar(text, start);
 }
 
-const literals = [
+const literals = new Map([
   ['null', null],
   ['true', true],
   ['false', false],
-] as const;
+]);
 
 const colon = 0x3a;
 const space = 0x20;
@@ -190,12 +190,9 @@ export class SharingParser {
   }
 
   #readScalar(): unknown {
-    for (const [word, value] of literals) {
-      if (!hasTextAt(this.#text, this.#at, word)) continue;
-      this.#at += word.length;
-      return value;
-    }
     const text = this.#readText();
+    const literal = literals.get(text);
+    if (literal !== undefined) return literal;
     // `parseJson` looks for long integers inside lists and objects only.
     return text.length < 16 ? JSON.parse(text) : (parseJson(`[${text}]`) as unknown[])[0];
   }
@@ -219,17 +216,15 @@ export class SharingParser {
   #readObject(position: Position): JsonObject {
     const object: JsonObject = {};
     if (this.#take(closeBrace)) return object;
-    let last: Field | undefined;
+    let last = position.start;
     do {
       // The server writes fields in one order, so the last object here usually predicts the name.
-      let field: Field | undefined = last ? last.next : position.firstField;
+      let field = last.next;
       if (field && hasTextAt(this.#text, this.#at, field.quotedName)) {
         this.#at += field.quotedName.length;
       } else {
         field = this.#readField(position);
-        const remembered = field.quotedName ? field : undefined;
-        if (last) last.next = remembered;
-        else position.firstField = remembered;
+        last.next = field.quotedName ? field : undefined;
       }
       if (!this.#take(colon)) throw new SyntaxError();
       setEntry(object, field.name, this.#readValue(field.position));
