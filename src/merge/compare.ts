@@ -23,7 +23,7 @@ export class Duplicates {
 }
 
 /** Visits each entry of the left object that is not the very same value in the right one. */
-export function visitEntries(
+function visitEntries(
   schema: Schema,
   left: JsonObject,
   right: JsonObject,

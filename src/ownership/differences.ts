@@ -1,9 +1,8 @@
 import { itemIdentity, itemSegment } from '../fieldpath/element.js';
 import type { PathSegment } from '../fieldpath/path.js';
-import { equalJson, isList, isObject, type JsonObject } from '../internal/json.js';
-import { visitEntries } from '../merge/compare.js';
+import { equalJson, getEntry, isList, isObject, type JsonObject } from '../internal/json.js';
 import type { KubeObject, Resource } from '../schema/resource.js';
-import { itemSchema, type Schema } from '../schema/schema.js';
+import { anySchema, entrySchema, itemSchema, type Schema } from '../schema/schema.js';
 import { type Applier, fieldsOf, otherEntries } from './applier.js';
 
 /** A place where an object does not hold, letter for letter, what a configuration sets. */
@@ -31,11 +30,13 @@ function compare(found: Difference[], schema: Schema, sent: unknown, stored: unk
   // Null leaves the contents of a granular container alone.
   if (sent === null && (isMap || isKeyed) && Object.keys(stored).length > 0) return;
   if (isMap && isObject(sent)) {
-    visitEntries(schema, sent, stored, (name, below, sentEntry, storedEntry) => {
+    for (const name of Object.keys(sent)) {
+      const storedEntry = getEntry(stored, name);
+      if (sent[name] === storedEntry) continue;
       const start = found.length;
-      compare(found, below, sentEntry, storedEntry);
-      prefix(found, start, name);
-    });
+      compare(found, entrySchema(schema, name) ?? anySchema, sent[name], storedEntry);
+      if (found.length > start) prefix(found, start, name);
+    }
   } else if (isKeyed && isList(sent)) compareItems(found, schema, sent, stored);
   else if (!equalJson(sent, stored)) found.push({ path: [], schema, sent, stored });
 }

@@ -9,7 +9,7 @@ import { type Plan, visit, visitEntry } from './walk.js';
 // the walk. Of a schema only field names enter it, as JSON strings.
 
 /** How many objects and lists a plan walks before writing it out is worth the time. */
-const hotAfter = 20_000;
+const hotAfter = 2000;
 
 const integerTypes: readonly Schema['type'][] = [
   'integer',
