@@ -97,7 +97,7 @@ export function patchObject<R extends Resource, Given extends FullOf<R> | ApplyO
     mergeKeys: options.mergeKeys,
     unknownFields: options.allowUnknownFields ? 'all' : 'extensions',
   });
-  const result = applyChecked(resource, object, checked);
+  const result = applyChecked(resource, object as JsonObject, checked);
   if (!isObject(result)) refusalOf(subject)([], 'the patch leaves no object');
   return result as Given extends FullOf<R> ? FullOf<R> : ApplyOf<R>;
 }

@@ -1,13 +1,17 @@
 // The rows on a whole operator.
-import { type ChildProcess, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join, resolve } from 'node:path';
 import { buildSync } from 'esbuild';
-import type { Client } from 'kube-apply';
+import type { Client, Configuration, KubeObject, Stored } from 'kube-apply';
 import { type ApiServer, startApiServer } from 'kube-apply/testing';
 import { ApplyConfigMap } from 'kube-apply/v1.36/core/v1';
+import { configMap, service, statefulSet } from '../../../examples/operator/src/children.js';
 import { ApplyCache, Cache } from '../../../examples/operator/src/generated/example.com/v1.js';
+import { finalizer } from '../../../examples/operator/src/operator.js';
+import { targetPath } from '../../../src/transport/request.js';
 import { installExampleOperator } from '../../support/example-operator.js';
+import { rawRequest } from '../../support/raw-request.js';
 import { compare, flags, node, root, scratch, work } from '../harness.js';
 import { throughRelay } from './apply-set.js';
 
@@ -38,10 +42,48 @@ async function allHaveStatus(user: Client, count: number) {
   return done.size;
 }
 
+/** Makes the objects converge, and resolves once `converged` has. */
+type Converger = (
+  server: ApiServer,
+  caches: Stored<typeof Cache>[],
+  converged: () => Promise<number>,
+) => Promise<number | undefined>;
+
+const running =
+  (program: string): Converger =>
+  (server, _, converged) =>
+    throughRelay(server, async (relayed) => {
+      const env = { KUBECONFIG: relayed, PORT: '0', LISTEN_ADDRESS: '127.0.0.1' };
+      const operator = spawn(node, [program], { env, stdio: 'ignore' });
+      const exited = once(operator, 'exit').then(() => undefined);
+      return Promise.race([converged(), exited]).finally(() => operator.kill('SIGKILL'));
+    });
+
+/** The operator's five writes for each object, with no operator, no informers and no latency. */
+const writesAlone: Converger = async ({ access }, caches, converged) => {
+  async function apply(config: Configuration, subresource?: string) {
+    const { name } = (config.toJSON() as KubeObject).metadata;
+    const path = targetPath({ resource: config.resource, namespace: 'default', name, subresource });
+    const type = 'application/apply-patch+yaml';
+    const answer = await rawRequest(access, 'PATCH', `${path}?fieldManager=bare`, config, type);
+    if (answer.status >= 300) throw new Error(answer.text);
+  }
+  const queue = caches.values();
+  async function drain() {
+    for (const cache of queue) {
+      await apply(ApplyCache(cache.metadata.name).withFinalizers(finalizer));
+      for (const child of [configMap, service, statefulSet])
+        await apply(child(cache).withController(cache));
+      await apply(ApplyCache(cache.metadata.name).withStatus({ address: 'cache:6379' }), 'status');
+    }
+  }
+  const [result] = await Promise.all([converged(), ...Array.from({ length: 32 }, drain)]);
+  return result;
+};
+
 /** Each run has a server of its own, since a used one is slower. */
-async function converge(program: string, count: number) {
+async function converge(converger: Converger, count: number) {
   const server = await startApiServer();
-  let operator: ChildProcess | undefined;
   try {
     const kubeconfig = join(scratch, 'operator.kubeconfig');
     await installExampleOperator(server.access, kubeconfig);
@@ -51,32 +93,32 @@ async function converge(program: string, count: number) {
         ApplyCache(`c${index}`).withSpec({ image: 'valkey:8' }),
       ),
     );
-
-    return await throughRelay({ ...server, kubeconfig }, async (relayed) => {
-      const started = performance.now();
-      const env = { KUBECONFIG: relayed, PORT: '0', LISTEN_ADDRESS: '127.0.0.1' };
-      operator = spawn(node, [program], { env, stdio: 'ignore' });
-      const exited = once(operator, 'exit').then(() => undefined);
-      const result = await Promise.race([allHaveStatus(user, count), exited]);
-      return { result, seconds: (performance.now() - started) / 1000 };
-    });
+    const { items } = await user.list(Cache);
+    const started = performance.now();
+    const result = await converger({ ...server, kubeconfig }, items, () =>
+      allHaveStatus(user, count),
+    );
+    return { result, seconds: (performance.now() - started) / 1000 };
   } finally {
-    operator?.kill('SIGKILL');
     await server.stop();
   }
 }
 
 export async function convergence() {
   const count = 1000 * scale;
-  const programs = {
-    'kube-apply': bundle(root, 'operator'),
-    ...(flags.baseline && { baseline: bundle(flags.baseline, 'baseline') }),
+  const convergers = {
+    'kube-apply': running(bundle(root, 'operator')),
+    'its writes alone, next to the server': writesAlone,
+    ...(flags.baseline && { baseline: running(bundle(flags.baseline, 'baseline')) }),
   };
   await compare(
     `The example operator converges on ${count.toLocaleString('en')} objects, 20 ms from the server`,
     ['seconds'],
     Object.fromEntries(
-      Object.entries(programs).map(([name, program]) => [name, () => converge(program, count)]),
+      Object.entries(convergers).map(([name, converger]) => [
+        name,
+        () => converge(converger, count),
+      ]),
     ),
   );
 }

@@ -1,7 +1,13 @@
 // Times one feature on a Pod with `size` keyed items.
 import { createPatch, extract, owners, patchObject, validate } from 'kube-apply';
 import { fakeCluster } from 'kube-apply/testing';
-import { ApplyContainer, ApplyPod, Pod } from 'kube-apply/v1.34/core/v1';
+import {
+  ApplyContainer,
+  ApplyPod,
+  ApplyPodTemplate,
+  Pod,
+  PodTemplate,
+} from 'kube-apply/v1.34/core/v1';
 import { cpuMs, readJob, report } from './report.js';
 
 const { feature, size } = readJob();
@@ -9,12 +15,15 @@ const variables = (value: string) =>
   Array.from({ length: size }, (_, index) => ({ name: `V${index}`, value }));
 const [before, after] = [variables('a'), variables('b')];
 const withEnv = (env: object[]) => ({ spec: { containers: [{ name: 'app', env }] } });
-const configOf = (env: object[]) => ApplyPod('a', 'b').with(withEnv(env));
-const configs = [configOf(before), configOf(after)];
+const config = ApplyPod('a', 'b').with(withEnv(before));
+// A Pod's variables cannot change.
+const templates = [before, after].map((env) =>
+  ApplyPodTemplate('a', 'b').withTemplate(withEnv(env)),
+);
 
-const cluster = fakeCluster([Pod]);
+const cluster = fakeCluster([Pod, PodTemplate]);
 const client = cluster.client({ fieldManager: 'bench' });
-const live = await client.apply(configs[0]);
+const live = await client.apply(config);
 const changed = patchObject(Pod, live, { merge: withEnv(after) });
 // A quarter of the items, since a JSON Patch holds at most 10,000 operations.
 const json = after.slice(0, size / 4).map(({ value }, index) => ({
@@ -37,8 +46,9 @@ const features: Record<string, (round: number) => number | Promise<number>> = {
   extract: () => envOf(extract(Pod, live, 'bench').toJSON()).length,
   owners: () => owners(Pod, live).filter(({ path }) => path.endsWith('.value')).length,
   'skipped apply': async () =>
-    (await client.apply(configs[0], { current: live })) === live ? size : 0,
-  'apply on the fake': async (round) => envOf(await client.apply(configs[(round + 1) % 2])).length,
+    (await client.apply(config, { current: live })) === live ? size : 0,
+  'apply on the fake': async (round) =>
+    envOf((await client.apply(templates[round % 2])).template).length,
   'merge patch': () => changes(patchObject(Pod, live, { merge: withEnv(after) })),
   'strategic patch': () => changes(patchObject(Pod, live, { strategic: withEnv(after) })),
   'JSON Patch': () => changes(patchObject(Pod, live, { json })),
