@@ -214,8 +214,10 @@ export class SharingParser {
   }
 
   #readObject(position: Position): JsonObject {
-    const object: JsonObject = {};
-    if (this.#take(closeBrace)) return object;
+    if (this.#take(closeBrace)) return {};
+    // Without a prototype it starts as a hash table, so V8 makes no class for keys that never recur.
+    const isMap = !position.hasRoomForFields;
+    const object = (isMap ? Object.create(null) : {}) as JsonObject;
     let last = position.start;
     do {
       // The server writes fields in one order, so the last object here usually predicts the name.
@@ -231,6 +233,7 @@ export class SharingParser {
       last = field;
     } while (this.#take(comma));
     if (!this.#take(closeBrace)) throw new SyntaxError();
+    if (isMap) Object.setPrototypeOf(object, Object.prototype);
     return object;
   }
 

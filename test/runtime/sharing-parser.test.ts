@@ -150,7 +150,7 @@ test('shares what lies under the keys of a field set, and of a map with too many
     const fieldsV1 = { 'f:env': { [`k:{"name":"V${id}"}`]: { '.': {}, 'f:name': {} } } };
     const object = { metadata: { managedFields: [{ fieldsV1 }] }, spec: { [`key-${id}`]: [1] } };
     const parsed = objectIn(parser, JSON.stringify(object));
-    expect(parsed).toEqual(object);
+    expect(parsed).toStrictEqual(object);
     const maps = [parsed.metadata.managedFields[0].fieldsV1['f:env'], parsed.spec];
     return maps.map((map) => Object.values(map)[0]);
   };
