@@ -26,7 +26,8 @@ export function showAt(
     const shown = describeValue(value);
     if (typeof value === 'boolean' || value === 'true' || value === 'false') return shown;
     const label = formatPath(path.slice(path.at(-1) === 'value' ? -2 : -1));
-    const hides = mentionsCredential(`${label} ${shown}`) || isConfidential(value, path, parents.toReversed());
+    const hides =
+      mentionsCredential(`${label} ${shown}`) || isConfidential(value, path, parents.toReversed());
     return hides ? describeType(value) : shown;
   };
 }
