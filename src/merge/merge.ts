@@ -26,7 +26,8 @@ function mergeObjects(schema: Schema, live: JsonObject, applied: JsonObject): Js
   for (const name of Object.keys(applied)) {
     let value = applied[name];
     if (value === undefined) continue;
-    const current = getEntry(live, name);
+    // A scalar replaces whatever is there.
+    const current = typeof value === 'object' ? getEntry(live, name) : undefined;
     if (typeof current === 'object') {
       value = mergeValues(entrySchema(schema, name) ?? anySchema, current, value);
     }
@@ -47,7 +48,10 @@ function mergeLists(schema: Schema, live: unknown[], applied: unknown[]): unknow
   const isApplied = new Set(appliedIds);
   const liveItems = new Map<unknown, unknown>();
   // Live duplicates are replaced by the applied item, not merged with it.
-  liveIds.forEach((id, index) => liveItems.set(id, liveItems.has(id) ? undefined : live[index]));
+  liveIds.forEach((id, index) => {
+    const { size } = liveItems;
+    if (liveItems.set(id, live[index]).size === size) liveItems.set(id, undefined);
+  });
   const shared = appliedIds.filter((id) => liveItems.has(id));
 
   const merged: unknown[] = [];
